@@ -1,0 +1,55 @@
+# What two layers need and Abseil lacks.
+
+load("//third_party:cc.bzl", "farhand_library")
+
+package(default_visibility = ["//:above_base"])
+
+farhand_library(
+    name = "errors",
+    srcs = ["errors.cc"],
+    hdrs = [
+        "errors.h",
+        "status_macros.h",
+    ],
+    deps = ["@conda//:absl"],
+)
+
+farhand_library(
+    name = "sync",
+    srcs = ["thread_rules.cc"],
+    hdrs = [
+        "future.h",
+        "mutex.h",
+        "sanitizers.h",
+        "thread_rules.h",
+    ],
+    deps = ["@conda//:absl"],
+)
+
+farhand_library(
+    name = "threads",
+    srcs = [
+        "strand.cc",
+        "thread_pool.cc",
+    ],
+    hdrs = [
+        "strand.h",
+        "thread_pool.h",
+    ],
+    deps = [":sync"],
+)
+
+farhand_library(
+    name = "subprocess",
+    srcs = ["subprocess.cc"],
+    hdrs = ["subprocess.h"],
+    deps = [
+        ":errors",
+        ":sync",
+    ],
+)
+
+farhand_library(
+    name = "version",
+    hdrs = ["version.h"],
+)

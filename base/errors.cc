@@ -1,0 +1,31 @@
+#include "base/errors.h"
+
+#include <array>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_format.h"
+
+namespace farhand::internal {
+
+absl::Status WithContext(std::string_view context, const absl::Status& status) {
+  if (status.ok()) return status;
+  return absl::Status(status.code(),
+                      absl::StrCat(context, ": ", status.message()));
+}
+
+std::string Quote(std::string_view text) {
+  constexpr size_t kMaxShown = 256;
+  return absl::StrCat("\"", absl::Utf8SafeCHexEscape(text.substr(0, kMaxShown)),
+                      text.size() > kMaxShown ? "\"..." : "\"");
+}
+
+std::string FormatBytes(int64_t bytes) {
+  if (bytes < 1024) return absl::StrCat(bytes, " B");
+  constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  size_t unit = 0;
+  for (; amount >= 1024; amount /= 1024) ++unit;
+  return absl::StrFormat("%.1f %s", amount, kUnits[unit]);
+}
+
+}  // namespace farhand::internal

@@ -1,0 +1,32 @@
+// Helpers for writing errors that say what, where and how much.
+
+#ifndef FARHAND_BASE_ERRORS_H_
+#define FARHAND_BASE_ERRORS_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"  // IWYU pragma: export
+
+namespace farhand::internal {
+
+template <typename... Parts>
+[[gnu::cold]] absl::Status Invalid(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+// Returns `status` with "context: " before its message. OK stays OK.
+absl::Status WithContext(std::string_view context, const absl::Status& status);
+
+// Makes outside text safe to show: in quotes, escaped, and cut short if long.
+std::string Quote(std::string_view text);
+
+// "512 B", "2.0 GiB".
+std::string FormatBytes(int64_t bytes);
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_BASE_ERRORS_H_

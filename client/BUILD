@@ -1,0 +1,91 @@
+# The C++ client.
+
+load("//third_party:cc.bzl", "farhand_library")
+
+package(default_visibility = ["//:above_client"])
+
+farhand_library(
+    name = "farhand",
+    hdrs = ["farhand.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":session",
+        "//base:errors",
+        "//ops",
+        "//tensor",
+        "//tensor:npy",
+        "//worker_cache:cluster_spec",
+        "//worker_cache:grpc_settings",
+    ],
+)
+
+farhand_library(
+    name = "batch_queue",
+    srcs = ["batch_queue.cc"],
+    hdrs = ["batch_queue.h"],
+    deps = [
+        "//ops",
+        "//ops:signature_codec",
+        "//proto:protocol",
+    ],
+)
+
+farhand_library(
+    name = "dispatcher",
+    srcs = [
+        "dispatcher.cc",
+        "topology.cc",
+    ],
+    hdrs = [
+        "dispatcher.h",
+        "link.h",
+        "topology.h",
+    ],
+    deps = [
+        ":batch_queue",
+        "//base:errors",
+        "//base:sync",
+        "//base:version",
+        "//remote_mgr",
+        "//tensor:device_name",
+        "//worker_cache",
+    ],
+)
+
+farhand_library(
+    name = "session",
+    srcs = [
+        "ops.cc",
+        "session.cc",
+        "session_core.cc",
+        "session_data.cc",
+        "session_ops.cc",
+        "tensor.cc",
+    ],
+    hdrs = [
+        "ops.h",
+        "session.h",
+        "session_core.h",
+        "tensor.h",
+    ],
+    deps = [
+        ":dispatcher",
+        "//base:errors",
+        "//device:memory_pool",
+        "//device/cpu:host_allocator",
+        "//ops",
+        "//tensor",
+        "//worker_cache",
+        "//worker_cache:bulk",
+    ],
+)
+
+farhand_library(
+    name = "daemon",
+    srcs = ["daemon.cc"],
+    hdrs = ["daemon.h"],
+    deps = [
+        "//base:errors",
+        "//base:subprocess",
+    ],
+)

@@ -1,0 +1,116 @@
+// Ops on tensors. Each returns at once, with a tensor that may not exist yet.
+//
+// Broadcasting, promotion and edge cases follow NumPy 2. An op runs on the
+// device of its first tensor that is not 0-d; an input from another device is
+// copied there once, and that mirror is kept while the input lives. A wrong
+// shape or dtype shows in the result's status() at once; any other error, when
+// the result or a dependent is read.
+
+#ifndef FARHAND_CLIENT_OPS_H_
+#define FARHAND_CLIENT_OPS_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "absl/types/span.h"
+#include "client/tensor.h"
+
+namespace farhand {
+
+// Floats become integers by truncation, and NaN becomes 0. A complex tensor can
+// become only complex or bool.
+Tensor Cast(const Tensor& x, DType dtype);
+
+// ---- Elementwise. At least one operand must be a tensor ----
+
+Tensor Add(const Operand& a, const Operand& b);
+Tensor Subtract(const Operand& a, const Operand& b);
+Tensor Multiply(const Operand& a, const Operand& b);
+Tensor Divide(const Operand& a, const Operand& b);  // Integers give float64.
+Tensor Maximum(const Operand& a, const Operand& b);
+Tensor Minimum(const Operand& a, const Operand& b);
+
+Tensor Equal(const Operand& a, const Operand& b);
+Tensor NotEqual(const Operand& a, const Operand& b);
+Tensor Less(const Operand& a, const Operand& b);
+Tensor LessEqual(const Operand& a, const Operand& b);
+Tensor Greater(const Operand& a, const Operand& b);
+Tensor GreaterEqual(const Operand& a, const Operand& b);
+
+Tensor Where(const Tensor& condition, const Operand& if_true,
+             const Operand& if_false);
+
+Tensor Negative(const Tensor& x);
+Tensor Exp(const Tensor& x);
+Tensor Log(const Tensor& x);
+Tensor Sqrt(const Tensor& x);
+Tensor Tanh(const Tensor& x);
+
+inline Tensor operator+(const Operand& a, const Operand& b) {
+  return Add(a, b);
+}
+inline Tensor operator-(const Operand& a, const Operand& b) {
+  return Subtract(a, b);
+}
+inline Tensor operator*(const Operand& a, const Operand& b) {
+  return Multiply(a, b);
+}
+inline Tensor operator/(const Operand& a, const Operand& b) {
+  return Divide(a, b);
+}
+inline Tensor operator-(const Tensor& x) { return Negative(x); }
+
+// ---- Reductions, over every axis or those given. Negative axes count back
+// ----
+
+Tensor Sum(const Tensor& x);
+Tensor Sum(const Tensor& x, const Shape& axes, bool keepdims = false);
+Tensor Prod(const Tensor& x);
+Tensor Prod(const Tensor& x, const Shape& axes, bool keepdims = false);
+Tensor Mean(const Tensor& x);
+Tensor Mean(const Tensor& x, const Shape& axes, bool keepdims = false);
+Tensor Max(const Tensor& x);
+Tensor Max(const Tensor& x, const Shape& axes, bool keepdims = false);
+Tensor Min(const Tensor& x);
+Tensor Min(const Tensor& x, const Shape& axes, bool keepdims = false);
+
+// Without an axis, the index is into the flattened tensor.
+Tensor ArgMax(const Tensor& x, std::optional<int64_t> axis = std::nullopt,
+              bool keepdims = false);
+Tensor ArgMin(const Tensor& x, std::optional<int64_t> axis = std::nullopt,
+              bool keepdims = false);
+
+// ---- Views, which share their input's memory ----
+
+// Python's start:stop:step.
+struct Range {
+  std::optional<int64_t> start;
+  std::optional<int64_t> stop;
+  int64_t step = 1;
+};
+
+// One range for each of the leading axes.
+Tensor Slice(const Tensor& x, absl::Span<const Range> ranges);
+
+// Reverses the axes, or puts them in the order given.
+Tensor Transpose(const Tensor& x);
+Tensor Transpose(const Tensor& x, const Shape& axes);
+
+Tensor BroadcastTo(const Tensor& x, const Shape& shape);
+
+// One dimension may be -1. Copies unless `x` is row-major.
+Tensor Reshape(const Tensor& x, const Shape& shape);
+
+// ---- The rest ----
+
+Tensor Concat(absl::Span<const Tensor> parts, int64_t axis = 0);
+
+// NumPy's take. An index that is out of bounds gives OutOfRange at the read.
+Tensor Gather(const Tensor& x, const Tensor& indices, int64_t axis = 0);
+
+// Batch axes broadcast. A vector is a row on the left, a column on the right.
+Tensor MatMul(const Tensor& a, const Tensor& b);
+
+}  // namespace farhand
+
+#endif  // FARHAND_CLIENT_OPS_H_

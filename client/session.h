@@ -1,0 +1,100 @@
+#ifndef FARHAND_CLIENT_SESSION_H_
+#define FARHAND_CLIENT_SESSION_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "absl/types/span.h"
+#include "client/tensor.h"
+#include "worker_cache/job.h"
+
+namespace farhand {
+
+// Counts for a whole worker, across its sessions. Bytes are those of elements
+// alone.
+struct WorkerStats {
+  std::string address;
+  absl::Status status;  // If it is not OK, the counts are 0.
+  int64_t handles = 0;
+  int64_t bytes_in_use = 0;  // Pooled memory is left out.
+  int64_t ops_executed = 0;
+  int64_t bytes_from_clients = 0;
+  int64_t bytes_to_clients = 0;
+  int64_t bytes_from_peers = 0;
+  int64_t bytes_to_peers = 0;
+};
+
+// A connection to some workers, and the scope of the tensors made through it.
+// Copies share it. It closes once they and its tensors are all gone.
+// Thread-safe.
+//
+// Apart from Stats() and a large Upload(), a call waits only while a worker has
+// too much of this session's work unfinished.
+class Session {
+ public:
+  // It has no moved-from state: a move copies.
+  Session(const Session&) = default;
+  Session& operator=(const Session&) = default;
+
+  // Worker by worker. Never empty.
+  const std::vector<Device>& devices() const;
+
+  // The first device that has every part of a name such as
+  // "/job:worker/task:1/device:CPU:0" or "/task:1/cpu:0".
+  absl::StatusOr<Device> FindDevice(std::string_view name) const;
+
+  // Up to 64 KiB is copied and sent in the background. More is sent from where
+  // it lies, and the call returns once the worker has it.
+  Tensor Upload(const HostTensor& tensor, const Device& device,
+                absl::Duration timeout = absl::InfiniteDuration()) const;
+
+  Tensor Fill(Shape shape, Scalar value, DType dtype,
+              const Device& device) const;
+
+  // Issues any op by name, and returns its outputs. Without a `device` it runs
+  // where its inputs put it; see ops.h.
+  absl::StatusOr<std::vector<Tensor>> Call(
+      std::string_view op, absl::Span<const Operand> inputs,
+      const Attrs& attrs = {}, const Device& device = Device()) const;
+
+  // One entry for each worker. Waits for all that this session has issued.
+  std::vector<WorkerStats> Stats(
+      absl::Duration timeout = absl::InfiniteDuration()) const;
+
+  // Frees the session's tensors, and fails every wait and all later use. Takes
+  // at most two seconds, even if a worker is dead.
+  void Close() const;
+
+ private:
+  friend class internal::SessionCore;
+
+  explicit Session(std::shared_ptr<internal::SessionCore> core)
+      : core_(std::move(core)) {}
+
+  std::shared_ptr<internal::SessionCore> core_;
+};
+
+struct ConnectOptions {
+  // How long to keep trying workers that are not up yet.
+  absl::Duration timeout = absl::Seconds(10);
+};
+
+// The workers become job "worker", tasks 0, 1 and so on. An address is
+// HOST:PORT, with an IPv6 host in brackets; the default port is 7070.
+absl::StatusOr<Session> Connect(const std::vector<std::string>& addresses,
+                                const ConnectOptions& options = {});
+
+// For several jobs, or task ids of your own.
+absl::StatusOr<Session> ConnectJobs(const std::vector<Job>& jobs,
+                                    const ConnectOptions& options = {});
+
+}  // namespace farhand
+
+#endif  // FARHAND_CLIENT_SESSION_H_

@@ -1,0 +1,169 @@
+// From a call to an op on one device, with inputs of the dtypes that it takes.
+
+#include <optional>
+#include <utility>
+
+#include "base/errors.h"
+#include "client/session_core.h"
+#include "ops/promotion.h"
+#include "ops/registry.h"
+
+namespace farhand::internal {
+namespace {
+
+// What the wire would refuse, or could not carry.
+absl::Status CheckSendable(const Attrs& attrs) {
+  for (const auto& [name, value] : attrs) {
+    if (const Shape* const list = std::get_if<Shape>(&value);
+        list != nullptr && list->size() > kMaxRank) {
+      return Invalid("attribute ", name, " has ", list->size(),
+                     " values, above the limit of ", kMaxRank);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Tensor SessionCore::Apply(std::string_view op, absl::Span<const Operand> inputs,
+                          const Attrs& attrs) {
+  for (const Operand& input : inputs) {
+    const Tensor* const tensor = input.tensor();
+    if (tensor == nullptr) continue;
+    if (tensor->session_ == nullptr) return *tensor;
+    absl::StatusOr<Tensors> outputs =
+        tensor->session_->Call(op, inputs, attrs, nullptr);
+    return outputs.ok() ? std::move(outputs->front())
+                        : Refused(outputs.status());
+  }
+  return Refused(Invalid(op, ": at least one input must be a tensor"));
+}
+
+Tensor SessionCore::Fill(Shape shape, Scalar value, DType dtype,
+                         const Device& device) {
+  absl::StatusOr<Tensors> outputs =
+      Call("fill", {},
+           {{"shape", std::move(shape)}, {"value", value}, {"dtype", dtype}},
+           &device);
+  return outputs.ok() ? std::move(outputs->front()) : Refused(outputs.status());
+}
+
+absl::StatusOr<SessionCore::Tensors> SessionCore::Call(
+    std::string_view name, absl::Span<const Operand> inputs, const Attrs& attrs,
+    const Device* wanted_device, absl::Time deadline) {
+  FARHAND_ASSIGN_OR_RETURN(const OpDef* const op, FindOp(name));
+  for (const Operand& input : inputs) {
+    if (input.tensor() == nullptr || input.tensor()->session_.get() == this)
+      continue;
+    if (input.tensor()->session_ == nullptr) return input.tensor()->status();
+    return Invalid(name, ": its inputs belong to different sessions");
+  }
+  const absl::StatusOr<const DevicePtr*> placed = Place(inputs, wanted_device);
+  if (!placed.ok()) return WithContext(name, placed.status());
+  const DevicePtr& device = **placed;
+
+  // Everything is checked before anything is issued.
+  const absl::InlinedVector<DType, 4> dtypes = OperandDTypes(*op, inputs);
+  absl::InlinedVector<TensorSpec, 3> promoted;
+  absl::InlinedVector<const TensorSpec*, 4> specs;
+  promoted.reserve(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor* const tensor = inputs[i].tensor();
+    const bool as_is = tensor != nullptr && tensor->dtype() == dtypes[i];
+    specs.push_back(
+        as_is ? &tensor->handle_->spec()
+              : &promoted.emplace_back(TensorSpec{
+                    dtypes[i], tensor != nullptr ? tensor->shape() : Shape()}));
+  }
+  absl::Status checked = op->CheckAttrs(attrs);
+  checked.Update(CheckSendable(attrs));
+  absl::StatusOr<OutputSpecs> outputs =
+      checked.ok() ? op->Infer(specs, attrs) : checked;
+  if (!outputs.ok()) return WithContext(name, outputs.status());
+
+  absl::InlinedVector<Tensor, 2> temporaries;
+  absl::InlinedVector<uint64_t, 4> ids;
+  absl::Status failure;
+  for (size_t i = 0; i < inputs.size() && failure.ok(); ++i) {
+    const Tensor* input = inputs[i].tensor();
+    if (input == nullptr || input->device_ != &device ||
+        input->dtype() != dtypes[i]) {
+      input =
+          &temporaries.emplace_back(Materialize(inputs[i], dtypes[i], device));
+      if (input->session_ == nullptr) return WithContext(name, input->status());
+    }
+    // A failed tensor may be unknown to the worker, so its error is passed on
+    // here.
+    failure = input->status();
+    ids.push_back(input->handle_->id().word());
+  }
+  absl::StatusOr<Dispatcher::Handles> handles =
+      failure.ok()
+          ? dispatcher_->IssueOp(
+                *device, SignatureKey(*op, device->place->device, attrs), ids,
+                *outputs, deadline)
+          : failure;
+
+  Tensors tensors;
+  for (size_t i = 0; i < outputs->size(); ++i) {
+    tensors.push_back(MakeTensor(
+        device,
+        handles.ok() ? absl::StatusOr<HandlePtr>(std::move((*handles)[i]))
+                     : handles.status(),
+        (*outputs)[i]));
+    tensors.back().maybe_strided_ = op->view != nullptr && !op->may_copy;
+  }
+  return tensors;
+}
+
+absl::StatusOr<const DevicePtr*> SessionCore::Place(
+    absl::Span<const Operand> inputs, const Device* device) const {
+  if (device != nullptr) return Resolve(*device);
+  const DevicePtr* first = nullptr;
+  for (const Operand& input : inputs) {
+    if (input.tensor() == nullptr) continue;
+    if (!input.tensor()->shape().empty()) return input.tensor()->device_;
+    if (first == nullptr) first = input.tensor()->device_;
+  }
+  return first != nullptr ? first : &topology_.devices.front();
+}
+
+absl::InlinedVector<DType, 4> SessionCore::OperandDTypes(
+    const OpDef& op, absl::Span<const Operand> inputs) {
+  absl::InlinedVector<DType, 4> dtypes;
+  for (const Operand& input : inputs)
+    dtypes.push_back(input.tensor() != nullptr ? input.tensor()->dtype()
+                                               : DefaultDType(input.scalar()));
+  if (op.operand_dtype == nullptr || std::ssize(inputs) <= op.first_promoted)
+    return dtypes;
+
+  // Tensors first: a number only ever raises the kind.
+  const auto promoted = inputs.subspan(op.first_promoted);
+  std::optional<DType> common;
+  for (const Operand& input : promoted) {
+    if (input.tensor() != nullptr)
+      common = Promote(common.value_or(input.tensor()->dtype()),
+                       input.tensor()->dtype());
+  }
+  DType dtype = common.value_or(DType::kBool);
+  for (const Operand& input : promoted) {
+    if (input.tensor() == nullptr) dtype = Promote(dtype, input.scalar());
+  }
+  std::fill(dtypes.begin() + op.first_promoted, dtypes.end(),
+            op.operand_dtype(dtype));
+  return dtypes;
+}
+
+Tensor SessionCore::Materialize(const Operand& input, DType dtype,
+                                const DevicePtr& device) {
+  if (input.tensor() == nullptr)
+    return Fill({}, input.scalar(), dtype, Wrap(device));
+  // The mirror is of the tensor as it is, so that ops of any dtype share it.
+  Tensor here = input.tensor()->device_ == &device
+                    ? *input.tensor()
+                    : Transfer(*input.tensor(), device, /*as_mirror=*/true);
+  return here.dtype() == dtype ? here
+                               : Apply("cast", {here}, {{"dtype", dtype}});
+}
+
+}  // namespace farhand::internal

@@ -1,0 +1,37 @@
+# Streams, memory pools, and who shares them.
+
+load("//third_party:cc.bzl", "farhand_library")
+
+package(default_visibility = ["//:above_device"])
+
+farhand_library(
+    name = "memory_pool",
+    srcs = ["memory_pool.cc"],
+    hdrs = ["memory_pool.h"],
+    deps = [
+        "//base:errors",
+        "//tensor",
+    ],
+)
+
+farhand_library(
+    name = "device",
+    srcs = [
+        "device_resources.cc",
+        "device_resources_manager.cc",
+        "stream.cc",
+    ],
+    hdrs = [
+        "device_backend.h",
+        "device_resources.h",
+        "device_resources_manager.h",
+        "stream.h",
+    ],
+    deps = [
+        ":memory_pool",
+        "//base:errors",
+        "//base:sync",
+        "//base:threads",
+        "//tensor",
+    ],
+)

@@ -1,0 +1,60 @@
+#include "device/cpu/cpu_backend.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "base/status_macros.h"
+#include "base/thread_pool.h"
+#include "device/cpu/host_allocator.h"
+
+namespace farhand::internal {
+namespace {
+
+// The host's memory, or the container's share of it.
+int64_t UsableMemory() {
+  int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  for (const char* path : {"/sys/fs/cgroup/memory.max",
+                           "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (int64_t limit = 0; std::ifstream(path) >> limit)
+      bytes = std::min(bytes, limit);
+  }
+  return bytes;
+}
+
+class CpuBackend final : public DeviceBackend {
+ public:
+  explicit CpuBackend(int threads)
+      : threads_(std::make_shared<ThreadPool>("farhand-cpu", threads)) {}
+  ~CpuBackend() override { threads_->Shutdown(); }
+
+  const DeviceFacts& facts() const override { return facts_; }
+
+  absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
+      int64_t initial_bytes, int64_t max_bytes) override {
+    constexpr int64_t kMostIdleBytes = int64_t{512} << 20;
+    auto allocator = std::make_unique<HostAllocator>(
+        std::max(initial_bytes, std::min(max_bytes / 4, kMostIdleBytes)));
+    FARHAND_RETURN_IF_ERROR(allocator->Prefill(initial_bytes));
+    return allocator;
+  }
+
+  absl::StatusOr<std::shared_ptr<Stream>> CreateStream() override {
+    return std::make_shared<Stream>(threads_);
+  }
+
+  void Shutdown() override { threads_->Shutdown(); }
+
+ private:
+  const DeviceFacts facts_ = {.type = "CPU", .total_memory = UsableMemory()};
+  const std::shared_ptr<ThreadPool> threads_;
+};
+
+}  // namespace
+
+std::unique_ptr<DeviceBackend> NewCpuBackend(int threads) {
+  return std::make_unique<CpuBackend>(threads);
+}
+
+}  // namespace farhand::internal

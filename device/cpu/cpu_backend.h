@@ -1,0 +1,15 @@
+#ifndef FARHAND_DEVICE_CPU_CPU_BACKEND_H_
+#define FARHAND_DEVICE_CPU_CPU_BACKEND_H_
+
+#include <memory>
+
+#include "device/device_backend.h"
+
+namespace farhand::internal {
+
+// The host as a device. Its streams take turns on `threads` threads.
+std::unique_ptr<DeviceBackend> NewCpuBackend(int threads);
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_DEVICE_CPU_CPU_BACKEND_H_

@@ -1,0 +1,30 @@
+# Everything that builds, tests and lints Farhand. tools/bazel creates this
+# environment on first use, and again whenever this file changes.
+name: farhand
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain. This Bazel pins the gRPC below; Bazel 9 drops WORKSPACE.
+  - bazel=7.7.1
+  - openjdk=21
+  - gxx_linux-64=14.4
+  - sysroot_linux-64=2.28
+  - pkg-config=0.29.2
+  # Libraries.
+  - libgrpc=1.78.1
+  - libprotobuf=6.33.5
+  - libabseil=20260107.1
+  - openblas=0.3.34
+  - gtest=1.18.0
+  # Linters. clang-tidy takes its built-in headers from clang.
+  - buildifier=8.5.1
+  - clang=22.1
+  - clang-tools=22.1
+  - ruff=0.15
+  - mypy=1.19
+  - shellcheck=0.11.0
+  # The demo's data set, and NumPy as the reference for .npy files.
+  - python=3.12
+  - numpy=2.5
+  - scikit-learn=1.9

@@ -1,0 +1,32 @@
+load("//third_party:cc.bzl", "farhand_library")
+
+package(default_visibility = ["//:above_kernels"])
+
+farhand_library(
+    name = "cpu",
+    srcs = [
+        "array_kernels.cc",
+        "copy.cc",
+        "copy.h",
+        "cpu_kernels.cc",
+        "elementwise_kernels.cc",
+        "map.cc",
+        "map.h",
+        "matrix_kernels.cc",
+        "reduction_kernels.cc",
+    ],
+    hdrs = ["cpu_kernels.h"],
+    copts = [
+        # At -O2 GCC vectorizes only loops whose length it knows.
+        "-fvect-cost-model=dynamic",
+        "-fno-math-errno",
+    ],
+    deps = [
+        "//base:errors",
+        "//kernels:functors",
+        "//kernels:kernel",
+        "//ops",
+        "//tensor",
+        "@conda//:openblas",
+    ],
+)

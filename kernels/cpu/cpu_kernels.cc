@@ -1,0 +1,19 @@
+#include "kernels/cpu/cpu_kernels.h"
+
+#include "absl/base/no_destructor.h"
+
+namespace farhand::internal {
+
+const KernelTable& CpuKernels() {
+  static const absl::NoDestructor<KernelTable> kTable([] {
+    KernelTable table;
+    cpu::AddArrayKernels(table);
+    cpu::AddElementwiseKernels(table);
+    cpu::AddMatrixKernels(table);
+    cpu::AddReductionKernels(table);
+    return table;
+  }());
+  return *kTable;
+}
+
+}  // namespace farhand::internal

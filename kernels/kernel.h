@@ -1,0 +1,33 @@
+#ifndef FARHAND_KERNELS_KERNEL_H_
+#define FARHAND_KERNELS_KERNEL_H_
+
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "device/device_resources.h"
+#include "ops/attrs.h"
+#include "tensor/strided_tensor.h"
+
+namespace farhand::internal {
+
+// One run of an op. The op's rule has accepted the attributes and the inputs,
+// which may have any layout. The outputs are allocated and row-major.
+struct KernelCall {
+  const Attrs& attrs;
+  absl::Span<const StridedTensor* const> inputs;
+  absl::Span<const StridedTensor> outputs;
+  DeviceResources& resources;  // The calling thread's.
+};
+
+// Computes the outputs. It fails only over what is in the data, or for lack of
+// resources.
+using Kernel = absl::Status (*)(const KernelCall& call);
+
+// One backend's kernels, by op name.
+using KernelTable = absl::flat_hash_map<std::string_view, Kernel>;
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_KERNELS_KERNEL_H_

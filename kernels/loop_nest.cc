@@ -1,0 +1,64 @@
+#include "kernels/loop_nest.h"
+
+namespace farhand::internal {
+namespace {
+
+void Step(LoopNest::Offsets& offsets, const LoopNest::Loop& loop,
+          int64_t steps) {
+  for (int i = 0; i < LoopNest::kMaxArrays; ++i)
+    offsets[i] += steps * loop.strides[i];
+}
+
+}  // namespace
+
+LoopNest::LoopNest(absl::Span<const int64_t> shape,
+                   absl::Span<const ArrayRef> arrays) {
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    Loop loop = {shape[axis], {}};
+    for (size_t i = 0; i < arrays.size(); ++i)
+      loop.strides[i] = arrays[i].strides[axis];
+    Nest(loop);
+  }
+}
+
+void LoopNest::Nest(const Loop& loop) {
+  if (loop.size == 1) return;
+  Loop& outer = loops_.back();
+  Offsets span = {};
+  Step(span, loop, loop.size);
+  if (outer.size == 1 || outer.strides == span) {
+    outer = {outer.size * loop.size, loop.strides};
+  } else {
+    loops_.push_back(loop);
+  }
+}
+
+int64_t LoopNest::iterations() const {
+  int64_t count = 1;
+  for (const Loop& loop : loops_) count *= loop.size;
+  return count;
+}
+
+void LoopNest::ForEachRow(absl::FunctionRef<void(const Offsets&)> row) const {
+  if (iterations() == 0) return;
+  Shape index(loops_.size() - 1, 0);
+  Offsets offsets = {};
+  while (true) {
+    row(offsets);
+    size_t level = index.size();
+    for (; level > 0 && ++index[level - 1] == loops_[level - 1].size; --level) {
+      Step(offsets, loops_[level - 1], 1 - std::exchange(index[level - 1], 0));
+    }
+    if (level == 0) return;
+    Step(offsets, loops_[level - 1], 1);
+  }
+}
+
+void LoopNest::ForEach(absl::FunctionRef<void(const Offsets&)> visit) const {
+  ForEachRow([&](Offsets offsets) {
+    for (int64_t i = 0; i < inner().size; ++i, Step(offsets, inner(), 1))
+      visit(offsets);
+  });
+}
+
+}  // namespace farhand::internal

@@ -1,0 +1,45 @@
+# One definition per op: its name, attributes, and dtype and shape rule.
+
+load("//third_party:cc.bzl", "farhand_library")
+
+package(default_visibility = ["//:above_ops"])
+
+farhand_library(
+    name = "ops",
+    srcs = [
+        "array_ops.cc",
+        "elementwise_ops.cc",
+        "families.h",
+        "matrix_ops.cc",
+        "op_def.cc",
+        "promotion.cc",
+        "reduction_ops.cc",
+        "registry.cc",
+        "shape_rules.cc",
+        "view_ops.cc",
+    ],
+    hdrs = [
+        "attrs.h",
+        "op_def.h",
+        "promotion.h",
+        "registry.h",
+        "shape_rules.h",
+    ],
+    deps = [
+        "//base:errors",
+        "//base:version",
+        "//tensor",
+    ],
+)
+
+farhand_library(
+    name = "signature_codec",
+    srcs = ["signature_codec.cc"],
+    hdrs = ["signature_codec.h"],
+    deps = [
+        ":ops",
+        "//base:errors",
+        "//proto:worker",
+        "//tensor",
+    ],
+)

@@ -1,0 +1,106 @@
+// Ops that make, join and pick from tensors.
+
+#include <limits>
+
+#include "base/errors.h"
+#include "ops/families.h"
+#include "ops/promotion.h"
+#include "ops/shape_rules.h"
+#include "tensor/dtype_kind.h"
+
+namespace farhand::internal {
+namespace {
+
+absl::Status CheckHolds(DType dtype, const Scalar& scalar) {
+  if (KindOf(DefaultDType(scalar)) == Kind::kComplex &&
+      KindOf(dtype) != Kind::kComplex) {
+    return Invalid("a complex value does not fit ", DTypeName(dtype));
+  }
+  if (!IsInteger(dtype)) return absl::OkStatus();
+  const bool is_signed = KindOf(dtype) == Kind::kSigned;
+  const uint64_t high = std::numeric_limits<uint64_t>::max() >>
+                        (64 - 8 * ByteWidth(dtype) + (is_signed ? 1 : 0));
+  const int64_t low = is_signed ? -static_cast<int64_t>(high) - 1 : 0;
+  const auto check = [&](const auto* value) {
+    if (value == nullptr || (std::cmp_greater_equal(*value, low) &&
+                             std::cmp_less_equal(*value, high))) {
+      return absl::OkStatus();
+    }
+    return Invalid(*value, " does not fit ", DTypeName(dtype));
+  };
+  FARHAND_RETURN_IF_ERROR(check(std::get_if<int64_t>(&scalar.value())));
+  return check(std::get_if<uint64_t>(&scalar.value()));
+}
+
+absl::StatusOr<OutputSpecs> FillRule(InputSpecs /*inputs*/,
+                                     const Attrs& attrs) {
+  const DType dtype = *FindAttr<DType>(attrs, "dtype");
+  FARHAND_RETURN_IF_ERROR(CheckHolds(dtype, *FindAttr<Scalar>(attrs, "value")));
+  return OutputSpecs{{dtype, *FindAttr<Shape>(attrs, "shape")}};
+}
+
+absl::StatusOr<OutputSpecs> ConcatRule(InputSpecs inputs, const Attrs& attrs) {
+  FARHAND_ASSIGN_OR_RETURN(const int axis, AxisAttr(attrs, inputs[0]->rank()));
+  TensorSpec output = *inputs[0];
+  for (const TensorSpec* input : inputs.subspan(1)) {
+    Shape others = input->shape;
+    if (input->rank() == output.rank()) others[axis] = output.shape[axis];
+    if (others != output.shape) {
+      return Invalid("shapes ", FormatShape(inputs[0]->shape), " and ",
+                     FormatShape(input->shape), " may differ only in axis ",
+                     axis);
+    }
+    output.shape[axis] += input->shape[axis];
+    FARHAND_RETURN_IF_ERROR(output.Validate());
+  }
+  return OutputSpecs{output};
+}
+
+DType IndexDType(DType dtype) {
+  return IsInteger(dtype) ? DType::kInt64 : dtype;
+}
+
+absl::StatusOr<OutputSpecs> GatherRule(InputSpecs inputs, const Attrs& attrs) {
+  const TensorSpec& indices = *inputs[1];
+  if (indices.dtype != DType::kInt64)
+    return Invalid("indices must be integers, not ", DTypeName(indices.dtype));
+  FARHAND_ASSIGN_OR_RETURN(const int axis, AxisAttr(attrs, inputs[0]->rank()));
+  TensorSpec output = *inputs[0];
+  output.shape.insert(output.shape.erase(output.shape.begin() + axis),
+                      indices.shape.begin(), indices.shape.end());
+  return OutputSpecs{output};
+}
+
+double GatherCost(InputSpecs inputs, const TensorSpec& output) {
+  return static_cast<double>(inputs[1]->elements() + output.elements());
+}
+
+}  // namespace
+
+std::vector<OpDef> ArrayOps() {
+  const AttrDef axis = {"axis", AttrDef::Type::kInt, /*required=*/false};
+  return {
+      {.name = "fill",
+       .min_inputs = 0,
+       .max_inputs = 0,
+       .attrs = {{"shape", AttrDef::Type::kInts},
+                 {"dtype", AttrDef::Type::kDType},
+                 {"value", AttrDef::Type::kScalar}},
+       .rule = FillRule},
+      {.name = "concat",
+       .max_inputs = kMaxInputs,
+       .attrs = {axis},
+       .operand_dtype = Unchanged,
+       .rule = ConcatRule},
+      {.name = "gather",
+       .min_inputs = 2,
+       .max_inputs = 2,
+       .attrs = {axis},
+       .operand_dtype = IndexDType,
+       .first_promoted = 1,
+       .rule = GatherRule,
+       .cost = GatherCost},
+  };
+}
+
+}  // namespace farhand::internal

@@ -1,0 +1,59 @@
+#include "ops/shape_rules.h"
+
+#include "base/errors.h"
+#include "ops/op_def.h"
+
+namespace farhand::internal {
+
+absl::StatusOr<Shape> BroadcastShapes(absl::Span<const int64_t> a,
+                                      absl::Span<const int64_t> b) {
+  const auto longer = a.size() >= b.size() ? a : b;
+  const auto shorter = a.size() >= b.size() ? b : a;
+  Shape shape(longer.begin(), longer.end());
+  for (size_t axis = 0; axis < shorter.size(); ++axis) {
+    int64_t& size = shape[longer.size() - shorter.size() + axis];
+    if (size == 1) {
+      size = shorter[axis];
+    } else if (shorter[axis] != 1 && shorter[axis] != size) {
+      return Invalid("shapes ", FormatShape(a), " and ", FormatShape(b),
+                     " do not broadcast");
+    }
+  }
+  return shape;
+}
+
+absl::StatusOr<int> NormalizeAxis(int64_t axis, int rank) {
+  if (axis < -rank || axis >= rank)
+    return Invalid("axis ", axis, " is out of range for rank ", rank);
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+absl::StatusOr<AxisSet> NormalizeAxes(absl::Span<const int64_t> axes,
+                                      int rank) {
+  AxisSet set;
+  for (const int64_t given : axes) {
+    FARHAND_ASSIGN_OR_RETURN(const int axis, NormalizeAxis(given, rank));
+    if (set[axis]) return Invalid("axis ", axis, " is given twice");
+    set[axis] = true;
+  }
+  return set;
+}
+
+absl::StatusOr<int> AxisAttr(const Attrs& attrs, int rank) {
+  return NormalizeAxis(FindScalarAttr<int64_t>(attrs, "axis").value_or(0),
+                       rank);
+}
+
+absl::StatusOr<AxisSet> ReducedAxes(const Attrs& attrs, int rank) {
+  if (const Shape* const axes = FindAttr<Shape>(attrs, "axes"))
+    return NormalizeAxes(*axes, rank);
+  if (const auto axis = FindScalarAttr<int64_t>(attrs, "axis"))
+    return NormalizeAxes({*axis}, rank);
+  return AxisSet((uint64_t{1} << rank) - 1);
+}
+
+absl::Status NotDefinedFor(DType dtype) {
+  return Invalid("not defined for ", DTypeName(dtype));
+}
+
+}  // namespace farhand::internal

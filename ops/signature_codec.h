@@ -1,0 +1,18 @@
+// Attributes to and from the wire.
+
+#ifndef FARHAND_OPS_SIGNATURE_CODEC_H_
+#define FARHAND_OPS_SIGNATURE_CODEC_H_
+
+#include "absl/status/statusor.h"
+#include "ops/attrs.h"
+#include "proto/worker.pb.h"
+
+namespace farhand::internal {
+
+void EncodeAttrs(const Attrs& attrs, v1::Signature& signature);
+
+absl::StatusOr<Attrs> DecodeAttrs(const v1::Signature& signature);
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_OPS_SIGNATURE_CODEC_H_

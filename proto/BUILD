@@ -1,0 +1,20 @@
+# The wire protocol.
+
+load("//third_party:cc.bzl", "farhand_library")
+load("//third_party:proto.bzl", "cc_grpc_proto")
+
+package(default_visibility = ["//:above_proto"])
+
+cc_grpc_proto(
+    name = "worker",
+    src = "worker.proto",
+)
+
+farhand_library(
+    name = "protocol",
+    hdrs = ["protocol.h"],
+    deps = [
+        ":worker",
+        "@conda//:absl",
+    ],
+)

@@ -1,0 +1,68 @@
+// The constants of worker.proto, and conversions that both ends share.
+
+#ifndef FARHAND_PROTO_PROTOCOL_H_
+#define FARHAND_PROTO_PROTOCOL_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+#include "absl/status/status.h"
+#include "proto/worker.pb.h"  // IWYU pragma: export
+
+namespace farhand::internal {
+
+inline constexpr uint32_t kMinProtocolVersion = 1;
+inline constexpr uint32_t kMaxProtocolVersion = 1;
+
+// A tensor up to this size travels inside the op stream or a peer stream.
+inline constexpr int64_t kMaxInlineBytes = 64 << 10;
+inline constexpr int kMaxMessageBytes = 16 << 20;
+inline constexpr size_t kMaxErrorBytes = 2048;
+inline constexpr uint64_t kSignatureSlots = 4096;
+// The source of a receive that the client fills. Peers count from 1.
+inline constexpr uint64_t kClientSlot = 0;
+inline constexpr int kEntryKindBits = 8;
+
+// An amount of the op stream's window. See v1::Welcome.
+struct Credit {
+  static Credit ForOp(size_t inputs) {
+    return {1, 8 * static_cast<int64_t>(inputs)};
+  }
+  static Credit ForReceive(int64_t bytes) {
+    return {1, std::min(bytes, kMaxInlineBytes)};
+  }
+  static Credit ForSend() { return {1, 0}; }
+
+  friend Credit operator+(Credit a, Credit b) {
+    return {a.ops + b.ops, a.bytes + b.bytes};
+  }
+  friend Credit operator-(Credit a, Credit b) {
+    return {a.ops - b.ops, a.bytes - b.bytes};
+  }
+  bool FitsIn(Credit limit) const {
+    return ops <= limit.ops && bytes <= limit.bytes;
+  }
+
+  int64_t ops = 0;
+  int64_t bytes = 0;
+};
+
+inline void EncodeError(const absl::Status& status, v1::Error* error) {
+  error->set_code(status.raw_code());
+  error->set_message(status.message().substr(0, kMaxErrorBytes));
+}
+
+// Never OK, whatever the message holds.
+inline absl::Status DecodeError(const v1::Error& error) {
+  const bool known =
+      error.code() >= 1 &&
+      error.code() <= static_cast<int>(absl::StatusCode::kUnauthenticated);
+  return absl::Status(known ? static_cast<absl::StatusCode>(error.code())
+                            : absl::StatusCode::kUnknown,
+                      error.message().substr(0, kMaxErrorBytes));
+}
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_PROTO_PROTOCOL_H_

@@ -1,0 +1,136 @@
+#include "remote_mgr/remote_mgr.h"
+
+#include <utility>
+
+#include "base/errors.h"
+#include "tensor/dtype_kind.h"
+
+namespace farhand::internal {
+
+std::shared_ptr<RemoteMgr> RemoteMgr::Create(std::optional<LocalWorker> local) {
+  return std::shared_ptr<RemoteMgr>(new RemoteMgr(std::move(local)));
+}
+
+absl::Status RemoteMgr::AddOutputs(absl::Span<const HandlePtr> outputs) {
+  MutexLock lock(mu_);
+  FARHAND_RETURN_IF_ERROR(closed_);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (handles_.try_emplace(outputs[i]->id(), outputs[i]).second) continue;
+    // The caller holds these too, so none is freed under the lock.
+    for (const HandlePtr& added : outputs.first(i)) handles_.erase(added->id());
+    return absl::AlreadyExistsError(
+        absl::StrCat("handle ", outputs[i]->id(), " already exists"));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<HandlePtr> RemoteMgr::Get(HandleId id) const {
+  ReaderMutexLock lock(mu_);
+  const auto found = handles_.find(id);
+  if (found == handles_.end()) return Missing(id);
+  return found->second;
+}
+
+absl::Status RemoteMgr::Delete(HandleId id) {
+  HandlePtr deleted;
+  MutexLock lock(mu_);  // Released before `deleted` goes.
+  const auto found = handles_.find(id);
+  if (found == handles_.end()) return Missing(id);
+  deleted = std::move(found->second);
+  handles_.erase(found);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::RemoteHandle> RemoteMgr::Serialize(
+    const HandlePtr& handle, const Place& place,
+    std::optional<absl::Time> wait_until) {
+  // The table's owner may let go of it during the wait.
+  const std::shared_ptr<RemoteMgr> keep_alive = shared_from_this();
+  HandlePtr chosen = handle->FindMirror(place);
+  if (chosen == nullptr) chosen = handle;
+
+  RemoteAddress address = {chosen->place(), chosen->id()};
+  if (wait_until.has_value()) {
+    FARHAND_ASSIGN_OR_RETURN(address, WaitForAddress(chosen, *wait_until));
+  }
+  FARHAND_RETURN_IF_ERROR(chosen->status());
+
+  // Only now, with the wait over, is the table consulted.
+  FARHAND_ASSIGN_OR_RETURN(const HandlePtr listed, Get(address.id));
+  if (listed != chosen) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("id ", address.id, " belongs to another handle"));
+  }
+
+  v1::RemoteHandle serialized;
+  serialized.set_task_name(address.place->worker);
+  serialized.set_incarnation(address.place->incarnation);
+  serialized.set_device(address.place->device);
+  serialized.set_handle(address.id.word());
+  serialized.set_dtype(static_cast<uint32_t>(chosen->spec().dtype));
+  serialized.mutable_shape()->Add(chosen->spec().shape.begin(),
+                                  chosen->spec().shape.end());
+  return serialized;
+}
+
+absl::StatusOr<RemoteAddress> RemoteMgr::WaitForAddress(const HandlePtr& handle,
+                                                        absl::Time deadline) {
+  std::list<HandlePtr>::iterator entry;
+  {
+    MutexLock lock(mu_);
+    FARHAND_RETURN_IF_ERROR(closed_);
+    entry = awaited_.insert(awaited_.end(), handle);
+  }
+  absl::StatusOr<RemoteAddress> address = handle->WaitForAddress(deadline);
+  MutexLock lock(mu_);
+  awaited_.erase(entry);
+  return address;
+}
+
+absl::StatusOr<HandlePtr> RemoteMgr::Deserialize(
+    const v1::RemoteHandle& serialized) const {
+  const HandleId id = HandleId::FromWord(serialized.handle());
+  if (local_.has_value() && local_->name == serialized.task_name() &&
+      local_->incarnation == serialized.incarnation()) {
+    return Get(id);
+  }
+  FARHAND_ASSIGN_OR_RETURN(const DType dtype,
+                           DTypeFromNumber(serialized.dtype()));
+  TensorSpec spec = {
+      dtype, Shape(serialized.shape().begin(), serialized.shape().end())};
+  FARHAND_RETURN_IF_ERROR(spec.Validate());
+  auto handle = std::make_shared<TensorHandle>(
+      id, std::move(spec),
+      std::make_shared<Place>(Place{serialized.task_name(),
+                                    serialized.incarnation(),
+                                    serialized.device()}));
+  handle->Confirm();
+  return handle;
+}
+
+void RemoteMgr::Close(const absl::Status& reason) {
+  Table handles;
+  std::list<HandlePtr> awaited;
+  {
+    MutexLock lock(mu_);
+    if (!closed_.ok()) return;
+    closed_ = reason;
+    handles.swap(handles_);
+    awaited = awaited_;
+  }
+  for (const auto& [id, handle] : handles) handle->Fail(reason);
+  for (const HandlePtr& handle : awaited) handle->Fail(reason);
+}
+
+int64_t RemoteMgr::size() const {
+  ReaderMutexLock lock(mu_);
+  return std::ssize(handles_);
+}
+
+absl::Status RemoteMgr::Missing(HandleId id) const {
+  return closed_.ok()
+             ? absl::NotFoundError(absl::StrCat("there is no handle ", id))
+             : closed_;
+}
+
+}  // namespace farhand::internal

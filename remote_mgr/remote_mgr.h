@@ -1,0 +1,90 @@
+#ifndef FARHAND_REMOTE_MGR_REMOTE_MGR_H_
+#define FARHAND_REMOTE_MGR_REMOTE_MGR_H_
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "absl/types/span.h"
+#include "base/mutex.h"
+#include "proto/worker.pb.h"
+#include "remote_mgr/handle_id.h"
+#include "remote_mgr/tensor_handle.h"
+
+namespace farhand::internal {
+
+// One session's table of handles, in the client or on a worker. Thread-safe;
+// readers share the mutex.
+//
+// The mutex is never held while waiting for a handle, not even shared. If it
+// were, thread A could sleep on pending handle H inside the lock while thread B
+// needs the lock exclusively to add H before it can make H ready.
+class RemoteMgr : public std::enable_shared_from_this<RemoteMgr> {
+ public:
+  // The worker whose tensors are in this process. The client's table has none.
+  struct LocalWorker {
+    std::string name;
+    uint64_t incarnation = 0;
+  };
+
+  static std::shared_ptr<RemoteMgr> Create(
+      std::optional<LocalWorker> local = std::nullopt);
+
+  // Adds each under its id: all of them, or none if an id is taken.
+  absl::Status AddOutputs(absl::Span<const HandlePtr> outputs)
+      ABSL_LOCKS_EXCLUDED(mu_);
+  absl::Status Add(const HandlePtr& handle) { return AddOutputs({&handle, 1}); }
+
+  // The reference is taken under the lock, so it cannot race with Delete().
+  absl::StatusOr<HandlePtr> Get(HandleId id) const ABSL_LOCKS_EXCLUDED(mu_);
+
+  // A pending handle stays pending, for those who still hold it.
+  absl::Status Delete(HandleId id) ABSL_LOCKS_EXCLUDED(mu_);
+
+  // Describes `handle` for use at `place`: its mirror there, if it has one, and
+  // else itself. With `wait_until`, first blocks until that is ready. Fails if
+  // it has failed, or is not the handle that the table has under its id.
+  absl::StatusOr<v1::RemoteHandle> Serialize(
+      const HandlePtr& handle, const Place& place,
+      std::optional<absl::Time> wait_until) ABSL_LOCKS_EXCLUDED(mu_);
+
+  // The table's own handle if the tensor is in this process. Otherwise a new
+  // one, outside the table, that knows the address and owns nothing.
+  absl::StatusOr<HandlePtr> Deserialize(
+      const v1::RemoteHandle& serialized) const ABSL_LOCKS_EXCLUDED(mu_);
+
+  // Empties the table. Pending handles, waiters and later calls all fail with
+  // `reason`, which must not be OK. Only the first call counts.
+  void Close(const absl::Status& reason) ABSL_LOCKS_EXCLUDED(mu_);
+
+  int64_t size() const ABSL_LOCKS_EXCLUDED(mu_);
+
+ private:
+  using Table = absl::flat_hash_map<HandleId, HandlePtr>;
+
+  explicit RemoteMgr(std::optional<LocalWorker> local)
+      : local_(std::move(local)) {}
+
+  absl::StatusOr<RemoteAddress> WaitForAddress(const HandlePtr& handle,
+                                               absl::Time deadline)
+      ABSL_LOCKS_EXCLUDED(mu_);
+  absl::Status Missing(HandleId id) const ABSL_SHARED_LOCKS_REQUIRED(mu_);
+
+  const std::optional<LocalWorker> local_;
+
+  mutable Mutex mu_;
+  Table handles_ ABSL_GUARDED_BY(mu_);
+  // What threads are waiting for. Close() must reach these too, since they need
+  // not be in the table.
+  std::list<HandlePtr> awaited_ ABSL_GUARDED_BY(mu_);
+  absl::Status closed_ ABSL_GUARDED_BY(mu_);
+};
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_REMOTE_MGR_REMOTE_MGR_H_

@@ -1,0 +1,50 @@
+#include "remote_mgr/tensor_handle.h"
+
+#include "base/status_macros.h"
+
+namespace farhand::internal {
+
+HandlePtr TensorHandle::Failed(HandleId id, absl::Status error) {
+  auto handle = std::make_shared<TensorHandle>(id, TensorSpec{.shape = {0}},
+                                               std::make_shared<Place>());
+  handle->Fail(std::move(error));
+  return handle;
+}
+
+absl::StatusOr<RemoteAddress> TensorHandle::WaitForAddress(
+    absl::Time deadline) {
+  FARHAND_RETURN_IF_ERROR(content_.Wait(deadline));
+  if (const auto* address = std::get_if<RemoteAddress>(&*content_.result()))
+    return *address;
+  return RemoteAddress{place_, id_};
+}
+
+HandlePtr TensorHandle::FindMirror(const Place& place) const {
+  ReaderMutexLock lock(mu_);
+  for (const HandlePtr& mirror : mirrors_) {
+    if (mirror->place()->SameDevice(place) &&
+        mirror->place()->incarnation == place.incarnation &&
+        mirror->status().ok()) {
+      return mirror;
+    }
+  }
+  return nullptr;
+}
+
+HandlePtr TensorHandle::SetMirror(HandlePtr mirror) {
+  MutexLock lock(mu_);
+  for (HandlePtr& old : mirrors_) {
+    if (old->place()->SameDevice(*mirror->place()))
+      return std::exchange(old, std::move(mirror));
+  }
+  mirrors_.push_back(std::move(mirror));
+  return nullptr;
+}
+
+void TensorHandle::DropMirrors() {
+  std::vector<HandlePtr> dropped;
+  MutexLock lock(mu_);  // Released before `dropped` goes.
+  dropped.swap(mirrors_);
+}
+
+}  // namespace farhand::internal

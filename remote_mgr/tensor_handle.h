@@ -1,0 +1,107 @@
+#ifndef FARHAND_REMOTE_MGR_TENSOR_HANDLE_H_
+#define FARHAND_REMOTE_MGR_TENSOR_HANDLE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "base/future.h"
+#include "base/mutex.h"
+#include "remote_mgr/handle_id.h"
+#include "tensor/strided_tensor.h"
+#include "tensor/tensor_spec.h"
+
+namespace farhand::internal {
+
+// One device, on one run of one worker.
+struct Place {
+  bool SameDevice(const Place& other) const {
+    return device == other.device && worker == other.worker;
+  }
+
+  std::string worker;  // "/job:worker/task:1"
+  uint64_t incarnation = 0;
+  uint32_t device = 0;  // Its index on the worker.
+};
+using PlacePtr = std::shared_ptr<const Place>;
+
+// Where a tensor has been confirmed to be.
+struct RemoteAddress {
+  PlacePtr place;
+  HandleId id;
+};
+
+class TensorHandle;
+using HandlePtr = std::shared_ptr<TensorHandle>;
+
+// A tensor that may not exist yet. Its spec and its place are known from the
+// start. It is pending, and then for good either failed or ready: with its
+// value on the worker that has it, and with its remote address anywhere else.
+// Thread-safe.
+class TensorHandle {
+ public:
+  using Content = std::variant<StridedTensor, RemoteAddress>;
+
+  TensorHandle(HandleId id, TensorSpec spec, PlacePtr place)
+      : id_(id), spec_(std::move(spec)), place_(std::move(place)) {}
+
+  // A handle whose op was refused. Its spec and place mean nothing.
+  static HandlePtr Failed(HandleId id, absl::Status error);
+
+  HandleId id() const { return id_; }
+  const TensorSpec& spec() const { return spec_; }
+  const PlacePtr& place() const { return place_; }
+
+  // The first of these wakes every waiter; later ones change nothing. Call with
+  // no lock held.
+  void SetValue(StridedTensor value) { content_.Resolve(std::move(value)); }
+  void Confirm() { content_.Resolve(RemoteAddress{place_, id_}); }
+  void Fail(absl::Status error) { content_.Resolve(std::move(error)); }
+
+  Future<Content>& content() { return content_; }
+  bool pending() const { return !content_.resolved(); }
+  // OK unless it has failed.
+  absl::Status status() const {
+    return pending() ? absl::OkStatus() : content_.result().status();
+  }
+
+  // Null unless it is ready, and in this process.
+  const StridedTensor* value() const {
+    return pending() || content_.failed()
+               ? nullptr
+               : std::get_if<StridedTensor>(&*content_.result());
+  }
+
+  // Blocks until it is ready or has failed. Call with no lock held.
+  absl::StatusOr<RemoteAddress> WaitForAddress(absl::Time deadline);
+
+  // ---- Mirrors: copies on other devices, kept while this handle lives ----
+
+  // Null if there is none, or it has failed, or its worker has since restarted.
+  HandlePtr FindMirror(const Place& place) const ABSL_LOCKS_EXCLUDED(mu_);
+
+  // Returns the mirror that it replaces, for the caller to drop with no lock
+  // held.
+  [[nodiscard]] HandlePtr SetMirror(HandlePtr mirror) ABSL_LOCKS_EXCLUDED(mu_);
+
+  void DropMirrors() ABSL_LOCKS_EXCLUDED(mu_);
+
+ private:
+  const HandleId id_;
+  const TensorSpec spec_;
+  const PlacePtr place_;
+
+  Future<Content> content_;
+
+  mutable Mutex mu_;
+  std::vector<HandlePtr> mirrors_ ABSL_GUARDED_BY(mu_);
+};
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_REMOTE_MGR_TENSOR_HANDLE_H_

@@ -1,0 +1,51 @@
+# Dtypes, shapes, buffers, device names and files.
+
+load("//third_party:cc.bzl", "farhand_library")
+
+package(default_visibility = ["//:above_tensor"])
+
+farhand_library(
+    name = "tensor",
+    srcs = [
+        "dtype.cc",
+        "host_tensor.cc",
+        "strided_tensor.cc",
+        "tensor_spec.cc",
+    ],
+    hdrs = [
+        "buffer.h",
+        "dtype.h",
+        "dtype_kind.h",
+        "host_tensor.h",
+        "shape.h",
+        "strided_tensor.h",
+        "tensor_spec.h",
+    ],
+    deps = [
+        "//base:errors",
+        "//base:sync",
+    ],
+)
+
+farhand_library(
+    name = "device_name",
+    srcs = ["device_name.cc"],
+    hdrs = ["device_name.h"],
+    deps = ["//base:errors"],
+)
+
+farhand_library(
+    name = "npy",
+    srcs = [
+        "file.cc",
+        "file.h",
+        "npy.cc",
+        "npy_header.cc",
+        "npy_header.h",
+    ],
+    hdrs = ["npy.h"],
+    deps = [
+        ":tensor",
+        "//base:errors",
+    ],
+)

@@ -1,0 +1,45 @@
+#ifndef FARHAND_TENSOR_BUFFER_H_
+#define FARHAND_TENSOR_BUFFER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "base/future.h"
+#include "base/thread_rules.h"
+
+namespace farhand::internal {
+
+// Memory that holds elements. A subclass knows where it came from, and gives it
+// back on destruction.
+class Buffer {
+ public:
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  virtual ~Buffer() { CheckNoLockHeld("freeing a tensor"); }
+
+  // An address on the buffer's device. Never null.
+  std::byte* data() const { return data_; }
+  int64_t size() const { return size_; }
+
+  // Resolves once a stream has written the elements. Null if none had to.
+  Completion* filled() const { return filled_.get(); }
+  void set_filled(std::shared_ptr<Completion> filled) {
+    filled_ = std::move(filled);
+  }
+
+ protected:
+  Buffer(std::byte* data, int64_t size) : data_(data), size_(size) {}
+
+ private:
+  std::byte* const data_;
+  const int64_t size_;
+  std::shared_ptr<Completion> filled_;
+};
+
+using BufferPtr = std::shared_ptr<Buffer>;
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_TENSOR_BUFFER_H_

@@ -1,0 +1,15 @@
+load("//third_party:cc.bzl", "farhand_test")
+
+farhand_test(
+    name = "base_test",
+    srcs = [
+        "errors_test.cc",
+        "future_test.cc",
+        "strand_test.cc",
+    ],
+    deps = [
+        "//base:errors",
+        "//base:sync",
+        "//base:threads",
+    ],
+)

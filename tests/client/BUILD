@@ -1,0 +1,15 @@
+load("//third_party:cc.bzl", "farhand_test")
+
+farhand_test(
+    name = "client_test",
+    srcs = [
+        "batch_queue_test.cc",
+        "session_test.cc",
+    ],
+    deps = [
+        "//client:batch_queue",
+        "//ops",
+        "//tests/support:cluster",
+        "//tools:embedded",
+    ],
+)

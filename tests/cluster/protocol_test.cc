@@ -1,0 +1,405 @@
+// Speaks the protocol by hand, well and badly, to a real worker.
+
+#include "proto/protocol.h"
+
+#include <memory>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "grpcpp/generic/generic_stub.h"
+#include "remote_mgr/handle_id.h"
+#include "tests/support/cluster.h"
+#include "tests/support/recorder.h"
+#include "worker/replier.h"
+#include "worker_cache/grpc_worker_cache.h"
+
+namespace farhand::internal {
+namespace {
+
+using Entry = std::vector<uint64_t>;  // The kind, then the operands.
+
+constexpr auto kUInt8 = static_cast<uint64_t>(DType::kUInt8);
+constexpr uint64_t Word(uint64_t op) { return HandleId(op).word(); }
+
+v1::RunRequest Batch(const std::vector<Entry>& entries) {
+  v1::RunRequest batch;
+  for (const Entry& entry : entries) {
+    batch.add_entries(entry[0] | (entry.size() - 1) << kEntryKindBits);
+    batch.mutable_entries()->Add(entry.begin() + 1, entry.end());
+  }
+  return batch;
+}
+
+v1::Delivery DeliveryOf(uint64_t receive, const std::string& data) {
+  v1::Delivery delivery;
+  delivery.set_receive(receive);
+  delivery.set_data(data);
+  return delivery;
+}
+
+// One call, from its caller's side.
+template <typename Request, typename Response>
+struct RawCall {
+  RawCall(WorkerInterface& worker,
+          SinkPtr<Request> (WorkerInterface::*method)(SinkPtr<Response>,
+                                                      absl::Time),
+          Request first)
+      : requests((worker.*method)(responses, absl::InfiniteFuture())) {
+    requests->Send(std::move(first));
+  }
+
+  const std::shared_ptr<Recorder<Response>> responses =
+      Recorder<Response>::New();
+  const SinkPtr<Request> requests;
+};
+
+// Handle 1 holds "safe" throughout, and another session has a tensor too.
+class ProtocolTest : public testing::Test {
+ protected:
+  ProtocolTest() {
+    v1::RunRequest upload =
+        Batch({{v1::RECEIVE, 1, kClientSlot, 0, kUInt8, 4}});
+    *upload.add_deliveries() = DeliveryOf(1, "safe");
+    EXPECT_OK(Rejection(upload));
+  }
+
+  ~ProtocolTest() override {
+    EXPECT_THAT(Values<float>(bystander_ + 1), testing::ElementsAre(2));
+  }
+
+  static v1::RunRequest Hello(uint32_t version = kMaxProtocolVersion) {
+    v1::RunRequest request;
+    request.mutable_hello()->set_min_version(version);
+    request.mutable_hello()->set_max_version(version);
+    request.mutable_hello()->set_release("9.9");
+    return request;
+  }
+
+  // All that the worker says up to its acknowledgement.
+  absl::StatusOr<v1::RunResponse> Exchange(v1::RunRequest batch) {
+    batch.set_sequence(++sequence_);
+    run_.requests->Send(batch);
+    v1::RunResponse all;
+    while (all.received_up_to() < sequence_) {
+      FARHAND_ASSIGN_OR_RETURN(const v1::RunResponse response,
+                               run_.responses->Next());
+      all.MergeFrom(response);
+    }
+    return all;
+  }
+
+  absl::Status Rejection(const v1::RunRequest& batch) {
+    FARHAND_ASSIGN_OR_RETURN(const v1::RunResponse response, Exchange(batch));
+    return response.rejections().empty() ? absl::OkStatus()
+                                         : DecodeError(response.rejections(0));
+  }
+
+  absl::StatusOr<std::string> Fetch(uint64_t op) {
+    FARHAND_ASSIGN_OR_RETURN(
+        v1::RunResponse response,
+        Exchange(Batch({{v1::FETCH, Word(op), sequence_}})));
+    while (response.answers().empty()) {
+      FARHAND_ASSIGN_OR_RETURN(response, run_.responses->Next());
+    }
+    if (response.answers(0).has_error())
+      return DecodeError(response.answers(0).error());
+    return response.answers(0).data();
+  }
+
+  // The result of a receive with these operands after its source.
+  absl::StatusOr<std::string> Receive(const Entry& operands,
+                                      const std::string& data) {
+    Entry entry = {v1::RECEIVE, ++op_, kClientSlot};
+    entry.insert(entry.end(), operands.begin(), operands.end());
+    v1::RunRequest batch = Batch({entry});
+    *batch.add_deliveries() = DeliveryOf(op_, data);
+    FARHAND_RETURN_IF_ERROR(Rejection(batch));
+    return Fetch(op_);
+  }
+
+  absl::StatusOr<std::string> Op(const std::string& name, Entry inputs,
+                                 uint32_t device = 0) {
+    inputs.insert(inputs.begin(), {v1::OP, 0, ++op_});
+    v1::RunRequest batch = Batch({{v1::DEFINE, 0, 0}, inputs});
+    batch.add_signatures()->set_op(name);
+    batch.mutable_signatures(0)->set_device(device);
+    FARHAND_RETURN_IF_ERROR(Rejection(batch));
+    return Fetch(op_);
+  }
+
+  // Issues a receive of `size` bytes, and returns its op id.
+  uint64_t Expect(uint64_t size) {
+    EXPECT_OK(
+        Rejection(Batch({{v1::RECEIVE, ++op_, kClientSlot, 0, kUInt8, size}})));
+    return op_;
+  }
+
+  auto Offer(uint64_t receive) const {
+    v1::WriteRequest offer;
+    *offer.mutable_destination() = session_;
+    offer.set_receive(receive);
+    return RawCall(*worker_, &WorkerInterface::Write, offer);
+  }
+
+  static v1::WriteRequest ChunkOf(uint64_t offset, const std::string& data) {
+    v1::WriteRequest request;
+    request.mutable_chunk()->set_offset(offset);
+    request.mutable_chunk()->set_data(data);
+    return request;
+  }
+
+  absl::Status Push(const v1::SessionRef& session,
+                    const std::vector<v1::Delivery>& deliveries) const {
+    v1::PushRequest push;
+    *push.mutable_destination() = session;
+    push.mutable_deliveries()->Add(deliveries.begin(), deliveries.end());
+    return RawCall(*worker_, &WorkerInterface::Push, push)
+        .responses->Next()
+        .status();
+  }
+
+  absl::StatusOr<std::string> Read(const v1::SessionRef& session, uint64_t op,
+                                   uint64_t offset) const {
+    v1::ReadRequest request;
+    *request.mutable_source() = session;
+    request.mutable_tensor()->set_incarnation(session.incarnation());
+    request.mutable_tensor()->set_handle(Word(op));
+    request.set_offset(offset);
+    FARHAND_ASSIGN_OR_RETURN(
+        const auto response,
+        RawCall(*worker_, &WorkerInterface::Read, request).responses->Next());
+    return std::string(response.chunk().data());
+  }
+
+  void ExpectIntact() { EXPECT_EQ(Fetch(1).value_or("lost"), "safe"); }
+
+  const Cluster cluster_{1, {"--memory_limit=64MiB"}};
+  const Tensor bystander_ = cluster_.Ones(4, 0);
+  GrpcWorkerEnv env_;
+  const std::shared_ptr<WorkerInterface> worker_ =
+      GrpcWorkerCache(env_, {}, {})
+          .GetWorkerAt(*Address::Parse(cluster_.address(0)));
+  const RawCall<v1::RunRequest, v1::RunResponse> run_{
+      *worker_, &WorkerInterface::Run, Hello()};
+  const v1::SessionRef session_ = run_.responses->Next()->welcome().session();
+  uint64_t sequence_ = 0;
+  uint64_t op_ = 1;
+};
+
+TEST_F(ProtocolTest, ABadReceiveFailsItsOwnHandle) {
+  EXPECT_ERROR(Receive({0, 99, 1}, "x"), Code::kInvalidArgument,
+               "dtype number 99");
+  EXPECT_ERROR(Receive({7, kUInt8, 1}, "x"), Code::kInvalidArgument,
+               "no device 7");
+  EXPECT_ERROR(Receive({0, kUInt8, UINT64_MAX}, "x"), Code::kInvalidArgument,
+               "negative");
+  EXPECT_ERROR(Receive({0, kUInt8, 1ULL << 40, 1ULL << 40}, "x"),
+               Code::kInvalidArgument, "too large");
+  EXPECT_ERROR(Receive({0, kUInt8, 1ULL << 40}, "x"), Code::kResourceExhausted,
+               "needs 1.0 TiB");
+  EXPECT_ERROR(Receive({0, kUInt8, 2}, "x"), Code::kInvalidArgument,
+               "takes 2 bytes, but 1 arrived");
+  EXPECT_ERROR(Receive({0, kUInt8, 70'000}, std::string(70'000, 'x')),
+               Code::kInvalidArgument, "above the limit");
+  Entry deep(2 + 33, 1);
+  deep[0] = 0;
+  EXPECT_ERROR(Receive(deep, "x"), Code::kInvalidArgument, "rank 33");
+  ExpectIntact();
+}
+
+TEST_F(ProtocolTest, ABadOpFailsItsOwnHandle) {
+  ASSERT_OK(Receive({0, static_cast<uint64_t>(DType::kInt8), 4}, "1234"));
+  ASSERT_OK(Receive({0, kUInt8, 3}, "123"));
+  EXPECT_ERROR(Op("add", {Word(1), Word(2)}), Code::kInvalidArgument, "add on",
+               "expected uint8 inputs, not int8");
+  EXPECT_ERROR(Op("add", {Word(1), Word(3)}), Code::kInvalidArgument,
+               "do not broadcast");
+  EXPECT_ERROR(Op("add", {Word(1), Word(77)}), Code::kNotFound,
+               "no handle 77:0");
+  EXPECT_ERROR(Op("add", {Word(1)}), Code::kInvalidArgument, "takes 2 inputs");
+  EXPECT_ERROR(Op("negative", {Word(op_ + 1)}), Code::kNotFound,
+               "no handle");  // Its own output.
+  EXPECT_ERROR(Op("exp", {Word(1)}), Code::kInvalidArgument,
+               "expected float16");
+  EXPECT_ERROR(Op("reshape", {Word(1)}), Code::kInvalidArgument,
+               "shape is missing");
+  EXPECT_ERROR(Op("rm -rf\n", {}), Code::kUnimplemented, "\"rm -rf\\n\"");
+  EXPECT_ERROR(Op("negative", {Word(1)}, /*device=*/9), Code::kInvalidArgument,
+               "no device 9");
+  ASSERT_OK(Rejection(Batch({{v1::OP, 5, ++op_}})));
+  EXPECT_ERROR(Fetch(op_), Code::kInvalidArgument, "slot 5 is not defined");
+  ExpectIntact();
+}
+
+TEST_F(ProtocolTest, OtherBadEntriesAreRejectedAndSkipped) {
+  EXPECT_ERROR(Rejection(Batch({{v1::RECEIVE, 1, kClientSlot, 0, kUInt8}})),
+               Code::kAlreadyExists, "op id 1 is a duplicate");
+  EXPECT_ERROR(Rejection(Batch({{v1::OP, 0, UINT64_MAX}})),
+               Code::kInvalidArgument, "too large");
+  EXPECT_ERROR(Rejection(Batch({{v1::RELEASE, Word(9)}})), Code::kNotFound,
+               "9:0");
+  EXPECT_ERROR(Rejection(Batch({{200, 1, 2}})), Code::kInvalidArgument,
+               "unknown entry kind 200");
+  EXPECT_ERROR(Rejection(Batch({{v1::SEND, Word(1)}})), Code::kInvalidArgument,
+               "SEND takes at least 3");
+  EXPECT_ERROR(Rejection(Batch({{v1::SEND, Word(1), 4, 4}})),
+               Code::kInvalidArgument, "peer slot 4");
+  EXPECT_ERROR(Rejection(Batch({{v1::DEFINE, 0, 0}})), Code::kInvalidArgument,
+               "no signature 0");
+  v1::RunRequest far_slot = Batch({{v1::DEFINE, UINT64_MAX, 0}});
+  far_slot.add_signatures();
+  EXPECT_ERROR(Rejection(far_slot), Code::kInvalidArgument, "above the limit");
+  v1::RunRequest truncated = Batch({{v1::RELEASE, Word(1)}});
+  truncated.mutable_entries()->RemoveLast();
+  EXPECT_ERROR(Rejection(truncated), Code::kInvalidArgument,
+               "claims 1 operands");
+  EXPECT_ERROR(Fetch(9), Code::kNotFound, "9:0");
+  ExpectIntact();
+}
+
+TEST_F(ProtocolTest, SurvivesRandomEntries) {
+  std::mt19937 random(1);
+  const std::vector<std::string> ops = {"add",    "sum",        "concat",
+                                        "matmul", "contiguous", "where",
+                                        "gather", "argmax"};
+  for (int round = 0; round < 300; ++round) {
+    const auto recent = [&] {
+      return op_ + 1 - random() % std::min<uint64_t>(op_, 6);
+    };
+    std::vector<Entry> entries = {{v1::DEFINE, random() % 4, 0},
+                                  {v1::RECEIVE, ++op_, 0, 0, random() % 17}};
+    for (uint64_t rank = random() % 3; rank > 0; --rank)
+      entries.back().push_back(random() % 3);
+    const v1::Delivery delivery =
+        DeliveryOf(op_, std::string(random() % 3 * 4, '\1'));
+    entries.push_back({v1::OP, random() % 4, ++op_});
+    for (uint64_t inputs = random() % 4; inputs > 0; --inputs)
+      entries.back().push_back(Word(recent()));
+    entries.push_back({v1::RELEASE + random() % 4, Word(recent()), random() % 3,
+                       random() % 3});
+    v1::RunRequest batch = Batch(entries);
+    batch.add_signatures()->set_op(ops[random() % ops.size()]);
+    *batch.add_deliveries() = delivery;
+    ASSERT_OK(Exchange(batch));
+  }
+  ExpectIntact();
+}
+
+TEST_F(ProtocolTest, AWriteIsCheckedAndCanBeTakenUpWhereItStopped) {
+  const uint64_t receive = Expect(4);
+  const auto first = Offer(receive);
+  EXPECT_EQ(first.responses->Next()->offset(), 0U);
+  first.requests->Send(ChunkOf(0, "ab"));
+  first.requests->Send(ChunkOf(2, "cd"));
+  EXPECT_OK(first.responses->End());
+  EXPECT_ERROR(Offer(receive).responses->End(), Code::kAlreadyExists,
+               "is over");
+  EXPECT_EQ(Read(session_, receive, 1).value_or(""), "bcd");
+
+  const auto stalled = Offer(Expect(4));
+  ASSERT_OK(stalled.responses->Next());
+  stalled.requests->Send(ChunkOf(0, "ab"));
+  // The chunk may or may not get there before the second offer.
+  const auto second = Offer(op_);
+  const uint64_t offset = second.responses->Next()->offset();
+  second.requests->Send(ChunkOf(offset, std::string("abcd").substr(offset)));
+  EXPECT_ERROR(stalled.responses->End(), Code::kAborted, "took over");
+  EXPECT_EQ(Fetch(op_).value_or(""), "abcd");
+
+  for (const auto& [chunk, cause] :
+       {std::pair(ChunkOf(1, "a"), "offset 1 where 0"),
+        std::pair(ChunkOf(0, "abcde"), "runs past")}) {
+    const auto bad = Offer(Expect(4));
+    ASSERT_OK(bad.responses->Next());
+    bad.requests->Send(chunk);
+    EXPECT_ERROR(bad.responses->End(), Code::kInvalidArgument, cause);
+    EXPECT_ERROR(Fetch(op_), Code::kInvalidArgument, cause);
+  }
+  ExpectIntact();
+}
+
+TEST_F(ProtocolTest, EarlyPushesAreParkedWithinABudgetAndStaleOnesDropped) {
+  ASSERT_OK(Push(session_, {DeliveryOf(1, "evil"), DeliveryOf(2, "one"),
+                            DeliveryOf(2, "two")}));
+  EXPECT_EQ(Fetch(Expect(3)).value_or(""), "one");
+  const auto early = Offer(op_ + 1);
+  Expect(1);
+  EXPECT_OK(early.responses->Next());
+
+  std::vector<v1::Delivery> flood;
+  for (int i = 0; i <= kWindow.ops; ++i)
+    flood.push_back(DeliveryOf(100 + i, ""));
+  EXPECT_ERROR(Push(session_, flood), Code::kResourceExhausted,
+               "ahead of their receives");
+  ExpectIntact();
+}
+
+TEST_F(ProtocolTest, SideCallsNeedTheRightSessionAndAReadyTensor) {
+  v1::SessionRef guessed = session_;
+  guessed.mutable_session()->back() ^= 1;
+  v1::SessionRef old_run = session_;
+  old_run.set_incarnation(session_.incarnation() + 1);
+  EXPECT_ERROR(Read(guessed, 1, 0), Code::kUnavailable, "no such session");
+  EXPECT_ERROR(Push(guessed, {}), Code::kUnavailable, "no such session");
+  EXPECT_ERROR(Push(old_run, {}), Code::kUnavailable, "restarted");
+  EXPECT_ERROR(Read(session_, 1, 5), Code::kInvalidArgument, "offset 5");
+  EXPECT_ERROR(Read(session_, 9, 0), Code::kNotFound, "9:0");
+  EXPECT_ERROR(Read(session_, Expect(1), 0), Code::kFailedPrecondition,
+               "not ready");
+  ExpectIntact();
+}
+
+TEST_F(ProtocolTest, AVersionMismatchNamesBothSides) {
+  EXPECT_ERROR(
+      RawCall(*worker_, &WorkerInterface::Run, Hello(99)).responses->End(),
+      Code::kFailedPrecondition, "\"9.9\"", "99 to 99", "speaks 1 to 1");
+}
+
+TEST_F(ProtocolTest, AHeartbeatIsAnsweredAndAGapEndsTheSession) {
+  run_.requests->Send({});
+  EXPECT_EQ(run_.responses->Next()->received_up_to(), sequence_);
+  ++sequence_;
+  EXPECT_ERROR(Exchange({}), Code::kInvalidArgument,
+               "batch 3 came after batch 1");
+  EXPECT_EQ(cluster_.stats(0).handles, 1);
+}
+
+TEST_F(ProtocolTest, OverrunningTheWindowEndsTheSession) {
+  std::vector<Entry> entries;
+  for (int i = 0; i <= kWindow.ops; ++i)
+    entries.push_back({v1::RECEIVE, ++op_, kClientSlot, 0, kUInt8});
+  EXPECT_ERROR(Exchange(Batch(entries)), Code::kResourceExhausted,
+               "overran its window");
+  EXPECT_EQ(cluster_.stats(0).bytes_in_use, 4);
+}
+
+TEST_F(ProtocolTest, BytesThatAreNoMessageGetAnError) {
+  for (const std::string method : {"Run", "Push", "Write", "Read"}) {
+    grpc::ClientContext context;
+    context.set_deadline(absl::ToChronoTime(Soon()));
+    grpc::CompletionQueue queue;
+    const auto await = [&] {
+      void* tag = nullptr;
+      bool ok = false;
+      EXPECT_TRUE(queue.Next(&tag, &ok));
+    };
+    const auto stream =
+        grpc::GenericStub(NewChannel(*Address::Parse(cluster_.address(0))))
+            .PrepareCall(&context, "/farhand.v1.Worker/" + method, &queue);
+    const grpc::Slice junk(std::string("\xff\xff\xff"));
+    grpc::Status status;
+    stream->StartCall(&queue);
+    await();
+    stream->Write(grpc::ByteBuffer(&junk, 1), &queue);
+    await();
+    stream->Finish(&status, &queue);
+    await();
+    EXPECT_EQ(status.error_message(),
+              "a malformed farhand.v1." + method + "Request arrived");
+  }
+  ExpectIntact();
+}
+
+}  // namespace
+}  // namespace farhand::internal

@@ -1,0 +1,133 @@
+#include <cstring>
+#include <memory>
+#include <random>
+#include <vector>
+
+#include "device/cpu/cpu_backend.h"
+#include "device/cpu/host_allocator.h"
+#include "device/memory_pool.h"
+#include "device/stream.h"
+#include "tests/support/matchers.h"
+
+namespace farhand::internal {
+namespace {
+
+std::shared_ptr<MemoryPool> NewPool(int64_t limit) {
+  return std::make_shared<MemoryPool>(std::make_unique<HostAllocator>(0),
+                                      limit);
+}
+
+TEST(MemoryPool, CountsReservationsAndBuffersAlike) {
+  const auto pool = NewPool(1024);
+  Reservation claim = pool->TryReserve(1000).value_or(Reservation());
+  EXPECT_ERROR(pool->Allocate(100), Code::kResourceExhausted,
+               "needs 100 B, 1000 B of 1.0 KiB in use");
+  ASSERT_OK_AND_ASSIGN(BufferPtr buffer, claim.Allocate(600));
+  EXPECT_EQ(pool->bytes_in_use(), 1000);
+  claim = Reservation();
+  EXPECT_EQ(pool->bytes_in_use(), 600);
+  buffer.reset();
+  EXPECT_EQ(pool->bytes_in_use(), 0);
+}
+
+TEST(MemoryPoolDeathTest, FreeingATensorUnderALockAborts) {
+  BufferPtr buffer = *NewPool(8)->Allocate(8);
+  Mutex mu;
+  EXPECT_DEATH(
+      {
+        MutexLock lock(mu);
+        buffer.reset();
+      },
+      "freeing a tensor while holding a mutex");
+}
+
+TEST(HostAllocator, SplitsAndRejoinsPrefilledPages) {
+  HostAllocator allocator(4 << 20);
+  ASSERT_OK(allocator.Prefill(4 << 20));
+  std::byte* const first = *allocator.Allocate(1 << 20);
+  std::byte* const second = *allocator.Allocate(2 << 20);
+  EXPECT_EQ(allocator.idle_bytes(), 1 << 20);
+  allocator.Free(first, 1 << 20);
+  allocator.Free(second, 2 << 20);
+  EXPECT_EQ(*allocator.Allocate(4 << 20), first);
+  EXPECT_EQ(allocator.idle_bytes(), 0);
+  allocator.Free(first, 4 << 20);
+}
+
+TEST(HostAllocator, NeverOverlapsBlocksOrKeepsTooMuch) {
+  HostAllocator allocator(3 << 20);
+  std::mt19937 random(1);
+  std::vector<absl::Span<std::byte>> blocks(8);
+  for (int step = 0; step < 500; ++step) {
+    const size_t slot = random() % blocks.size();
+    absl::Span<std::byte>& block = blocks[slot];
+    if (!block.empty()) {
+      for (size_t i = 0; i < block.size(); i += 4096)
+        ASSERT_EQ(block[i], static_cast<std::byte>(slot));
+      allocator.Free(block.data(), std::ssize(block));
+    }
+    ASSERT_LE(allocator.idle_bytes(), 3 << 20);
+    const int size = std::uniform_int_distribution(1, 2 << 20)(random);
+    block = absl::MakeSpan(*allocator.Allocate(size), size);
+    std::memset(block.data(), static_cast<int>(slot), size);
+  }
+  for (const auto block : blocks)
+    allocator.Free(block.data(), std::ssize(block));
+}
+
+TEST(HostAllocator, ReportsWhatTheSystemRefuses) {
+  EXPECT_ERROR(HostAllocator(0).Allocate(int64_t{1} << 60),
+               Code::kResourceExhausted, "system refused");
+}
+
+class StreamTest : public testing::Test {
+ protected:
+  const std::shared_ptr<MemoryPool> pool_ = NewPool(100);
+  Completion gate_;
+  const std::unique_ptr<DeviceBackend> backend_ = NewCpuBackend(2);
+  const std::shared_ptr<Stream> producer_ = *backend_->CreateStream();
+  const std::shared_ptr<Stream> consumer_ = *backend_->CreateStream();
+};
+
+TEST_F(StreamTest, ABufferUsedOnAnotherStreamIsWaitedForAndNotReusedMeanwhile) {
+  BufferPtr buffer = *pool_->Allocate(100);
+  std::byte* const data = buffer->data();
+  producer_->Launch({.writes = {buffer}, .run = [&] {
+                       absl::Status opened = gate_.Wait(Soon());
+                       *data = std::byte{42};
+                       return opened;
+                     }});
+  std::vector<int> seen;
+  const auto note = [&](int value) {
+    seen.push_back(value);
+    return absl::OkStatus();
+  };
+  consumer_->Launch({.reads = {buffer},
+                     .run = [&] { return note(static_cast<int>(*data)); }});
+  const auto last = consumer_->Launch({.run = [&] { return note(0); }});
+  buffer.reset();
+
+  // The waiting stream holds no thread: a third one gets the pool's other.
+  EXPECT_OK((*backend_->CreateStream())
+                ->Launch({.run = absl::OkStatus})
+                ->Wait(Soon()));
+  EXPECT_FALSE(last->resolved());
+  EXPECT_EQ(pool_->bytes_in_use(), 100);
+  gate_.Finish();
+  ASSERT_OK(last->Wait(Soon()));
+  EXPECT_THAT(seen, testing::ElementsAre(42, 0));
+  EXPECT_EQ(pool_->bytes_in_use(), 0);
+}
+
+TEST_F(StreamTest, WorkInheritsTheFailureOfWhatItReads) {
+  const BufferPtr buffer = *pool_->Allocate(1);
+  producer_->Launch({.writes = {buffer},
+                     .run = [] { return absl::InternalError("root cause"); }});
+  EXPECT_ERROR(consumer_->Launch({.reads = {buffer}, .run = absl::OkStatus})
+                   ->Wait(Soon()),
+               Code::kInternal, "root cause");
+  EXPECT_OK(consumer_->Launch({.run = absl::OkStatus})->Wait(Soon()));
+}
+
+}  // namespace
+}  // namespace farhand::internal

@@ -1,0 +1,19 @@
+load("//third_party:cc.bzl", "farhand_test")
+
+farhand_test(
+    name = "kernels_test",
+    srcs = [
+        "edge_cases_test.cc",
+        "numpy_test.cc",
+    ],
+    data = [
+        "numpy_cases.py",
+        "@conda//:python",
+    ],
+    deps = [
+        "//ops",
+        "//tensor",
+        "//tests/support:cluster",
+        "//tools:embedded",
+    ],
+)

@@ -1,0 +1,203 @@
+"""Runs ops in NumPy, saves their inputs and results, and prints a line for each.
+
+A line is `op|attributes|input files|result file`. The result is `error` where
+Farhand must refuse the op. An input may also be a number, `kind:value`.
+"""
+
+import itertools
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+DTYPES = [np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()]
+
+UNARY = {
+    "negative": np.negative,
+    "exp": np.exp,
+    "log": np.log,
+    "sqrt": np.sqrt,
+    "tanh": np.tanh,
+}
+BINARY = {
+    "add": np.add,
+    "subtract": np.subtract,
+    "multiply": np.multiply,
+    "divide": np.divide,
+    "maximum": np.maximum,
+    "minimum": np.minimum,
+    "equal": np.equal,
+    "not_equal": np.not_equal,
+    "less": np.less,
+    "less_equal": np.less_equal,
+    "greater": np.greater,
+    "greater_equal": np.greater_equal,
+}
+REDUCTIONS = {"sum": np.sum, "prod": np.prod, "mean": np.mean, "max": np.max, "min": np.min}
+ARG_REDUCTIONS = {"argmax": np.argmax, "argmin": np.argmin}
+
+# NumPy orders complex numbers. The array API, and Farhand, do not.
+NEEDS_ORDER = {"maximum", "minimum", "max", "min", *ARG_REDUCTIONS} | {
+    name for name in BINARY if name.startswith(("less", "greater"))
+}
+
+random = np.random.default_rng(1)
+file_numbers = itertools.count()
+
+
+def sample(dtype, shape, *, edges=False):
+    """Small values with ties among them, and on request the dtype's extremes."""
+    low = 0 if dtype.kind in "bu" else -3
+    array = np.asarray(random.integers(low, 2 if dtype.kind == "b" else 4, shape)).astype(dtype)
+    if dtype.kind in "fc":
+        array *= dtype.type(0.75)
+    if dtype.kind == "c":
+        array += 0.5j * random.integers(1, 3, shape)
+    if edges and dtype.kind in "iuf":
+        limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+        extremes = [limits.min, limits.max] + [np.nan, np.inf, -np.inf] * (dtype.kind == "f")
+        for position, value in zip(random.permutation(array.size), extremes, strict=False):
+            array.flat[position] = value
+    return array
+
+
+def encode(value):
+    if isinstance(value, np.ndarray | np.generic):
+        path = Path(sys.argv[1]) / f"{next(file_numbers)}.npy"
+        np.save(path, value)
+        return f"file:{path}"
+    if isinstance(value, np.dtype):
+        return f"dtype:{value.name}"
+    if isinstance(value, tuple):
+        return "ints:" + ";".join(map(str, value))
+    return f"{type(value).__name__}:{value}"
+
+
+def case(op, function, inputs, **attrs):
+    """Prints what `function(*inputs)` says that `op` must give."""
+    try:
+        if op in NEEDS_ORDER and any(map(np.iscomplexobj, inputs)):
+            raise TypeError
+        result = encode(function(*inputs))
+    except (TypeError, ValueError, IndexError, OverflowError):
+        result = "error"
+    given = ",".join(f"{k}={encode(v)}" for k, v in attrs.items() if v is not None)
+    print(op, given, ",".join(map(encode, inputs)), result, sep="|")
+
+
+def elementwise():
+    for dtype in DTYPES:
+        for op, function in UNARY.items():
+            case(op, function, [sample(dtype, (3, 7), edges=True)])
+        for op, function in BINARY.items():
+            for shapes in [((37,), (37,)), ((2, 1, 5), (3, 1)), ((0, 3), ()), ((2,), (3,))]:
+                case(op, function, [sample(dtype, shape, edges=True) for shape in shapes])
+        for number in (True, 2, -1, 300, 0.5):
+            case("add", np.add, [sample(dtype, (3,)), number])
+            case("divide", np.divide, [number, sample(dtype, (3,))])
+        case("where", np.where, [sample(DTYPES[0], (4, 1)), sample(dtype, (3,)), 1])
+
+
+def promotion():
+    for first, second in itertools.product(DTYPES, DTYPES):
+        pair = [sample(first, (2, 3)), sample(second, (3,))]
+        case("multiply", np.multiply, pair)
+        case("where", np.where, [sample(DTYPES[0], (3,)), *pair])
+        if first.kind != "c" or second.kind in "bc":
+            # Out of range, a float's cast to an integer is undefined.
+            wild = first.kind != "f" or second.kind not in "iu"
+            source = sample(first, (9,), edges=True) if wild else abs(pair[0])
+            case("cast", lambda x, to=second: x.astype(to), [source], dtype=second)
+
+
+def reductions():
+    shapes = [((2, 3, 4), axes) for axes in (None, (), (0,), (-1,), (0, 2), (3,), (1, 1))]
+    shapes += [((), None), ((0, 3), (0,)), ((0, 3), (1,)), ((3, 1100), (0,)), ((1100,), (0,))]
+    for dtype, (shape, axes) in itertools.product(DTYPES, shapes):
+        keep = bool(random.integers(2))
+        # Sums of extremes, and long products, depend on the order of the terms.
+        for op, function in REDUCTIONS.items():
+            x = sample(dtype, shape, edges=op in ("max", "min"))
+            if op != "prod" or dtype.kind in "biu" or (x.size < 100 and axes is not None):
+                case(
+                    op,
+                    lambda x, f=function, a=axes, k=keep: f(x, a, keepdims=k),
+                    [x],
+                    axes=axes,
+                    keepdims=keep,
+                )
+        if axes is None or len(axes) == 1:
+            axis = axes and axes[0]
+            for (op, function), edges in itertools.product(ARG_REDUCTIONS.items(), (False, True)):
+                x = sample(dtype, shape, edges=edges)
+                case(
+                    op,
+                    lambda x, f=function, a=axis, k=keep: f(x, a, keepdims=k),
+                    [x],
+                    axis=axis,
+                    keepdims=keep,
+                )
+
+
+def views():
+    x = sample(np.dtype("i2"), (4, 5, 6))
+    for _ in range(200):
+        starts, stops = (tuple(random.integers(-7, 8, 3).tolist()) for _ in range(2))
+        steps = tuple(random.choice([-(2**63), -3, -1, 1, 1, 2, 2**63 - 1], 3).tolist())
+        index = tuple(map(slice, starts, stops, steps))
+        case("slice", lambda x, i=index: x[i], [x], starts=starts, stops=stops, steps=steps)
+    for axes in [*itertools.permutations((0, -2, 2)), (0, 1), (0, 0, 1)]:
+        case("transpose", lambda x, a=axes: x.transpose(a), [x], axes=axes)
+    for shape in [(120,), (2, -1), (1, 4, 30, 1), (7, -1), (-1, -1), (0, -1), ()]:
+        case("reshape", lambda x, s=shape: x.reshape(s), [x], shape=shape)
+    for shape in [(2, 4, 5, 6), (4, 0, 6), (5, 6), (4, 5, 7), (-1, 4, 1, 6)]:
+        case("broadcast_to", lambda x, s=shape: np.broadcast_to(x, s), [x[:, :1]], shape=shape)
+
+
+def arrays():
+    for dtype, axis in itertools.product(DTYPES, (0, 1, -1, 3)):
+        x = sample(dtype, (2, 3, 4), edges=True)
+        parts = [x, x[:, :1], x[:, :0], sample(DTYPES[1], (2, 3, 4))]
+        for chosen in (parts, parts[::3]):
+            case("concat", lambda *p, a=axis: np.concatenate(p, a), chosen, axis=axis)
+        for indices in ([[1, -2], [0, 0]], 1, [], [4], [-5]):
+            case(
+                "gather",
+                lambda x, i, a=axis: np.take(x, i, a),
+                [x, np.array(indices, "i4")],
+                axis=axis,
+            )
+    for dtype, value in itertools.product(DTYPES, (True, 7, 2.5)):
+        case(
+            "fill",
+            lambda d=dtype, v=value: np.full((2, 3), v, d),
+            [],
+            shape=(2, 3),
+            dtype=dtype,
+            value=value,
+        )
+
+
+def matrices():
+    shapes = [
+        ((3, 4), (4, 5)),
+        ((4,), (4,)),
+        ((4,), (2, 4, 3)),
+        ((2, 3, 4), (4,)),
+        ((2, 1, 3, 4), (5, 4, 1)),
+        ((3, 0), (0, 2)),
+        ((0, 3), (3, 2)),
+        ((2, 600), (600, 3)),
+        ((520, 2), (2, 515)),
+        ((3, 4), (5, 3)),
+        ((), (3,)),
+        ((2, 3, 3), (4, 3, 3)),
+    ]
+    for dtype, pair in itertools.product(DTYPES, shapes):
+        case("matmul", np.matmul, [sample(dtype, shape) for shape in pair])
+
+
+warnings.simplefilter("ignore")
+for family in (elementwise, promotion, reductions, views, arrays, matrices):
+    family()

@@ -1,0 +1,60 @@
+load("//third_party:cc.bzl", "farhand_library")
+
+package(
+    default_testonly = True,
+    default_visibility = ["//tests:__subpackages__"],
+)
+
+exports_files(["tsan_suppressions.txt"])
+
+farhand_library(
+    name = "main",
+    srcs = ["main.cc"],
+    deps = ["@conda//:gtest"],
+)
+
+farhand_library(
+    name = "support",
+    srcs = [
+        "matchers.cc",
+        "programs.cc",
+    ],
+    hdrs = [
+        "matchers.h",
+        "programs.h",
+    ],
+    deps = [
+        "//base:errors",
+        "//base:subprocess",
+        "@conda//:gtest",
+    ],
+)
+
+farhand_library(
+    name = "recorder",
+    hdrs = ["recorder.h"],
+    deps = [
+        ":support",
+        "//base:sync",
+        "//worker_cache:worker_interface",
+    ],
+)
+
+farhand_library(
+    name = "cluster",
+    srcs = [
+        "cluster.cc",
+        "tensors.cc",
+    ],
+    hdrs = [
+        "cluster.h",
+        "tensors.h",
+    ],
+    data = ["//tools:farhand-worker"],
+    deps = [
+        ":support",
+        "//client:daemon",
+        "//client:farhand",
+        "//tensor",
+    ],
+)

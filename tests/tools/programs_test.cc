@@ -1,0 +1,116 @@
+// The programs, run as a user would.
+
+#include "tests/support/programs.h"
+
+#include <fstream>
+#include <map>
+
+#include "tests/support/cluster.h"
+#include "tools/program.h"
+
+namespace farhand::internal {
+namespace {
+
+constexpr const char* kCli = "tools/farhand";
+constexpr const char* kDemo = "examples/pca/demo";
+
+void ExpectRun(const std::vector<std::string>& argv, int status,
+               const std::vector<std::string>& parts) {
+  ASSERT_OK_AND_ASSIGN(const Finished run, RunProgram(argv));
+  EXPECT_EQ(run.status, status) << run.output;
+  for (const std::string& part : parts)
+    EXPECT_THAT(run.output, testing::HasSubstr(part));
+}
+
+TEST(WorkerProgram, ExitsIfItsPortIsInUse) {
+  const Cluster cluster(1);
+  const std::string port =
+      cluster.address(0).substr(cluster.address(0).find(':'));
+  for (const std::string host : {"127.0.0.1", "localhost"}) {
+    ExpectRun({kWorkerProgram, "--listen=" + host + port}, 1,
+              {host + port, "address in use"});
+  }
+  EXPECT_OK(cluster.Ones(4, 0).Wait(kPatience));
+}
+
+TEST(WorkerProgram, NamesABadFlag) {
+  ExpectRun({kWorkerProgram, "--listen=0.0.0.0:0"}, 1, {"--insecure"});
+  ExpectRun({kWorkerProgram, "--listen=127.0.0.1:x"}, 1,
+            {"bad address \"127.0.0.1:x\""});
+  ExpectRun({kWorkerProgram, "--advertise=a:0"}, 1, {"--advertise", "\"a:0\""});
+  ExpectRun({kWorkerProgram, "--memory_limit=lots"}, 1,
+            {"memory_limit", "such as 4GiB"});
+  ExpectRun({kWorkerProgram, "--listen=127.0.0.1:0", "--streams_per_device=0"},
+            1, {"streams_per_device is 0"});
+  ExpectRun({kWorkerProgram, "--threads=-1"}, 1, {"--threads"});
+  ExpectRun({kWorkerProgram, "7070"}, 1, {"unexpected argument \"7070\""});
+}
+
+// The Cluster's destructor checks the exit status.
+TEST(WorkerProgram, StopsCleanlyInTheMiddleOfAnEndlessOp) {
+  Tensor endless;
+  {
+    const Cluster cluster(1);
+    endless = Sum(BroadcastTo(cluster.Ones(4, 0), {int64_t{1} << 50}));
+    ASSERT_OK(cluster.Ones(4, 0).Wait(kPatience));
+  }
+  EXPECT_ERROR(endless.Wait(kPatience), Code::kUnavailable);
+}
+
+TEST(ByteSize, ReadsTheUsualUnits) {
+  for (const auto& [text, bytes] :
+       std::map<std::string, int64_t>{{"1024", 1024},
+                                      {"4GiB", 4LL << 30},
+                                      {"1.5 g", 3 << 29},
+                                      {"500MB", 500'000'000},
+                                      {"2Ki", 2048},
+                                      {"7b", 7}}) {
+    ByteSize size;
+    std::string error;
+    EXPECT_TRUE(AbslParseFlag(text, &size, &error)) << text;
+    EXPECT_EQ(size.bytes, bytes) << text;
+  }
+  for (const char* text :
+       {"", "GiB", "-1", "1.2.3", "4XB", "4GiBs", "1,5G", "9999999TiB"}) {
+    ByteSize size;
+    std::string error;
+    EXPECT_FALSE(AbslParseFlag(text, &size, &error)) << text;
+  }
+}
+
+TEST(Cli, BenchReportsFarhandBesideItsFloors) {
+  const Cluster cluster(1);
+  ExpectRun({kCli, "bench", "--quick", "--json",
+             "--workers= " + cluster.address(0) + ","},
+            0, {R"("name": "bare gRPC echo")", R"("ratio_unit": "x raw TCP")"});
+  EXPECT_GT(cluster.stats(0).bytes_from_peers, 64 * kMiB);
+}
+
+TEST(Cli, NamesWhatIsWrong) {
+  ExpectRun({kCli}, 1, {"no command"});
+  ExpectRun({kCli, "benc"}, 1, {"unknown command \"benc\""});
+  ExpectRun({kCli, "--workers=a:b", "bench"}, 1, {"bad address \"a:b\""});
+}
+
+TEST(Demo, FindsTheFirstComponentOfTheDigits) {
+  // scikit-learn's PCA gives 179.00693 too.
+  ExpectRun({kDemo}, 0,
+            {"float64(1797, 64)",
+             "First principal component: variance 179.00693", "to peer"});
+}
+
+TEST(Demo, TakesAFileOrSaysWhyNot) {
+  const std::string path = testing::TempDir() + "matrix.npy";
+  ASSERT_OK(WriteNpy(path, Host<int16_t>({3, 2}, {0, 5, 3, 5, 6, 5})));
+  ExpectRun({kDemo, path}, 0, {"First principal component: variance 9,"});
+  ASSERT_OK(WriteNpy(path, Host<float>({2, 1}, {1, 1})));
+  ExpectRun({kDemo, path}, 1, {"rows are all alike"});
+  ASSERT_OK(WriteNpy(path, Host<float>({2}, {1, 2})));
+  ExpectRun({kDemo, path}, 1,
+            {"matrix.npy", "float32(2,)", "expected a real matrix"});
+  std::ofstream(path) << "not an array";
+  ExpectRun({kDemo, path}, 1, {"matrix.npy", "not a .npy file"});
+}
+
+}  // namespace
+}  // namespace farhand::internal

@@ -1,0 +1,16 @@
+load("//third_party:cc.bzl", "farhand_test")
+
+farhand_test(
+    name = "worker_cache_test",
+    srcs = [
+        "cluster_spec_test.cc",
+        "grpc_worker_cache_test.cc",
+    ],
+    deps = [
+        "//proto:protocol",
+        "//tests/support:recorder",
+        "//worker:server",
+        "//worker_cache",
+        "//worker_cache:cluster_spec",
+    ],
+)

@@ -1,0 +1,26 @@
+load("//third_party:cc.bzl", "farhand_library")
+
+farhand_library(
+    name = "bench",
+    srcs = [
+        "bench.cc",
+        "echo_floor.cc",
+        "report.cc",
+        "samples.h",
+        "tcp_floor.cc",
+    ],
+    hdrs = [
+        "bench.h",
+        "floors.h",
+    ],
+    visibility = ["//:above_tools"],
+    deps = [
+        "//base:errors",
+        "//client:daemon",
+        "//client:farhand",
+        "//tools:program",
+        "//worker_cache:cluster_spec",
+        "//worker_cache:grpc_settings",
+        "@conda//:grpc",
+    ],
+)

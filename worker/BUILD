@@ -1,0 +1,93 @@
+# The daemon, as a library.
+
+load("//third_party:cc.bzl", "farhand_library")
+
+package(default_visibility = ["//:above_worker"])
+
+farhand_library(
+    name = "executor",
+    srcs = ["executor.cc"],
+    hdrs = ["executor.h"],
+    deps = [
+        "//device:memory_pool",
+        "//proto:protocol",
+        "//remote_mgr",
+    ],
+)
+
+farhand_library(
+    name = "session",
+    srcs = [
+        "batch_interpreter.cc",
+        "inbox.cc",
+        "op_runner.cc",
+        "outbox.cc",
+        "payload.cc",
+        "payload.h",
+        "replier.cc",
+        "worker_session.cc",
+    ],
+    hdrs = [
+        "batch_interpreter.h",
+        "inbox.h",
+        "op_runner.h",
+        "outbox.h",
+        "replier.h",
+        "session_state.h",
+        "worker_session.h",
+    ],
+    deps = [
+        ":executor",
+        "//base:errors",
+        "//base:threads",
+        "//device",
+        "//kernels/cpu",
+        "//ops",
+        "//ops:signature_codec",
+        "//proto:protocol",
+        "//remote_mgr",
+        "//tensor",
+        "//worker_cache",
+        "//worker_cache:bulk",
+    ],
+)
+
+farhand_library(
+    name = "worker",
+    srcs = [
+        "calls.cc",
+        "calls.h",
+        "session_registry.cc",
+        "session_registry.h",
+        "worker.cc",
+    ],
+    hdrs = ["worker.h"],
+    deps = [
+        ":session",
+        "//base:errors",
+        "//base:version",
+        "//device",
+        "//device/cpu",
+        "//ops",
+        "//worker_cache:bulk",
+        "//worker_cache:grpc_worker_env",
+        "//worker_cache:worker_interface",
+    ],
+)
+
+farhand_library(
+    name = "server",
+    srcs = [
+        "grpc_service.cc",
+        "grpc_service.h",
+        "server.cc",
+    ],
+    hdrs = ["server.h"],
+    deps = [
+        ":worker",
+        "//base:errors",
+        "//proto:worker_grpc",
+        "//worker_cache:grpc_settings",
+        "//worker_cache:grpc_stream",
+    ],
+)

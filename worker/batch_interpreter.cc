@@ -1,0 +1,193 @@
+#include "worker/batch_interpreter.h"
+
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "base/errors.h"
+#include "tensor/dtype_kind.h"
+#include "worker/payload.h"
+
+namespace farhand::internal {
+namespace {
+
+// Covers the entries that take no credit.
+constexpr int64_t kMaxTasks = 1 << 20;
+
+// By v1::EntryKind.
+constexpr std::array<size_t, v1::EntryKind_ARRAYSIZE> kFewestOperands = {
+    0, 2, 2, 1, 4, 3, 1, 2, 1};
+
+// Answers a question of the client's once its needs are met.
+template <typename Reply>
+void SubmitQuery(Executor& executor, Task::Needs needs, Reply reply) {
+  class QueryTask final : public Task {
+   public:
+    QueryTask(Needs needs, Reply reply)
+        : Task(Credit(), std::move(needs)), reply_(std::move(reply)) {}
+
+   private:
+    void Start() override {
+      reply_(inputs());
+      Finish();
+    }
+
+    Reply reply_;
+  };
+  executor.Submit(
+      std::make_unique<QueryTask>(std::move(needs), std::move(reply)));
+}
+
+absl::StatusOr<TensorSpec> DecodeSpec(uint64_t dtype_number,
+                                      absl::Span<const uint64_t> dimensions) {
+  FARHAND_ASSIGN_OR_RETURN(const DType dtype, DTypeFromNumber(dtype_number));
+  TensorSpec spec = {dtype, Shape(dimensions.begin(), dimensions.end())};
+  FARHAND_RETURN_IF_ERROR(spec.Validate());
+  return spec;
+}
+
+}  // namespace
+
+absl::Status BatchInterpreter::Apply(v1::RunRequest& batch) {
+  if (batch.sequence() != 0) {
+    if (batch.sequence() != last_sequence_ + 1)
+      return Invalid("batch ", batch.sequence(), " came after batch ",
+                     last_sequence_);
+    ++last_sequence_;
+    for (const v1::Peer& peer : batch.peers())
+      RejectUnlessOk(outbox_.AddPeer(peer));
+    FARHAND_RETURN_IF_ERROR(ApplyEntries(batch));
+    inbox_.Reached(last_op_id_);
+    for (v1::Delivery& delivery : *batch.mutable_deliveries())
+      RejectUnlessOk(inbox_.Deliver(std::move(delivery)));
+    for (const v1::LostPeer& lost : batch.lost_peers()) {
+      inbox_.Fail(lost.slot(), DecodeError(lost.error()));
+      outbox_.Fail(lost.slot(), DecodeError(lost.error()));
+    }
+  }
+  session_.replier.Acknowledge(last_sequence_);
+  return absl::OkStatus();
+}
+
+absl::Status BatchInterpreter::ApplyEntries(const v1::RunRequest& batch) {
+  Executor& executor = session_.executor;
+  for (Operands rest = batch.entries(); !rest.empty();) {
+    const int kind = static_cast<uint8_t>(rest[0]);
+    const uint64_t count = rest[0] >> kEntryKindBits;
+    rest.remove_prefix(1);
+    if (count > rest.size()) {
+      session_.replier.Reject(Invalid("an entry claims ", count,
+                                      " operands, but its batch has ",
+                                      rest.size(), " left"));
+      break;
+    }
+    RejectUnlessOk(ApplyEntry(kind, rest.first(count), batch));
+    rest.remove_prefix(count);
+
+    // Running each op before reading the next lets a chain reuse warm memory.
+    executor.Advance();
+    if (!executor.unfinished().FitsIn(kWindow) ||
+        executor.num_tasks() > kMaxTasks) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat("the client overran its window: ", executor.num_tasks(),
+                       " entries are unfinished"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BatchInterpreter::ApplyEntry(int kind, Operands operands,
+                                          const v1::RunRequest& batch) {
+  if (kind == 0 || !v1::EntryKind_IsValid(kind))
+    return Invalid("unknown entry kind ", kind);
+  if (operands.size() < kFewestOperands[kind]) {
+    return Invalid(v1::EntryKind_Name(kind), " takes at least ",
+                   kFewestOperands[kind], " operands, not ", operands.size());
+  }
+  SessionState& session = session_;
+  switch (kind) {
+    case v1::DEFINE:
+      return Define(operands, batch);
+    case v1::OP:
+      return Op(operands);
+    case v1::RELEASE:
+      return session.handles->Delete(HandleId::FromWord(operands[0]));
+    case v1::RECEIVE:
+      return Receive(operands);
+    case v1::SEND:
+      return outbox_.Send(Find(operands[0]), operands[1], operands[2]);
+    case v1::WATCH:
+      SubmitQuery(session.executor, {.inputs = {Find(operands[0])}},
+                  [&session](const Task::Inputs& inputs) {
+                    session.replier.Outcome(inputs[0]->id(),
+                                            inputs[0]->status());
+                  });
+      break;
+    case v1::FETCH:
+      SubmitQuery(session.executor, {.inputs = {Find(operands[0])}},
+                  [&session, token = operands[1]](const Task::Inputs& inputs) {
+                    absl::StatusOr<std::string> data = CopyPayload(*inputs[0]);
+                    if (data.ok())
+                      session.worker.counters->bytes_to_clients +=
+                          std::ssize(*data);
+                    session.replier.Answer(token, std::move(data));
+                  });
+      break;
+    case v1::STATS:
+      SubmitQuery(session.executor, {.be_oldest = true},
+                  [&session, token = operands[0]](const Task::Inputs&) {
+                    session.replier.Answer(token, session.worker.stats());
+                  });
+      break;
+    default:
+      break;
+  }
+  return absl::OkStatus();
+}
+
+void BatchInterpreter::RejectUnlessOk(const absl::Status& status) {
+  if (!status.ok()) session_.replier.Reject(status);
+}
+
+absl::Status BatchInterpreter::Define(Operands operands,
+                                      const v1::RunRequest& batch) {
+  if (std::cmp_greater_equal(operands[1], batch.signatures_size()))
+    return Invalid("the batch has no signature ", operands[1]);
+  return ops_.Define(operands[0],
+                     batch.signatures(static_cast<int>(operands[1])));
+}
+
+absl::Status BatchInterpreter::Op(Operands operands) {
+  const Operands inputs = operands.subspan(2);
+  FARHAND_RETURN_IF_ERROR(Claim(operands[1], Credit::ForOp(inputs.size())));
+  return ops_.Submit(operands[0], operands[1], inputs);
+}
+
+absl::Status BatchInterpreter::Receive(Operands operands) {
+  absl::StatusOr<TensorSpec> spec =
+      DecodeSpec(operands[3], operands.subspan(4));
+  FARHAND_RETURN_IF_ERROR(
+      Claim(operands[0], Credit::ForReceive(spec.ok() ? spec->bytes() : 0)));
+  return inbox_.Expect(operands[0], operands[1], operands[2], std::move(spec));
+}
+
+absl::Status BatchInterpreter::Claim(uint64_t op_id, Credit credit) {
+  if (op_id > last_op_id_ && op_id <= HandleId::kMaxOp) {
+    last_op_id_ = op_id;
+    return absl::OkStatus();
+  }
+  session_.executor.Skip(credit);
+  if (op_id > last_op_id_) return Invalid("op id ", op_id, " is too large");
+  return absl::AlreadyExistsError(absl::StrCat(
+      "op id ", op_id, " is a duplicate or out of order: the last was ",
+      last_op_id_));
+}
+
+HandlePtr BatchInterpreter::Find(uint64_t word) const {
+  const HandleId id = HandleId::FromWord(word);
+  absl::StatusOr<HandlePtr> handle = session_.handles->Get(id);
+  return handle.ok() ? *std::move(handle)
+                     : TensorHandle::Failed(id, handle.status());
+}
+
+}  // namespace farhand::internal

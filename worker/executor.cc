@@ -1,0 +1,102 @@
+#include "worker/executor.h"
+
+#include <optional>
+
+namespace farhand::internal {
+namespace {
+
+// What starting a task costs, in element operations.
+constexpr double kTaskOverhead = 128;
+
+// A session may reserve this fraction of a device ahead of its oldest task, so
+// that it cannot crowd others out with work that is only waiting.
+constexpr int64_t kRunAheadDivisor = 4;
+
+}  // namespace
+
+void Task::Finish() { executor_->Retire(*this); }
+
+absl::Status Task::InheritedError() const {
+  for (const HandlePtr& input : inputs()) {
+    if (input->content().failed()) return input->status();
+  }
+  return executor_->aborted_;
+}
+
+void Executor::Submit(std::unique_ptr<Task> owned) {
+  Task& task = *owned;
+  task.executor_ = this;
+  task.position_ = tasks_.insert(tasks_.end(), std::move(owned));
+  unfinished_ = unfinished_ + task.credit_;
+
+  task.unmet_needs_ = 1;  // Until all are counted.
+  for (const HandlePtr& input : task.inputs()) {
+    if (!input->pending()) continue;
+    ++task.unmet_needs_;
+    input->content().OnResolved([this, &task] { Satisfy(task); });
+  }
+  if (task.needs_.memory != nullptr) {
+    ++task.unmet_needs_;
+    awaiting_memory_.push_back(&task);
+  }
+  if (task.needs_.be_oldest) {
+    ++task.unmet_needs_;
+    WakeIfWaitingToBeOldest();
+  }
+  Satisfy(task);
+}
+
+bool Executor::Advance() {
+  while (true) {
+    ReserveInOrder();
+    if (startable_.empty()) return true;
+    if (budget_ <= 0) return false;
+    Task* const task = startable_.front();
+    startable_.pop_front();
+    Spend(kTaskOverhead);
+    task->Start();
+  }
+}
+
+void Executor::ReserveInOrder() {
+  while (!awaiting_memory_.empty()) {
+    Task& task = *awaiting_memory_.front();
+    MemoryPool& memory = *task.needs_.memory;
+    const int64_t bytes = task.InheritedError().ok() ? task.BytesNeeded() : 0;
+    const bool oldest = task.position_ == tasks_.begin();
+    if (!oldest && bytes > 0 &&
+        run_ahead_bytes_ + bytes > memory.limit() / kRunAheadDivisor)
+      return;
+
+    if (std::optional<Reservation> claim = memory.TryReserve(bytes)) {
+      task.reservation_ = *std::move(claim);
+    } else if (oldest) {
+      task.reservation_ = memory.OutOfMemory(bytes);
+    } else {
+      return;
+    }
+    task.run_ahead_bytes_ = oldest ? 0 : bytes;
+    run_ahead_bytes_ += task.run_ahead_bytes_;
+    awaiting_memory_.pop_front();
+    Satisfy(task);
+  }
+}
+
+void Executor::Satisfy(Task& task) {
+  if (--task.unmet_needs_ == 0) startable_.push_back(&task);
+}
+
+void Executor::WakeIfWaitingToBeOldest() {
+  if (!tasks_.empty() && std::exchange(tasks_.front()->needs_.be_oldest, false))
+    Satisfy(*tasks_.front());
+}
+
+void Executor::Retire(Task& task) {
+  run_ahead_bytes_ -= task.run_ahead_bytes_;
+  unfinished_ = unfinished_ - task.credit_;
+  finished_ = finished_ + task.credit_;
+  tasks_.erase(task.position_);
+  WakeIfWaitingToBeOldest();
+}
+
+}  // namespace farhand::internal

@@ -1,0 +1,38 @@
+#ifndef FARHAND_WORKER_GRPC_SERVICE_H_
+#define FARHAND_WORKER_GRPC_SERVICE_H_
+
+#include <memory>
+#include <vector>
+
+#include "worker_cache/polled_queue.h"
+#include "worker_cache/worker_interface.h"
+
+namespace grpc {
+class ServerBuilder;
+}  // namespace grpc
+
+namespace farhand::internal {
+
+// Hands the calls that a gRPC server accepts to a worker.
+class GrpcService {
+ public:
+  GrpcService();
+  ~GrpcService();
+
+  void AddTo(grpc::ServerBuilder& builder);
+
+  // Accepts calls on the server's `queues` until it shuts down. `worker` is
+  // used only while a call is alive, so not once the server's Shutdown() has
+  // returned.
+  void Serve(WorkerInterface& worker,
+             const std::vector<std::shared_ptr<PolledQueue>>& queues);
+
+ private:
+  class Methods;
+
+  const std::unique_ptr<Methods> methods_;
+};
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_WORKER_GRPC_SERVICE_H_

@@ -1,0 +1,266 @@
+#include "worker/inbox.h"
+
+#include <cstring>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "base/errors.h"
+#include "worker_cache/chunks.h"
+
+namespace farhand::internal {
+namespace {
+
+absl::Status Over(uint64_t receive) {
+  return absl::AlreadyExistsError(
+      absl::StrCat("receive ", receive, " is over, or was never issued"));
+}
+
+absl::Status Superseded() {
+  return absl::AbortedError("a later Write took over");
+}
+
+}  // namespace
+
+class Inbox::ReceiveTask final : public Task {
+ public:
+  ReceiveTask(Inbox& inbox, HandlePtr output, uint64_t source,
+              MemoryPool& memory)
+      : Task(Credit::ForReceive(output->spec().bytes()), {.memory = &memory}),
+        inbox_(inbox),
+        output_(std::move(output)),
+        source_(source),
+        assembler_(output_->spec().bytes()) {}
+
+  uint64_t source() const { return source_; }
+  const Writer& writer() const { return arrival_.writer; }
+
+  // Each of these may destroy the task.
+
+  void Accept(Arrival arrival) {
+    if (arrival.content.has_value() && !arrival_.content.has_value())
+      arrival_.content = std::move(arrival.content);
+    if (arrival.writer != nullptr) {
+      if (writer() != nullptr) writer()->Close(Superseded());
+      arrival_.writer = std::move(arrival.writer);
+      granted_ = false;
+    }
+    Progress();
+  }
+
+  void AddChunk(const v1::Chunk& chunk) {
+    if (!granted_)
+      return Conclude(Blame(Invalid("a chunk came before the grant")));
+    const auto charge = [this] {
+      return std::make_shared<Reservation>(*std::move(reservation()));
+    };
+    if (!writer()->in_process() || !assembler_.TryAdopt(chunk, charge)) {
+      const absl::Status added = assembler_.Add(
+          chunk, [this] { return reservation()->Allocate(size()); });
+      if (!added.ok()) return Conclude(Blame(added));
+    }
+    if (assembler_.complete()) Conclude(assembler_.TakeBuffer());
+  }
+
+  void Withdraw() { arrival_.writer = nullptr; }
+
+  // The one way out.
+  void Conclude(absl::StatusOr<BufferPtr> buffer) {
+    SessionState& session = inbox_.session_;
+    inbox_.expected_.erase(output_->id().op());
+    concluded_ = true;
+    const absl::Status status = buffer.status();
+    if (status.ok()) {
+      Counters& counters = *session.worker.counters;
+      (source_ == kClientSlot ? counters.bytes_from_clients
+                              : counters.bytes_from_peers) += size();
+      output_->SetValue(
+          StridedTensor::RowMajor(output_->spec(), *std::move(buffer)));
+    } else {
+      output_->Fail(status);
+      // Unasked, so that the client forgets a mirror that has failed.
+      session.replier.Outcome(output_->id(), status);
+    }
+    if (writer() != nullptr) writer()->Close(status);
+    if (started_) Finish();
+  }
+
+ private:
+  int64_t size() const { return output_->spec().bytes(); }
+
+  int64_t BytesNeeded() const override { return concluded_ ? 0 : size(); }
+
+  void Start() override {
+    started_ = true;
+    concluded_ ? Finish() : Progress();
+  }
+
+  void Progress() {
+    const auto& content = arrival_.content;
+    if (content.has_value() && !content->ok())
+      return Conclude(content->status());
+    if (!started_) return;
+    if (!reservation().ok()) return Conclude(Blame(reservation().status()));
+    if (content.has_value()) return Conclude(CopyIn(**content));
+    if (writer() != nullptr && !std::exchange(granted_, true)) {
+      v1::WriteResponse grant;
+      grant.set_offset(assembler_.received());
+      writer()->Send(std::move(grant));
+    }
+  }
+
+  absl::StatusOr<BufferPtr> CopyIn(const std::string& data) {
+    if (std::ssize(data) != size()) {
+      return Blame(Invalid(output_->spec().ToString(), " takes ", size(),
+                           " bytes, but ", data.size(), " arrived"));
+    }
+    BufferPtr partly_filled = assembler_.TakeBuffer();
+    absl::StatusOr<BufferPtr> buffer = partly_filled != nullptr
+                                           ? partly_filled
+                                           : reservation()->Allocate(size());
+    if (!buffer.ok()) return Blame(buffer.status());
+    std::memcpy((*buffer)->data(), data.data(), data.size());
+    return buffer;
+  }
+
+  absl::Status Blame(const absl::Status& error) const {
+    return WithContext(
+        absl::StrCat(source_ == kClientSlot ? "upload to " : "transfer to ",
+                     inbox_.session_.devices[output_->place()->device].label),
+        error);
+  }
+
+  Inbox& inbox_;
+  const HandlePtr output_;
+  const uint64_t source_;
+  Arrival arrival_;
+  ChunkAssembler assembler_;
+  bool started_ = false;
+  bool granted_ = false;
+  bool concluded_ = false;
+};
+
+int64_t Inbox::Arrival::bytes() const {
+  return content.has_value() && content->ok() ? std::ssize(**content) : 0;
+}
+
+absl::Status Inbox::Expect(uint64_t receive, uint64_t source, uint64_t device,
+                           absl::StatusOr<TensorSpec> spec) {
+  const Credit credit = Credit::ForReceive(spec.ok() ? spec->bytes() : 0);
+  absl::Status status = TryExpect(receive, source, device, std::move(spec));
+  if (status.ok()) return status;
+  session_.executor.Skip(credit);
+  session_.replier.Outcome(HandleId(receive), status);
+  return session_.handles->Add(
+      TensorHandle::Failed(HandleId(receive), std::move(status)));
+}
+
+absl::Status Inbox::TryExpect(uint64_t receive, uint64_t source,
+                              uint64_t device,
+                              absl::StatusOr<TensorSpec> spec) {
+  FARHAND_RETURN_IF_ERROR(spec.status());
+  FARHAND_ASSIGN_OR_RETURN(DeviceResources* const resources,
+                           session_.worker.devices.ForThisThread(device));
+  auto output = std::make_shared<TensorHandle>(
+      HandleId(receive), *std::move(spec), session_.devices[device].place);
+  FARHAND_RETURN_IF_ERROR(session_.handles->Add(output));
+  auto owned = std::make_unique<ReceiveTask>(*this, std::move(output), source,
+                                             resources->memory());
+  ReceiveTask& task = *owned;
+  expected_.emplace(receive, &task);
+  session_.executor.Submit(std::move(owned));
+  task.Accept(Unpark(receive));
+  return absl::OkStatus();
+}
+
+void Inbox::Reached(uint64_t op_id) {
+  reached_ = op_id;
+  while (!parked_.empty() && parked_.begin()->first <= op_id) {
+    const uint64_t stale = parked_.begin()->first;
+    if (const Writer writer = Unpark(stale).writer) writer->Close(Over(stale));
+  }
+}
+
+absl::Status Inbox::Deliver(v1::Delivery delivery) {
+  Arrival arrival;
+  if (delivery.has_error()) {
+    arrival.content = DecodeError(delivery.error());
+  } else if (std::ssize(delivery.data()) > kMaxInlineBytes) {
+    arrival.content = Invalid("a delivery of ", delivery.data().size(),
+                              " bytes is above the limit of ", kMaxInlineBytes);
+  } else {
+    arrival.content = std::move(*delivery.mutable_data());
+  }
+  if (ReceiveTask* const task = FindTask(delivery.receive())) {
+    task->Accept(std::move(arrival));
+  } else if (delivery.receive() > reached_) {
+    return Park(delivery.receive(), std::move(arrival));
+  }
+  return absl::OkStatus();
+}
+
+void Inbox::Offer(uint64_t receive, const Writer& writer) {
+  if (ReceiveTask* const task = FindTask(receive))
+    return task->Accept({.writer = writer});
+  const absl::Status parked =
+      receive > reached_ ? Park(receive, {.writer = writer}) : Over(receive);
+  if (!parked.ok()) writer->Close(parked);
+}
+
+void Inbox::AddChunk(uint64_t receive, const Writer& writer,
+                     const v1::Chunk& chunk) {
+  ReceiveTask* const task = FindTask(receive);
+  if (task != nullptr && task->writer() == writer) return task->AddChunk(chunk);
+  writer->Close(Invalid("a chunk came without a grant"));
+}
+
+void Inbox::Withdraw(uint64_t receive, const Writer& writer) {
+  if (ReceiveTask* const task = FindTask(receive);
+      task != nullptr && task->writer() == writer)
+    task->Withdraw();
+  if (const auto early = parked_.find(receive);
+      early != parked_.end() && early->second.writer == writer)
+    Unpark(receive);
+}
+
+void Inbox::Fail(std::optional<uint64_t> source, const absl::Status& error) {
+  std::vector<ReceiveTask*> doomed;
+  for (const auto& [receive, task] : expected_) {
+    if (source.value_or(task->source()) == task->source())
+      doomed.push_back(task);
+  }
+  for (ReceiveTask* const task : doomed) task->Conclude(error);
+  if (!source.has_value()) Reached(HandleId::kMaxOp);
+}
+
+Inbox::ReceiveTask* Inbox::FindTask(uint64_t receive) const {
+  const auto found = expected_.find(receive);
+  return found == expected_.end() ? nullptr : found->second;
+}
+
+absl::Status Inbox::Park(uint64_t receive, Arrival arrival) {
+  if (receive > HandleId::kMaxOp)
+    return Invalid("op id ", receive, " is too large");
+  if (const auto early = parked_.find(receive); early != parked_.end()) {
+    if (early->second.content.has_value())
+      return arrival.writer != nullptr ? Over(receive) : absl::OkStatus();
+    Unpark(receive).writer->Close(Superseded());
+  }
+  if (!Credit{std::ssize(parked_) + 1, parked_bytes_ + arrival.bytes()}.FitsIn(
+          kWindow)) {
+    return absl::ResourceExhaustedError(
+        "more tensors came ahead of their receives than the window allows");
+  }
+  parked_bytes_ += arrival.bytes();
+  parked_.emplace(receive, std::move(arrival));
+  return absl::OkStatus();
+}
+
+Inbox::Arrival Inbox::Unpark(uint64_t receive) {
+  auto node = parked_.extract(receive);
+  if (node.empty()) return {};
+  parked_bytes_ -= node.mapped().bytes();
+  return std::move(node.mapped());
+}
+
+}  // namespace farhand::internal

@@ -1,0 +1,124 @@
+# How clients and peers reach workers.
+
+load("//third_party:cc.bzl", "farhand_library")
+
+package(default_visibility = ["//:above_worker_cache"])
+
+farhand_library(
+    name = "cluster_spec",
+    srcs = [
+        "address.cc",
+        "cluster_spec.cc",
+    ],
+    hdrs = [
+        "address.h",
+        "cluster_spec.h",
+        "job.h",
+    ],
+    deps = [
+        "//base:errors",
+        "//tensor:device_name",
+    ],
+)
+
+farhand_library(
+    name = "worker_interface",
+    hdrs = [
+        "sink.h",
+        "worker_interface.h",
+    ],
+    deps = [
+        "//proto:worker",
+        "@conda//:absl",
+    ],
+)
+
+farhand_library(
+    name = "bulk",
+    srcs = [
+        "bulk_write.cc",
+        "chunks.cc",
+    ],
+    hdrs = [
+        "bulk_write.h",
+        "chunks.h",
+    ],
+    deps = [
+        ":worker_interface",
+        "//base:errors",
+        "//base:sync",
+        "//tensor",
+    ],
+)
+
+farhand_library(
+    name = "grpc_settings",
+    srcs = ["grpc_settings.cc"],
+    hdrs = [
+        "grpc_settings.h",
+        "tune_process.h",
+    ],
+    deps = [
+        ":cluster_spec",
+        "//proto:protocol",
+        "@conda//:grpc",
+    ],
+)
+
+farhand_library(
+    name = "grpc_worker_env",
+    srcs = [
+        "grpc_worker_env.cc",
+        "polled_queue.cc",
+    ],
+    hdrs = [
+        "grpc_worker_env.h",
+        "polled_queue.h",
+    ],
+    deps = [
+        ":grpc_settings",
+        "//base:sync",
+        "//base:threads",
+        "@conda//:grpc",
+    ],
+)
+
+farhand_library(
+    name = "grpc_stream",
+    srcs = ["grpc_stream.cc"],
+    hdrs = ["grpc_stream.h"],
+    deps = [
+        ":grpc_worker_env",
+        ":worker_interface",
+        "//base:errors",
+        "//base:sync",
+        "@conda//:grpc",
+    ],
+)
+
+farhand_library(
+    name = "worker_cache",
+    srcs = [
+        "grpc_remote_worker.cc",
+        "grpc_worker_cache.cc",
+        "local_worker.cc",
+        "local_worker.h",
+        "retrying_describe.cc",
+        "retrying_describe.h",
+    ],
+    hdrs = [
+        "grpc_remote_worker.h",
+        "grpc_worker_cache.h",
+    ],
+    deps = [
+        ":cluster_spec",
+        ":grpc_settings",
+        ":grpc_stream",
+        ":grpc_worker_env",
+        ":worker_interface",
+        "//base:errors",
+        "//base:sync",
+        "//base:threads",
+        "@conda//:grpc",
+    ],
+)

@@ -1,0 +1,59 @@
+#include "worker_cache/chunks.h"
+
+#include <cstring>
+
+#include "base/errors.h"
+
+namespace farhand::internal {
+namespace {
+
+class CordBuffer final : public Buffer {
+ public:
+  // `flat` is the memory of `cord`, which nothing will write to.
+  CordBuffer(absl::Cord cord, std::string_view flat,
+             std::shared_ptr<void> charge)
+      : Buffer(reinterpret_cast<std::byte*>(const_cast<char*>(flat.data())),
+               std::ssize(flat)),
+        cord_(std::move(cord)),
+        charge_(std::move(charge)) {}
+
+ private:
+  const absl::Cord cord_;
+  const std::shared_ptr<void> charge_;
+};
+
+}  // namespace
+
+absl::Status ChunkAssembler::Add(const v1::Chunk& chunk, Allocate allocate) {
+  if (std::cmp_not_equal(chunk.offset(), received_)) {
+    return Invalid("a chunk has offset ", chunk.offset(), " where ", received_,
+                   " comes next");
+  }
+  if (std::cmp_greater(chunk.data().size(), size_ - received_)) {
+    return Invalid("a chunk of ", chunk.data().size(), " bytes at offset ",
+                   received_, " runs past the tensor's ", size_, " bytes");
+  }
+  if (buffer_ == nullptr) {
+    FARHAND_ASSIGN_OR_RETURN(buffer_, allocate());
+  }
+  for (const std::string_view piece : chunk.data().Chunks()) {
+    std::memcpy(buffer_->data() + received_, piece.data(), piece.size());
+    received_ += std::ssize(piece);
+  }
+  return absl::OkStatus();
+}
+
+bool ChunkAssembler::TryAdopt(
+    const v1::Chunk& chunk, absl::FunctionRef<std::shared_ptr<void>()> charge) {
+  // A short cord holds its bytes inline, where they would move with it.
+  constexpr int64_t kSmallest = 64;
+  const auto flat = chunk.data().TryFlat();
+  if (buffer_ != nullptr || chunk.offset() != 0 || !flat ||
+      std::ssize(*flat) != size_ || size_ < kSmallest)
+    return false;
+  buffer_ = std::make_shared<CordBuffer>(chunk.data(), *flat, charge());
+  received_ = size_;
+  return true;
+}
+
+}  // namespace farhand::internal

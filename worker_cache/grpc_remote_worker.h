@@ -1,0 +1,32 @@
+#ifndef FARHAND_WORKER_CACHE_GRPC_REMOTE_WORKER_H_
+#define FARHAND_WORKER_CACHE_GRPC_REMOTE_WORKER_H_
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/thread_pool.h"
+#include "worker_cache/address.h"
+#include "worker_cache/grpc_settings.h"
+#include "worker_cache/polled_queue.h"
+#include "worker_cache/worker_interface.h"
+
+namespace farhand::internal {
+
+struct ChannelOptions {
+  // Write and Read take turns on these, apart from the one connection that the
+  // other methods share.
+  int bulk_connections = 1;
+  std::function<std::shared_ptr<grpc::Channel>(const Address&)> new_channel =
+      NewChannel;
+};
+
+// A worker in another process. Each channel is made once, on first use. Errors
+// name the method and `label`. Calls go on if the worker object is destroyed.
+std::shared_ptr<WorkerInterface> NewGrpcRemoteWorker(
+    std::string label, Address address, ChannelOptions options,
+    std::shared_ptr<PolledQueue> queue, std::shared_ptr<ThreadPool> callbacks);
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_WORKER_CACHE_GRPC_REMOTE_WORKER_H_

@@ -1,0 +1,80 @@
+#ifndef FARHAND_WORKER_CACHE_GRPC_WORKER_CACHE_H_
+#define FARHAND_WORKER_CACHE_GRPC_WORKER_CACHE_H_
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/any_invocable.h"
+#include "absl/status/statusor.h"
+#include "base/mutex.h"
+#include "worker_cache/cluster_spec.h"
+#include "worker_cache/grpc_remote_worker.h"
+#include "worker_cache/grpc_worker_env.h"
+#include "worker_cache/worker_interface.h"
+
+namespace farhand::internal {
+
+// What a worker says it has.
+struct WorkerDevices {
+  v1::DescribeResponse description;
+  // Full names, in the order of description.devices().
+  std::vector<std::string> names;
+};
+
+// The way to every worker, for clients and for peers. Each target is dealt one
+// of the environment's queues, round-robin, and keeps it and its connections.
+// Thread-safe.
+class GrpcWorkerCache {
+ public:
+  struct Options {
+    // A worker in this process. Its name, which need not be in the spec,
+    // bypasses gRPC.
+    std::shared_ptr<WorkerInterface> local_worker;
+    std::string local_name;
+    ChannelOptions channels;
+  };
+
+  GrpcWorkerCache(GrpcWorkerEnv& env, ClusterSpec cluster, Options options);
+
+  // Names such as "/job:worker/task:0", of one job or else of all.
+  std::vector<std::string> ListWorkers(std::string_view job = "") const;
+
+  // Asks the worker for its devices. `done` may destroy this cache.
+  Canceller ListDevices(
+      std::string_view name, absl::Time deadline,
+      absl::AnyInvocable<void(absl::StatusOr<WorkerDevices>) &&> done);
+
+  // An unknown name is an error that lists the known ones.
+  absl::StatusOr<std::shared_ptr<WorkerInterface>> GetWorker(
+      std::string_view name);
+
+  // For a worker, whose clients tell it of its peers one at a time.
+  std::shared_ptr<WorkerInterface> GetWorkerAt(const Address& address);
+
+  // "HOST:PORT", or "embedded" for a local worker outside the spec.
+  std::string AddressOf(std::string_view name) const;
+
+ private:
+  const ClusterSpec::Task* FindTask(std::string_view name) const;
+  std::shared_ptr<WorkerInterface> GetRemote(const std::string& label,
+                                             const Address& address)
+      ABSL_LOCKS_EXCLUDED(mu_);
+
+  GrpcWorkerEnv& env_;
+  const ClusterSpec cluster_;
+  const ChannelOptions channel_options_;
+  const std::string local_name_;
+  const std::shared_ptr<WorkerInterface> local_;
+
+  Mutex mu_;
+  absl::flat_hash_map<std::string, std::shared_ptr<WorkerInterface>> by_label_
+      ABSL_GUARDED_BY(mu_);
+};
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_WORKER_CACHE_GRPC_WORKER_CACHE_H_

@@ -1,0 +1,111 @@
+#include "worker_cache/polled_queue.h"
+
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "grpcpp/alarm.h"
+#include "grpcpp/completion_queue.h"
+
+namespace farhand::internal {
+namespace {
+
+class Timer final : public PolledQueue::Activity {
+ public:
+  Timer(PolledQueue& queue, absl::AnyInvocable<void(bool)> callback)
+      : queue_(queue), callback_(std::move(callback)) {}
+
+  void Start(absl::Time time) {
+    MutexLock lock(mu_);
+    alarm_.Set(queue_.get(), absl::ToChronoTime(time), tag_.Arm());
+    if (cancelled_) alarm_.Cancel();
+  }
+
+  void Refuse() { callback_(false); }
+
+  void Cancel() override {
+    MutexLock lock(mu_);
+    cancelled_ = true;
+    alarm_.Cancel();
+  }
+
+ private:
+  void Fire(bool fired) {
+    std::exchange(callback_, nullptr)(fired);
+    queue_.Unregister(this);
+  }
+
+  PolledQueue& queue_;
+  absl::AnyInvocable<void(bool)> callback_;
+  QueueTag tag_{[this](bool fired) { Fire(fired); }};
+
+  Mutex mu_;
+  grpc::Alarm alarm_ ABSL_GUARDED_BY(mu_);
+  bool cancelled_ ABSL_GUARDED_BY(mu_) = false;
+};
+
+}  // namespace
+
+PolledQueue::PolledQueue(std::unique_ptr<grpc::CompletionQueue> queue)
+    : queue_(std::move(queue)),
+      thread_(StartThread("farhand-queue", [this] { Poll(); })) {}
+
+PolledQueue::~PolledQueue() = default;
+
+bool PolledQueue::Register(std::shared_ptr<Activity> activity) {
+  Activity* const key = activity.get();
+  MutexLock lock(mu_);
+  if (shutting_down_) return false;
+  activities_.emplace(key, std::move(activity));
+  return true;
+}
+
+void PolledQueue::Unregister(Activity* activity) {
+  std::shared_ptr<Activity> finished;
+  MutexLock lock(mu_);  // Released before `finished` goes.
+  finished = std::move(activities_.extract(activity).mapped());
+  if (activities_.empty()) idle_.SignalAll();
+}
+
+std::function<void()> PolledQueue::RunAt(
+    absl::Time time, absl::AnyInvocable<void(bool)> callback) {
+  const auto timer = std::make_shared<Timer>(*this, std::move(callback));
+  if (Register(timer)) {
+    timer->Start(time);
+  } else {
+    timer->Refuse();
+  }
+  return [weak = std::weak_ptr(timer)] {
+    if (const auto live = weak.lock()) live->Cancel();
+  };
+}
+
+void PolledQueue::Shutdown() {
+  std::vector<std::shared_ptr<Activity>> live;
+  {
+    MutexLock lock(mu_);
+    if (std::exchange(shutting_down_, true)) return;
+    for (const auto& [key, activity] : activities_) live.push_back(activity);
+  }
+  for (const auto& activity : live) activity->Cancel();
+  live.clear();
+  {
+    MutexLock lock(mu_);
+    while (!activities_.empty()) idle_.Wait(mu_);
+  }
+  queue_->Shutdown();
+  thread_.join();
+}
+
+void PolledQueue::Poll() {
+  this_thread_state.polls_queue = true;
+  void* tag = nullptr;
+  bool ok = false;
+  const auto next = [&] {
+    // gRPC's templates finish an operation in here, before its tag is known.
+    const ScopedIgnoreRaces inside_grpc;
+    return queue_->Next(&tag, &ok);
+  };
+  while (next()) static_cast<QueueTag*>(tag)->Complete(ok);
+}
+
+}  // namespace farhand::internal
