@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "grpcpp/channel.h"
 #include "grpcpp/generic/generic_stub.h"
 #include "remote_mgr/handle_id.h"
 #include "tests/support/cluster.h"
