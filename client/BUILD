@@ -45,6 +45,7 @@ farhand_library(
         ":batch_queue",
         "//base:errors",
         "//base:sync",
+        "//base:threads",
         "//base:version",
         "//remote_mgr",
         "//tensor:device_name",

@@ -30,32 +30,54 @@ class Dispatcher::Ownership {
   const HandlePtr handle_;
 };
 
-// Sends, at the end of its scope, what was appended in it. Declare it before
-// the lock, so that the system call happens after unlocking.
+// Sees, at the end of its scope, that what was appended in it gets sent.
+// Declare it before the lock, so that this happens after unlocking.
 class Dispatcher::Sender {
  public:
   explicit Sender(Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
   ~Sender() {
     for (const int worker : claimed_) dispatcher_.SendDue(worker);
+    for (const int worker : delegated_) {
+      dispatcher_.callbacks_->Schedule(
+          [self = dispatcher_.shared_from_this(), worker] {
+            self->SendDelegated(worker);
+          });
+    }
   }
 
-  void Consider(int worker, Link& link) {
+  // On this thread.
+  void SendNow(int worker, Link& link) {
     if (link.ClaimSending()) claimed_.push_back(worker);
+  }
+
+  // On the callback pool. A message costs far more than waking that, and by the
+  // time it wakes, the rest of a burst such as "op, release, fetch" has joined
+  // the batch.
+  void SendSoon(int worker, Link& link) {
+    if (!link.sending && link.batches.HasDue() &&
+        !std::exchange(link.delegated, true))
+      delegated_.push_back(worker);
   }
 
  private:
   Dispatcher& dispatcher_;
   absl::InlinedVector<int, 2> claimed_;
+  absl::InlinedVector<int, 2> delegated_;
 };
 
 // ---- Opening and closing ----
 
-Dispatcher::Dispatcher(std::vector<WorkerInfo> workers)
-    : workers_(std::move(workers)), links_(workers_.size()) {}
+Dispatcher::Dispatcher(std::vector<WorkerInfo> workers,
+                       std::shared_ptr<ThreadPool> callbacks)
+    : workers_(std::move(workers)),
+      callbacks_(std::move(callbacks)),
+      links_(workers_.size()) {}
 
 absl::StatusOr<std::shared_ptr<Dispatcher>> Dispatcher::Open(
-    std::vector<WorkerInfo> workers, absl::Time deadline) {
-  std::shared_ptr<Dispatcher> dispatcher(new Dispatcher(std::move(workers)));
+    std::vector<WorkerInfo> workers, std::shared_ptr<ThreadPool> callbacks,
+    absl::Time deadline) {
+  std::shared_ptr<Dispatcher> dispatcher(
+      new Dispatcher(std::move(workers), std::move(callbacks)));
   if (absl::Status greeted = dispatcher->Greet(deadline); !greeted.ok()) {
     dispatcher->Close();
     return greeted;
@@ -132,7 +154,7 @@ void Dispatcher::Close() {
       Link& link = links_[worker];
       if (link.welcomed && link.status.ok()) {
         link.batches.AddGoodbye();
-        sender.Consider(worker, link);
+        sender.SendNow(worker, link);
         parting.push_back(worker);
       }
       link.status = closed;
@@ -199,7 +221,7 @@ absl::StatusOr<Dispatcher::Handles> Dispatcher::IssueOp(
   Link& link = links_[device.worker];
   const uint64_t slot = link.batches.Intern(signature);
   link.batches.Append(v1::OP, {slot, op_id}, inputs);
-  sender.Consider(device.worker, link);
+  sender.SendSoon(device.worker, link);
   return handles;
 }
 
@@ -220,7 +242,7 @@ absl::StatusOr<HandlePtr> Dispatcher::IssueUpload(
   } else {
     link.batches.Flush();
   }
-  sender.Consider(device.worker, link);
+  sender.SendSoon(device.worker, link);
   return handle;
 }
 
@@ -257,8 +279,8 @@ absl::StatusOr<HandlePtr> Dispatcher::IssueTransfer(const TensorHandle& tensor,
   source.batches.Append(
       v1::SEND, {tensor.id().word(), PeerSlot(to.worker), copy->id().op()});
   if (mirror_of != nullptr) dead_mirror = mirror_of->SetMirror(copy);
-  sender.Consider(from.worker, source);
-  sender.Consider(to.worker, destination);
+  sender.SendSoon(from.worker, source);
+  sender.SendSoon(to.worker, destination);
   return copy;
 }
 
@@ -292,7 +314,7 @@ void Dispatcher::Release(int worker, TensorHandle& handle) {
   Link& link = links_[worker];
   if (!link.status.ok()) return;
   link.batches.Append(v1::RELEASE, {handle.id().word()});
-  sender.Consider(worker, link);
+  sender.SendSoon(worker, link);
 }
 
 void Dispatcher::AbortReceive(int worker, uint64_t receive,
@@ -305,7 +327,7 @@ void Dispatcher::AbortReceive(int worker, uint64_t receive,
   Link& link = links_[worker];
   if (!link.status.ok()) return;
   link.batches.Add(std::move(delivery));
-  sender.Consider(worker, link);
+  sender.SendSoon(worker, link);
 }
 
 // ---- Asking ----
@@ -318,7 +340,7 @@ absl::Status Dispatcher::Watch(int worker, const TensorHandle& handle) {
   if (handle.pending() && link.outstanding.watches.insert(handle.id()).second) {
     link.batches.Append(v1::WATCH, {handle.id().word()});
     link.batches.Flush();
-    sender.Consider(worker, link);
+    sender.SendNow(worker, link);
   }
   return absl::OkStatus();
 }
@@ -337,7 +359,7 @@ AnswerPtr Dispatcher::Ask(int worker, std::optional<HandleId> handle) {
   handle.has_value() ? link.batches.Append(v1::FETCH, {handle->word(), token})
                      : link.batches.Append(v1::STATS, {token});
   link.batches.Flush();
-  sender.Consider(worker, link);
+  sender.SendNow(worker, link);
   return answer;
 }
 
@@ -389,6 +411,13 @@ void Dispatcher::SendDue(int worker) {
   }
 }
 
+void Dispatcher::SendDelegated(int worker) {
+  Sender sender(*this);
+  MutexLock lock(mu_);
+  links_[worker].delegated = false;
+  sender.SendNow(worker, links_[worker]);
+}
+
 void Dispatcher::OnResponse(int worker, v1::RunResponse response) {
   // Outcomes come before answers: whoever learns of a failure from an answer
   // and tries again must find the failed mirror marked.
@@ -420,7 +449,7 @@ void Dispatcher::OnResponse(int worker, v1::RunResponse response) {
       if (auto question = link.outstanding.questions.extract(answer.token()))
         answers.emplace_back(std::move(question.mapped()), &answer);
     }
-    sender.Consider(worker, link);
+    sender.SendNow(worker, link);
     link_changed_.SignalAll();
   }
   for (const auto& [future, answer] : answers) {
@@ -472,7 +501,7 @@ void Dispatcher::FailLink(int worker, const absl::Status& error) {
       lost.set_slot(PeerSlot(worker));
       EncodeError(TransferError(worker, other, error), lost.mutable_error());
       partner.batches.Add(std::move(lost));
-      sender.Consider(other, partner);
+      sender.SendSoon(other, partner);
     }
   }
   if (stream != nullptr) stream->Close(error);

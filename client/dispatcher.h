@@ -13,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "base/mutex.h"
+#include "base/thread_pool.h"
 #include "client/link.h"
 #include "client/topology.h"
 #include "remote_mgr/remote_mgr.h"
@@ -38,7 +39,8 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
 
   // Opens a stream to each worker, and blocks until all have welcomed it.
   static absl::StatusOr<std::shared_ptr<Dispatcher>> Open(
-      std::vector<WorkerInfo> workers, absl::Time deadline);
+      std::vector<WorkerInfo> workers, std::shared_ptr<ThreadPool> callbacks,
+      absl::Time deadline);
 
   RemoteMgr& handles() const { return *handles_; }
 
@@ -95,7 +97,8 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   class Ownership;
   class Sender;
 
-  explicit Dispatcher(std::vector<WorkerInfo> workers);
+  Dispatcher(std::vector<WorkerInfo> workers,
+             std::shared_ptr<ThreadPool> callbacks);
 
   absl::Status Greet(absl::Time deadline) ABSL_LOCKS_EXCLUDED(mu_);
   absl::Status WaitForRoom(absl::Span<const std::pair<int, Credit>> needs,
@@ -110,6 +113,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
 
   // Sends until nothing is due. The caller has claimed the sending.
   void SendDue(int worker) ABSL_LOCKS_EXCLUDED(mu_);
+  void SendDelegated(int worker) ABSL_LOCKS_EXCLUDED(mu_);
 
   void OnResponse(int worker, v1::RunResponse response)
       ABSL_LOCKS_EXCLUDED(mu_);
@@ -120,6 +124,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   absl::Status TransferError(int from, int to, const absl::Status& cause) const;
 
   const std::vector<WorkerInfo> workers_;
+  const std::shared_ptr<ThreadPool> callbacks_;
   const std::shared_ptr<RemoteMgr> handles_ = RemoteMgr::Create();
 
   Mutex mu_;

@@ -41,6 +41,7 @@ struct Link {
 
   BatchQueue batches;
   bool sending = false;
+  bool delegated = false;  // The callback pool is about to look at `batches`.
 
   Credit window;
   Credit issued;

@@ -30,7 +30,8 @@ absl::StatusOr<Session> SessionCore::Connect(ClusterSpec cluster,
   FARHAND_ASSIGN_OR_RETURN(core->topology_,
                            Topology::Discover(core->cache_, deadline));
   FARHAND_ASSIGN_OR_RETURN(core->dispatcher_,
-                           Dispatcher::Open(core->topology_.workers, deadline));
+                           Dispatcher::Open(core->topology_.workers,
+                                            core->env_.callbacks(), deadline));
   for (const DevicePtr& device : core->topology_.devices)
     core->devices_.push_back(Wrap(device));
   return Session(std::move(core));

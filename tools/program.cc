@@ -32,7 +32,7 @@ std::vector<std::string> StartProgram(int argc, char** argv,
   absl::SetProgramUsageMessage(usage);
   const std::vector<char*> rest = absl::ParseCommandLine(argc, argv);
   absl::InitializeLog();
-  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
+  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kWarning);
   return {rest.begin() + 1, rest.end()};
 }
 

@@ -1,5 +1,6 @@
 #include "worker_cache/polled_queue.h"
 
+#include <chrono>
 #include <vector>
 
 #include "base/thread_pool.h"
@@ -98,14 +99,31 @@ void PolledQueue::Shutdown() {
 
 void PolledQueue::Poll() {
   this_thread_state.polls_queue = true;
-  void* tag = nullptr;
-  bool ok = false;
-  const auto next = [&] {
+  std::vector<std::pair<QueueTag*, bool>> completed;
+  const auto take = [&](gpr_timespec deadline) {
+    void* tag = nullptr;
+    bool ok = false;
     // gRPC's templates finish an operation in here, before its tag is known.
     const ScopedIgnoreRaces inside_grpc;
-    return queue_->Next(&tag, &ok);
+    if (queue_->AsyncNext(&tag, &ok, deadline) !=
+        grpc::CompletionQueue::GOT_EVENT)
+      return false;
+    completed.emplace_back(static_cast<QueueTag*>(tag), ok);
+    return true;
   };
-  while (next()) static_cast<QueueTag*>(tag)->Complete(ok);
+
+  // gRPC looks at its sockets only when the queue is empty, and each chunk of a
+  // transfer queues the next. So after slow work, empty the queue before
+  // running any of it, or small messages would wait for the whole transfer.
+  constexpr auto kSlow = std::chrono::microseconds(100);
+  for (bool was_slow = false; take(gpr_inf_future(GPR_CLOCK_MONOTONIC));
+       completed.clear()) {
+    while (was_slow && take(gpr_inf_past(GPR_CLOCK_MONOTONIC))) {
+    }
+    const auto start = std::chrono::steady_clock::now();
+    for (const auto& [tag, ok] : completed) tag->Complete(ok);
+    was_slow = std::chrono::steady_clock::now() - start > kSlow;
+  }
 }
 
 }  // namespace farhand::internal

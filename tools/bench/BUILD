@@ -18,6 +18,7 @@ farhand_library(
         "//base:errors",
         "//client:daemon",
         "//client:farhand",
+        "//device/cpu:host_allocator",
         "//tools:program",
         "//worker_cache:cluster_spec",
         "//worker_cache:grpc_settings",

@@ -3,11 +3,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <iostream>
-#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "base/errors.h"
+#include "device/cpu/host_allocator.h"
 #include "tools/bench/floors.h"
 #include "worker_cache/address.h"
 
@@ -27,17 +29,41 @@ class Socket {
 
   int fd() const { return fd_; }
 
-  // A blocking socket moves all of it, or has failed.
-  bool Send(const char* data, int64_t size) const {
-    return send(fd_, data, size, MSG_NOSIGNAL) == size;
+  bool Send(const std::byte* data, int64_t size) const {
+    return InPieces(size, [&](int64_t at, int64_t piece) {
+      return send(fd_, data + at, piece, MSG_NOSIGNAL);
+    });
   }
-  bool Receive(char* data, int64_t size) const {
-    return recv(fd_, data, size, MSG_WAITALL) == size;
+  bool Receive(std::byte* data, int64_t size) const {
+    return InPieces(size, [&](int64_t at, int64_t piece) {
+      return recv(fd_, data + at, piece, 0);
+    });
   }
 
  private:
+  static bool InPieces(
+      int64_t size,
+      absl::FunctionRef<int64_t(int64_t at, int64_t piece)> move) {
+    for (int64_t at = 0; at < size;) {
+      const int64_t moved = move(at, std::min<int64_t>(size - at, 1 << 20));
+      if (moved <= 0) return false;
+      at += moved;
+    }
+    return true;
+  }
+
   const int fd_;
 };
+
+// In huge pages, as Farhand's own buffers are.
+absl::StatusOr<BufferPtr> PagedInBuffer() {
+  FARHAND_ASSIGN_OR_RETURN(BufferPtr buffer,
+                           std::make_shared<MemoryPool>(
+                               std::make_unique<HostAllocator>(0), kBulkBytes)
+                               ->Allocate(kBulkBytes));
+  std::fill_n(buffer->data(), kBulkBytes, std::byte{1});
+  return buffer;
+}
 
 sockaddr_in Loopback(int port) {
   return {.sin_family = AF_INET,
@@ -47,13 +73,14 @@ sockaddr_in Loopback(int port) {
 
 struct TcpClient final : Floor {
   absl::Status RunOnce() override {
-    if (socket.Send(data.data(), kBulkBytes) && socket.Receive(data.data(), 1))
+    if (socket.Send(buffer->data(), kBulkBytes) &&
+        socket.Receive(buffer->data(), 1))
       return absl::OkStatus();
     return absl::UnavailableError("the TCP server has gone");
   }
 
   Socket socket;
-  std::vector<char> data = std::vector<char>(kBulkBytes, 1);
+  BufferPtr buffer;
 };
 
 }  // namespace
@@ -71,10 +98,10 @@ absl::Status ServeTcp() {
   std::cout << "listening on 127.0.0.1:" << ntohs(address.sin_port) << '\n'
             << std::flush;
 
-  std::vector<char> data(kBulkBytes, 1);
+  FARHAND_ASSIGN_OR_RETURN(const BufferPtr buffer, PagedInBuffer());
   const Socket connection(accept(listener.fd(), nullptr, nullptr));
-  while (connection.Receive(data.data(), kBulkBytes) &&
-         connection.Send(data.data(), 1)) {
+  while (connection.Receive(buffer->data(), kBulkBytes) &&
+         connection.Send(buffer->data(), 1)) {
   }
   return absl::OkStatus();
 }
@@ -82,6 +109,7 @@ absl::Status ServeTcp() {
 absl::StatusOr<std::unique_ptr<Floor>> ConnectTcp(const std::string& address) {
   FARHAND_ASSIGN_OR_RETURN(const Address parsed, Address::Parse(address));
   auto client = std::make_unique<TcpClient>();
+  FARHAND_ASSIGN_OR_RETURN(client->buffer, PagedInBuffer());
   const sockaddr_in server = Loopback(parsed.port);
   if (connect(client->socket.fd(), reinterpret_cast<const sockaddr*>(&server),
               sizeof(server)) != 0) {
