@@ -1,12 +1,13 @@
 // From a call to an op on one device, with inputs of the dtypes that it takes.
 
-#include <optional>
+#include <algorithm>
 #include <utility>
 
 #include "base/errors.h"
 #include "client/session_core.h"
 #include "ops/promotion.h"
 #include "ops/registry.h"
+#include "tensor/dtype_kind.h"
 
 namespace farhand::internal {
 namespace {
@@ -137,15 +138,18 @@ absl::InlinedVector<DType, 4> SessionCore::OperandDTypes(
   if (op.operand_dtype == nullptr || std::ssize(inputs) <= op.first_promoted)
     return dtypes;
 
-  // Tensors first: a number only ever raises the kind.
+  // Promotion is not associative; as in NumPy, the highest kind leads. Numbers
+  // come last, since they only ever raise the kind.
   const auto promoted = inputs.subspan(op.first_promoted);
-  std::optional<DType> common;
+  DType dtype = DType::kBool;
   for (const Operand& input : promoted) {
     if (input.tensor() != nullptr)
-      common = Promote(common.value_or(input.tensor()->dtype()),
-                       input.tensor()->dtype());
+      dtype = std::ranges::max(dtype, input.tensor()->dtype(), {}, KindOf);
   }
-  DType dtype = common.value_or(DType::kBool);
+  for (const Operand& input : promoted) {
+    if (input.tensor() != nullptr)
+      dtype = Promote(dtype, input.tensor()->dtype());
+  }
   for (const Operand& input : promoted) {
     if (input.tensor() == nullptr) dtype = Promote(dtype, input.scalar());
   }

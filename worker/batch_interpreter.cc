@@ -130,6 +130,8 @@ absl::Status BatchInterpreter::ApplyEntry(int kind, Operands operands,
                     if (data.ok())
                       session.worker.counters->bytes_to_clients +=
                           std::ssize(*data);
+                    session.executor.Spend(
+                        static_cast<double>(inputs[0]->spec().elements()));
                     session.replier.Answer(token, std::move(data));
                   });
       break;

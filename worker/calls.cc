@@ -61,7 +61,7 @@ class RunCall final : public SessionCall<v1::RunRequest, v1::RunResponse> {
   void OnFirstRequest(WorkerSession& /*session*/,
                       v1::RunRequest /*hello*/) override {}
   void OnRequest(WorkerSession& session, v1::RunRequest batch) override {
-    session.Apply(std::move(batch));
+    session.Apply(std::move(batch), responses()->HoldReads());
   }
   void OnEnd(WorkerSession& session, absl::Status status) override {
     session.Close(std::move(status));
@@ -81,19 +81,19 @@ class PushCall final : public SessionCall<v1::PushRequest, v1::PushResponse> {
 
   void OnRequest(WorkerSession& session, v1::PushRequest push) override {
     accepted_ += push.deliveries_size();
-    session.WithInbox(
-        [push = std::move(push), responses = responses(),
-         accepted = accepted_](const absl::StatusOr<Inbox*>& inbox) mutable {
-          if (!inbox.ok()) return responses->Close(inbox.status());
-          for (v1::Delivery& delivery : *push.mutable_deliveries()) {
-            if (absl::Status taken = (*inbox)->Deliver(std::move(delivery));
-                !taken.ok())
-              return responses->Close(std::move(taken));
-          }
-          v1::PushResponse response;
-          response.set_accepted(accepted);
-          responses->Send(std::move(response));
-        });
+    session.WithInbox([push = std::move(push), responses = responses(),
+                       accepted = accepted_, hold = responses()->HoldReads()](
+                          const absl::StatusOr<Inbox*>& inbox) mutable {
+      if (!inbox.ok()) return responses->Close(inbox.status());
+      for (v1::Delivery& delivery : *push.mutable_deliveries()) {
+        if (absl::Status taken = (*inbox)->Deliver(std::move(delivery));
+            !taken.ok())
+          return responses->Close(std::move(taken));
+      }
+      v1::PushResponse response;
+      response.set_accepted(accepted);
+      responses->Send(std::move(response));
+    });
   }
 
   uint64_t accepted_ = 0;
@@ -122,6 +122,7 @@ class WriteCall final
   template <typename Method, typename... Arguments>
   void Step(WorkerSession& session, Method method, Arguments... arguments) {
     session.WithInbox([method, receive = receive_, writer = responses(),
+                       hold = responses()->HoldReads(),
                        ... arguments = std::move(arguments)](
                           const absl::StatusOr<Inbox*>& inbox) {
       inbox.ok() ? ((*inbox)->*method)(receive, writer, arguments...)

@@ -1,5 +1,6 @@
 #include "worker/grpc_service.h"
 
+#include <concepts>
 #include <functional>
 #include <utility>
 
@@ -15,6 +16,9 @@ using RawService =
     v1::Worker::WithRawMethod_Describe<v1::Worker::WithRawMethod_Run<
         v1::Worker::WithRawMethod_Push<v1::Worker::WithRawMethod_Write<
             v1::Worker::WithRawMethod_Read<v1::Worker::Service>>>>>;
+
+// Fetches take no credit, so this is all that bounds their answers.
+constexpr size_t kMostUnreadBytes = 128 << 20;
 
 struct Listener {
   grpc::ServerCompletionQueue* server_queue() const {
@@ -42,6 +46,8 @@ class ServerStream final : public GrpcStream,
                          SinkPtr<Response>, absl::Time)) {
     const auto stream = std::make_shared<ServerStream>(listener.queue);
     if (!listener.queue->Register(stream)) return;
+    if constexpr (!std::same_as<Response, v1::ReadResponse>)
+      stream->LimitBacklog(kMostUnreadBytes);
     stream->on_accepted_ = [listener, open](ServerStream& accepted) {
       Listen<kRequest>(listener, open);
       accepted.DeliverTo(

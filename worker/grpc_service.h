@@ -21,9 +21,8 @@ class GrpcService {
 
   void AddTo(grpc::ServerBuilder& builder);
 
-  // Accepts calls on the server's `queues` until it shuts down. `worker` is
-  // used only while a call is alive, so not once the server's Shutdown() has
-  // returned.
+  // Accepts calls on the server's `queues` until it shuts down. `worker` must
+  // last until the queues have shut down too.
   void Serve(WorkerInterface& worker,
              const std::vector<std::shared_ptr<PolledQueue>>& queues);
 

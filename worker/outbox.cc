@@ -37,7 +37,9 @@ class Outbox::Peer {
       : outbox_(outbox), slot_(peer.slot()), destination_(peer.session()) {
     const absl::StatusOr<Address> address = Address::Parse(peer.address());
     lost_ = address.status();
-    if (address.ok()) worker_ = session().worker.peers.GetWorkerAt(*address);
+    if (address.ok())
+      worker_ = session().worker.peers.GetWorkerAt(*address,
+                                                   destination_.incarnation());
   }
 
   SessionState& session() const { return outbox_.session_; }
@@ -158,6 +160,9 @@ Outbox::~Outbox() = default;
 absl::Status Outbox::AddPeer(const v1::Peer& peer) {
   if (peer.slot() == kClientSlot || peers_.contains(peer.slot()))
     return Invalid("peer slot ", peer.slot(), " is taken");
+  constexpr size_t kMaxPeers = 4096;
+  if (peers_.size() == kMaxPeers)
+    return Invalid("a session may send to at most ", kMaxPeers, " peers");
   peers_.emplace(peer.slot(), std::make_unique<Peer>(*this, peer));
   return absl::OkStatus();
 }

@@ -78,6 +78,10 @@ class GrpcServer final : public Server {
 
   ~GrpcServer() override {
     if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now());
+    // A call that was accepted just now still needs the worker.
+    if (env_ != nullptr) {
+      for (const auto& queue : env_->queues()) queue->Shutdown();
+    }
     worker_.reset();
     env_.reset();
   }

@@ -63,8 +63,8 @@ void WorkerSession::Welcome(v1::Welcome welcome) {
   });
 }
 
-void WorkerSession::Apply(v1::RunRequest batch) {
-  TakeTurn([this, batch = std::move(batch)]() mutable {
+void WorkerSession::Apply(v1::RunRequest batch, std::shared_ptr<void> hold) {
+  TakeTurn([this, batch = std::move(batch), hold = std::move(hold)]() mutable {
     if (closing_.has_value()) return;
     absl::Status status = interpreter_->Apply(batch);
     if (!status.ok() || batch.goodbye()) BeginClosing(std::move(status));

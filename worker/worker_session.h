@@ -29,7 +29,8 @@ class WorkerSession : public std::enable_shared_from_this<WorkerSession> {
       SinkPtr<v1::RunResponse> responses, Closure on_drained);
 
   void Welcome(v1::Welcome welcome);
-  void Apply(v1::RunRequest batch);
+  // Keeps `hold` until the batch has been applied.
+  void Apply(v1::RunRequest batch, std::shared_ptr<void> hold);
 
   // Runs `visit` on the strand, with the inbox or the reason that it is closed.
   void WithInbox(absl::AnyInvocable<void(absl::StatusOr<Inbox*>) &&> visit);

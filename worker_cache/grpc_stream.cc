@@ -43,11 +43,24 @@ void GrpcStream::Open(bool ok) {
   OnWritten(ok);
 }
 
+void GrpcStream::LimitBacklog(size_t bytes) {
+  MutexLock lock(mu_);
+  backlog_limit_ = bytes;
+}
+
 void GrpcStream::Write(const grpc::ByteBuffer& bytes) {
   {
     MutexLock lock(mu_);
     if (ending_.has_value() || writes_fail_) return;
-    outgoing_.push_back(bytes);
+    backlog_bytes_ += bytes.Length();
+    if (backlog_bytes_ <= backlog_limit_) {
+      outgoing_.push_back(bytes);
+    } else {
+      outgoing_.clear();
+      ending_ = absl::ResourceExhaustedError(absl::StrCat(
+          "over ", FormatBytes(static_cast<int64_t>(backlog_limit_)),
+          " of replies were left unread"));
+    }
   }
   Advance();
 }
@@ -73,6 +86,7 @@ void GrpcStream::Advance() {
     } else {
       bytes.Swap(&outgoing_.front());
       outgoing_.pop_front();
+      backlog_bytes_ -= bytes.Length();
     }
   }
   if (finish.has_value()) {
@@ -80,6 +94,28 @@ void GrpcStream::Advance() {
   } else {
     StartWrite(bytes, write_tag_.Arm());
   }
+}
+
+std::shared_ptr<void> GrpcStream::NewHold(
+    const std::weak_ptr<GrpcStream>& stream) {
+  const auto change = [stream](int by) {
+    if (const auto live = stream.lock())
+      live->ChangeHolds(by, /*read_is_due=*/false);
+  };
+  change(+1);
+  return std::shared_ptr<void>(nullptr,
+                               [change](void* /*nothing*/) { change(-1); });
+}
+
+void GrpcStream::ChangeHolds(int change, bool read_is_due) {
+  constexpr int kMostHolds = 8;
+  {
+    MutexLock lock(mu_);
+    holds_ += change;
+    read_is_due_ |= read_is_due;
+    if (holds_ >= kMostHolds || !std::exchange(read_is_due_, false)) return;
+  }
+  StartRead(&incoming_, read_tag_.Arm());
 }
 
 bool GrpcStream::IsEnding() {
@@ -90,7 +126,7 @@ bool GrpcStream::IsEnding() {
 void GrpcStream::OnRead(bool ok) {
   if (ok && !IsEnding()) {
     on_message_(incoming_);
-    StartRead(&incoming_, read_tag_.Arm());
+    ChangeHolds(0, /*read_is_due=*/true);
     return;
   }
   End(absl::CancelledError("the other end closed the stream"));

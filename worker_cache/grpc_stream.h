@@ -48,15 +48,26 @@ class GrpcStream : public PolledQueue::Activity {
   // The sink for what goes out. It may outlive the stream.
   template <typename Message>
   static SinkPtr<Message> SinkFor(const std::weak_ptr<GrpcStream>& stream) {
-    return MakeSink<Message>(
-        [stream](const Message& message) {
-          if (const auto live = stream.lock())
-            live->Write(SerializeMessage(message));
-        },
-        [stream](absl::Status status) {
-          if (const auto live = stream.lock()) live->Close(std::move(status));
-        });
+    struct Outgoing final : Sink<Message> {
+      void Send(Message message) override {
+        if (const auto live = stream.lock())
+          live->Write(SerializeMessage(message));
+      }
+      void Close(absl::Status status) override {
+        if (const auto live = stream.lock()) live->Close(std::move(status));
+      }
+      std::shared_ptr<void> HoldReads() override { return NewHold(stream); }
+
+      std::weak_ptr<GrpcStream> stream;
+    };
+    auto sink = std::make_shared<Outgoing>();
+    sink->stream = stream;
+    return sink;
   }
+
+  // Ends the call if the other end leaves more than this unread. For messages
+  // that own their bytes; chunks only borrow.
+  void LimitBacklog(size_t bytes) ABSL_LOCKS_EXCLUDED(mu_);
 
  protected:
   explicit GrpcStream(std::shared_ptr<PolledQueue> queue)
@@ -85,6 +96,9 @@ class GrpcStream : public PolledQueue::Activity {
   void Write(const grpc::ByteBuffer& bytes) ABSL_LOCKS_EXCLUDED(mu_);
   // Starts the next write, or the finish, if it is time.
   void Advance() ABSL_LOCKS_EXCLUDED(mu_);
+  static std::shared_ptr<void> NewHold(const std::weak_ptr<GrpcStream>& stream);
+  // Reads on, unless the read is or stays held back.
+  void ChangeHolds(int change, bool read_is_due) ABSL_LOCKS_EXCLUDED(mu_);
   bool IsEnding() ABSL_LOCKS_EXCLUDED(mu_);
 
   void OnRead(bool ok);
@@ -104,6 +118,10 @@ class GrpcStream : public PolledQueue::Activity {
 
   Mutex mu_;
   std::deque<grpc::ByteBuffer> outgoing_ ABSL_GUARDED_BY(mu_);
+  size_t backlog_bytes_ ABSL_GUARDED_BY(mu_) = 0;
+  size_t backlog_limit_ ABSL_GUARDED_BY(mu_) = SIZE_MAX;
+  int holds_ ABSL_GUARDED_BY(mu_) = 0;
+  bool read_is_due_ ABSL_GUARDED_BY(mu_) = false;
   // Starting, writing or finishing. It stays set after the finish.
   bool busy_ ABSL_GUARDED_BY(mu_) = true;
   bool writes_fail_ ABSL_GUARDED_BY(mu_) = false;

@@ -70,13 +70,26 @@ absl::StatusOr<std::shared_ptr<WorkerInterface>> GrpcWorkerCache::GetWorker(
         absl::StrCat("there is no worker ", Quote(name), "; the workers are ",
                      absl::StrJoin(ListWorkers(), ", ")));
   }
-  return GetRemote(absl::StrCat(name, " (", task->address.ToString(), ")"),
-                   task->address);
+  MutexLock lock(mu_);
+  std::shared_ptr<WorkerInterface>& worker = tasks_[task->name];
+  if (worker == nullptr)
+    worker = NewRemote(absl::StrCat(name, " (", task->address.ToString(), ")"),
+                       task->address);
+  return worker;
 }
 
 std::shared_ptr<WorkerInterface> GrpcWorkerCache::GetWorkerAt(
-    const Address& address) {
-  return GetRemote(address.ToString(), address);
+    const Address& address, uint64_t incarnation) {
+  const std::pair key(address.ToString(), incarnation);
+  MutexLock lock(mu_);
+  std::shared_ptr<WorkerInterface> worker = peers_[key].lock();
+  if (worker == nullptr) {
+    worker = NewRemote(key.first, address);
+    peers_[key] = worker;
+    absl::erase_if(peers_,
+                   [](const auto& peer) { return peer.second.expired(); });
+  }
+  return worker;
 }
 
 std::string GrpcWorkerCache::AddressOf(std::string_view name) const {
@@ -91,18 +104,12 @@ const ClusterSpec::Task* GrpcWorkerCache::FindTask(
   return found == cluster_.tasks().end() ? nullptr : &*found;
 }
 
-std::shared_ptr<WorkerInterface> GrpcWorkerCache::GetRemote(
-    const std::string& label, const Address& address) {
-  MutexLock lock(mu_);
-  const size_t turn = by_label_.size();
-  std::shared_ptr<WorkerInterface>& worker = by_label_[label];
-  if (worker == nullptr) {
-    // Cheap: it makes its channels later, outside this lock.
-    worker = NewGrpcRemoteWorker(label, address, channel_options_,
-                                 env_.queues()[turn % env_.queues().size()],
-                                 env_.callbacks());
-  }
-  return worker;
+// Cheap: it makes its channels later, outside the lock.
+std::shared_ptr<WorkerInterface> GrpcWorkerCache::NewRemote(
+    std::string label, const Address& address) {
+  return NewGrpcRemoteWorker(
+      std::move(label), address, channel_options_,
+      env_.queues()[targets_dealt_++ % env_.queues().size()], env_.callbacks());
 }
 
 }  // namespace farhand::internal

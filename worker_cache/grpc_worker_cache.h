@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -52,17 +53,21 @@ class GrpcWorkerCache {
   absl::StatusOr<std::shared_ptr<WorkerInterface>> GetWorker(
       std::string_view name);
 
-  // For a worker, whose clients tell it of its peers one at a time.
-  std::shared_ptr<WorkerInterface> GetWorkerAt(const Address& address);
+  // For a worker, whose clients tell it of its peers one at a time. A peer is
+  // kept only while someone uses it, and a restarted one gets fresh
+  // connections, which are not backing off from its last run.
+  std::shared_ptr<WorkerInterface> GetWorkerAt(const Address& address,
+                                               uint64_t incarnation)
+      ABSL_LOCKS_EXCLUDED(mu_);
 
   // "HOST:PORT", or "embedded" for a local worker outside the spec.
   std::string AddressOf(std::string_view name) const;
 
  private:
   const ClusterSpec::Task* FindTask(std::string_view name) const;
-  std::shared_ptr<WorkerInterface> GetRemote(const std::string& label,
+  std::shared_ptr<WorkerInterface> NewRemote(std::string label,
                                              const Address& address)
-      ABSL_LOCKS_EXCLUDED(mu_);
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
   GrpcWorkerEnv& env_;
   const ClusterSpec cluster_;
@@ -71,8 +76,12 @@ class GrpcWorkerCache {
   const std::shared_ptr<WorkerInterface> local_;
 
   Mutex mu_;
-  absl::flat_hash_map<std::string, std::shared_ptr<WorkerInterface>> by_label_
+  absl::flat_hash_map<std::string, std::shared_ptr<WorkerInterface>> tasks_
       ABSL_GUARDED_BY(mu_);
+  absl::flat_hash_map<std::pair<std::string, uint64_t>,
+                      std::weak_ptr<WorkerInterface>>
+      peers_ ABSL_GUARDED_BY(mu_);
+  size_t targets_dealt_ ABSL_GUARDED_BY(mu_) = 0;
 };
 
 }  // namespace farhand::internal

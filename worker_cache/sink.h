@@ -27,6 +27,10 @@ class Sink {
   // sent. The caller's is a cancellation, and may overtake it.
   virtual void Close(absl::Status status) = 0;
 
+  // For whoever takes the other direction's messages and finishes with them
+  // later. While a few of these tokens live, the transport reads no more.
+  virtual std::shared_ptr<void> HoldReads() { return nullptr; }
+
   // Whether messages arrive as they are, so that the two ends can share memory.
   virtual bool in_process() const { return false; }
 };

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <random>
+#include <semaphore>
 #include <string>
 #include <vector>
 
@@ -177,10 +178,10 @@ class ProtocolTest : public testing::Test {
 
   const Cluster cluster_{1, {"--memory_limit=64MiB"}};
   const Tensor bystander_ = cluster_.Ones(4, 0);
-  GrpcWorkerEnv env_;
+  GrpcWorkerEnv env_{/*completion_queues=*/1};
   const std::shared_ptr<WorkerInterface> worker_ =
       GrpcWorkerCache(env_, {}, {})
-          .GetWorkerAt(*Address::Parse(cluster_.address(0)));
+          .GetWorkerAt(*Address::Parse(cluster_.address(0)), 0);
   const RawCall<v1::RunRequest, v1::RunResponse> run_{
       *worker_, &WorkerInterface::Run, Hello()};
   const v1::SessionRef session_ = run_.responses->Next()->welcome().session();
@@ -373,6 +374,25 @@ TEST_F(ProtocolTest, OverrunningTheWindowEndsTheSession) {
   EXPECT_ERROR(Exchange(Batch(entries)), Code::kResourceExhausted,
                "overran its window");
   EXPECT_EQ(cluster_.stats(0).bytes_in_use, 4);
+}
+
+TEST_F(ProtocolTest, AnswersThatNobodyReadsEndTheSession) {
+  ASSERT_OK(
+      Receive({0, kUInt8, kMaxInlineBytes}, std::string(kMaxInlineBytes, 'x')));
+  // Holding the queue's thread stands for a client that has stopped reading.
+  std::binary_semaphore resume(0);
+  env_.queues()[0]->RunAt(absl::Now(), [&](bool) {
+    v1::RunRequest flood =
+        Batch(std::vector<Entry>(4000, {v1::FETCH, Word(op_), 0}));
+    flood.set_sequence(++sequence_);
+    run_.requests->Send(flood);
+    resume.acquire();
+  });
+  EXPECT_TRUE(Eventually([&] {
+    return cluster_.stats(0).bytes_to_clients > 4000 * kMaxInlineBytes;
+  }));
+  resume.release();
+  EXPECT_ERROR(run_.responses->End(), Code::kResourceExhausted, "left unread");
 }
 
 TEST_F(ProtocolTest, BytesThatAreNoMessageGetAnError) {

@@ -100,6 +100,8 @@ def elementwise():
 
 
 def promotion():
+    for order in itertools.permutations(("u2", "i2", "f2")):
+        case("concat", lambda *p: np.concatenate(p), [np.ones(1, code) for code in order])
     for first, second in itertools.product(DTYPES, DTYPES):
         pair = [sample(first, (2, 3)), sample(second, (3,))]
         case("multiply", np.multiply, pair)

@@ -157,6 +157,30 @@ TEST_F(CacheTest, MakesEachChannelOnceOnFirstUseAndOutsideTheLock) {
   EXPECT_EQ(channels_, 3);
 }
 
+TEST_F(CacheTest, APeerIsSharedWhileInUseButNotAcrossItsRestart) {
+  const auto cache = NewCache({});
+  const Address address = *Address::Parse(server_->address());
+  std::shared_ptr<WorkerInterface> peer = cache->GetWorkerAt(address, 1);
+  EXPECT_EQ(cache->GetWorkerAt(address, 1), peer);
+  EXPECT_NE(cache->GetWorkerAt(address, 2), peer);
+  const std::weak_ptr<WorkerInterface> unused = std::exchange(peer, nullptr);
+  EXPECT_TRUE(unused.expired());
+}
+
+TEST_F(CacheTest, AServerCanStopWhileCallsArrive) {
+  for (int round = 0; round < 30; ++round) {
+    std::unique_ptr<Server> server = StartServer();
+    const std::shared_ptr<WorkerInterface> worker =
+        *NewCache({server->address()})->GetWorker(kTask0);
+    std::vector<std::shared_ptr<Recorder<v1::RunResponse>>> calls(50);
+    for (auto& call : calls)
+      worker->Run(call = Recorder<v1::RunResponse>::New(), Soon())->Send({});
+    calls[round]->End().IgnoreError();
+    server.reset();
+    for (const auto& call : calls) EXPECT_FALSE(call->End().ok());
+  }
+}
+
 TEST_F(CacheTest, TheLocalNameBypassesGrpc) {
   GrpcWorkerCache::Options options = CountingChannels();
   options.local_worker = *NewEmbeddedWorker({});
