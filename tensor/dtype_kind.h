@@ -13,11 +13,10 @@ namespace farhand::internal {
 
 inline constexpr int kNumDTypes = 15;
 
-inline constexpr std::array<DType, kNumDTypes> kAllDTypes = [] {
-  std::array<DType, kNumDTypes> all{};
-  for (int i = 0; i < kNumDTypes; ++i) all[i] = static_cast<DType>(i + 1);
-  return all;
-}();
+inline constexpr std::array<DType, kNumDTypes> kAllDTypes =
+    []<typename... Types>(TypeList<Types...>) {
+      return std::array{kDTypeOf<Types>...};
+    }(ElementTypes());
 
 enum class Kind : uint8_t { kBool, kUnsigned, kSigned, kFloat, kComplex };
 

@@ -30,7 +30,7 @@ class SessionCall : public Sink<Request> {
   }
 
   void Close(absl::Status status) final {
-    if (session_ != nullptr) OnEnd(*session_, std::move(status));
+    if (session_ != nullptr) OnEnd(*session_, status);
   }
 
  protected:
@@ -39,8 +39,9 @@ class SessionCall : public Sink<Request> {
   virtual absl::StatusOr<SessionPtr> Locate(SessionRegistry& sessions,
                                             const Request& first) = 0;
   virtual void OnFirstRequest(WorkerSession& session, Request request) = 0;
-  virtual void OnRequest(WorkerSession& /*session*/, Request /*request*/) {}
-  virtual void OnEnd(WorkerSession& /*session*/, absl::Status /*status*/) {}
+  virtual void OnRequest(WorkerSession& /*session*/, Request&& /*request*/) {}
+  virtual void OnEnd(WorkerSession& /*session*/,
+                     const absl::Status& /*status*/) {}
 
  private:
   const std::shared_ptr<SessionRegistry> sessions_;
@@ -60,11 +61,11 @@ class RunCall final : public SessionCall<v1::RunRequest, v1::RunResponse> {
   }
   void OnFirstRequest(WorkerSession& /*session*/,
                       v1::RunRequest /*hello*/) override {}
-  void OnRequest(WorkerSession& session, v1::RunRequest batch) override {
+  void OnRequest(WorkerSession& session, v1::RunRequest&& batch) override {
     session.Apply(std::move(batch), responses()->HoldReads());
   }
-  void OnEnd(WorkerSession& session, absl::Status status) override {
-    session.Close(std::move(status));
+  void OnEnd(WorkerSession& session, const absl::Status& status) override {
+    session.Close(status);
   }
 };
 
@@ -79,7 +80,7 @@ class PushCall final : public SessionCall<v1::PushRequest, v1::PushResponse> {
     OnRequest(session, std::move(push));
   }
 
-  void OnRequest(WorkerSession& session, v1::PushRequest push) override {
+  void OnRequest(WorkerSession& session, v1::PushRequest&& push) override {
     accepted_ += push.deliveries_size();
     session.WithInbox([push = std::move(push), responses = responses(),
                        accepted = accepted_, hold = responses()->HoldReads()](
@@ -112,10 +113,10 @@ class WriteCall final
                       v1::WriteRequest /*offer*/) override {
     Step(session, &Inbox::Offer);
   }
-  void OnRequest(WorkerSession& session, v1::WriteRequest request) override {
+  void OnRequest(WorkerSession& session, v1::WriteRequest&& request) override {
     Step(session, &Inbox::AddChunk, std::move(*request.mutable_chunk()));
   }
-  void OnEnd(WorkerSession& session, absl::Status /*status*/) override {
+  void OnEnd(WorkerSession& session, const absl::Status& /*status*/) override {
     Step(session, &Inbox::Withdraw);
   }
 

@@ -50,7 +50,7 @@ absl::Status CheckCanBind(const Address& address) {
 
 class GrpcServer final : public Server {
  public:
-  absl::Status Start(const ServerOptions& options) {
+  absl::Status Listen(const ServerOptions& options) {
     FARHAND_ASSIGN_OR_RETURN(address_,
                              Address::ParseForListening(options.listen));
     const std::string cannot_listen = "cannot listen on " + address_.ToString();
@@ -101,7 +101,7 @@ class GrpcServer final : public Server {
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(
     const ServerOptions& options) {
   auto server = std::make_unique<GrpcServer>();
-  FARHAND_RETURN_IF_ERROR(server->Start(options));
+  FARHAND_RETURN_IF_ERROR(server->Listen(options));
   return server;
 }
 

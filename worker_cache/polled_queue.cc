@@ -52,11 +52,10 @@ PolledQueue::PolledQueue(std::unique_ptr<grpc::CompletionQueue> queue)
 
 PolledQueue::~PolledQueue() = default;
 
-bool PolledQueue::Register(std::shared_ptr<Activity> activity) {
-  Activity* const key = activity.get();
+bool PolledQueue::Register(const std::shared_ptr<Activity>& activity) {
   MutexLock lock(mu_);
   if (shutting_down_) return false;
-  activities_.emplace(key, std::move(activity));
+  activities_.emplace(activity.get(), activity);
   return true;
 }
 

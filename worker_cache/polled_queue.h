@@ -23,10 +23,21 @@ class QueueTag {
   explicit QueueTag(absl::AnyInvocable<void(bool ok)> on_complete)
       : on_complete_(std::move(on_complete)) {}
 
+  // Lasts for the expression that starts an operation. gRPC's templates fill
+  // the operation in during it, and only its prebuilt core orders that.
+  struct Armed {
+    operator void*() const {
+      return tag;
+    }  // NOLINT(google-explicit-constructor)
+
+    void* tag;
+    ScopedIgnoreRaces inside_grpc;
+  };
+
   // The tag to give gRPC.
-  void* Arm() {
+  Armed Arm() {
     AnnotateRelease(this);
-    return this;
+    return {this};
   }
 
   // The callback may destroy this tag.
@@ -60,7 +71,7 @@ class PolledQueue {
   grpc::CompletionQueue* get() const { return queue_.get(); }
 
   // Keeps `activity` alive until Unregister(). False once shutting down.
-  [[nodiscard]] bool Register(std::shared_ptr<Activity> activity)
+  [[nodiscard]] bool Register(const std::shared_ptr<Activity>& activity)
       ABSL_LOCKS_EXCLUDED(mu_);
   // Call after its last operation has completed.
   void Unregister(Activity* activity) ABSL_LOCKS_EXCLUDED(mu_);

@@ -60,8 +60,9 @@ class Retrier : public std::enable_shared_from_this<Retrier> {
   void OnEnd(absl::Status status) {
     const bool adds_nothing = absl::IsDeadlineExceeded(status) &&
                               absl::IsUnavailable(result_.status());
-    if (!status.ok() && !adds_nothing) result_ = status;
-    if (!absl::IsUnavailable(status) || cancelled_) return Finish();
+    const bool worth_retrying = absl::IsUnavailable(status) && !cancelled_;
+    if (!status.ok() && !adds_nothing) result_ = std::move(status);
+    if (!worth_retrying) return Finish();
 
     const absl::Time retry =
         absl::Now() + backoff_ * absl::Uniform(absl::BitGen(), 0.5, 1.0);

@@ -16,13 +16,6 @@ namespace farhand::internal {
 
 inline constexpr const char* kWorkerProgram = "tools/farhand-worker";
 
-// A sanitizer makes programs slower and holds on to their freed memory.
-#if defined(FARHAND_ASAN) || defined(FARHAND_TSAN)
-inline constexpr bool kSanitized = true;
-#else
-inline constexpr bool kSanitized = false;
-#endif
-
 // Real daemons on loopback, and a session with them. At the end, each daemon
 // that was not killed must stop cleanly, which it does not after a sanitizer's
 // report.

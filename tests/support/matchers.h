@@ -16,6 +16,13 @@ namespace farhand::internal {
 
 using Code = absl::StatusCode;
 
+// A sanitizer makes programs slower and holds on to their freed memory.
+#if defined(FARHAND_ASAN) || defined(FARHAND_TSAN)
+inline constexpr bool kSanitized = true;
+#else
+inline constexpr bool kSanitized = false;
+#endif
+
 // How long a test waits for something that must happen.
 inline constexpr absl::Duration kPatience = absl::Seconds(60);
 // How long it waits to see that something is still pending.
@@ -23,11 +30,9 @@ inline constexpr absl::Duration kMoment = absl::Milliseconds(30);
 
 inline absl::Time Soon() { return absl::Now() + kPatience; }
 
-inline const absl::Status& StatusOf(const absl::Status& status) {
-  return status;
-}
+inline absl::Status StatusOf(const absl::Status& status) { return status; }
 template <typename T>
-const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+absl::Status StatusOf(const absl::StatusOr<T>& result) {
   return result.status();
 }
 

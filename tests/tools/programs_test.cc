@@ -26,9 +26,9 @@ TEST(WorkerProgram, ExitsIfItsPortIsInUse) {
   const Cluster cluster(1);
   const std::string port =
       cluster.address(0).substr(cluster.address(0).find(':'));
-  for (const std::string host : {"127.0.0.1", "localhost"}) {
-    ExpectRun({kWorkerProgram, "--listen=" + host + port}, 1,
-              {host + port, "address in use"});
+  for (const std::string& address : {"127.0.0.1" + port, "localhost" + port}) {
+    ExpectRun({kWorkerProgram, "--listen=" + address}, 1,
+              {address, "address in use"});
   }
   EXPECT_OK(cluster.Ones(4, 0).Wait(kPatience));
 }

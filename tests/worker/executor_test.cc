@@ -114,7 +114,7 @@ TEST_F(ExecutorTest, ABarrierWaitsForEarlierTasksButHoldsUpNoLaterOne) {
 }
 
 TEST_F(ExecutorTest, AChainOfAMillionRunsInTurnsAndOffTheStack) {
-  constexpr int kLength = 1'000'000;
+  constexpr int kLength = kSanitized ? 100'000 : 1'000'000;
   const HandlePtr first = NewHandle();
   HandlePtr last = first;
   for (int i = 0; i < kLength; ++i) {
@@ -131,7 +131,7 @@ TEST_F(ExecutorTest, AChainOfAMillionRunsInTurnsAndOffTheStack) {
   for (; !executor_.Advance(); ++turns) executor_.BeginTurn();
   EXPECT_FALSE(last->pending());
   EXPECT_EQ(executor_.num_tasks(), 0);
-  EXPECT_GT(turns, 100);
+  EXPECT_GT(turns, kLength / 10'000);
 }
 
 }  // namespace

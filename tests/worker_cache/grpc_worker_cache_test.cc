@@ -125,8 +125,8 @@ TEST_F(CacheTest, ATargetIsDealtAQueueAndKeepsIt) {
   const auto thread_of = [&](const std::string& name) {
     const auto thread = std::make_shared<Future<std::thread::id>>();
     (*cache->GetWorker(name))
-        ->Read(MakeSink<v1::ReadResponse>([](auto) {},
-                                          [thread](auto) {
+        ->Read(MakeSink<v1::ReadResponse>([](const auto&) {},
+                                          [thread](const auto&) {
                                             thread->Resolve(
                                                 std::this_thread::get_id());
                                           }),

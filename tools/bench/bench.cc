@@ -45,10 +45,10 @@ absl::Status ExpectAll(const Tensor& tensor, float expected) {
 
 class Benchmark {
  public:
-  Benchmark(const Effort& effort, Session session, Device near, Device far,
-            Floor& echo, Floor& tcp)
+  Benchmark(const Effort& effort, const Session& session, Device near,
+            Device far, Floor& echo, Floor& tcp)
       : effort_(effort),
-        session_(std::move(session)),
+        session_(session),
         near_(std::move(near)),
         far_(std::move(far)),
         echo_floor_(echo),
