@@ -1,3 +1,7 @@
+load("@conda//:prefix.bzl", "PREFIX")
+load("@cuda//:toolkit.bzl", "CUDA_BACKEND", "HOME")
+load("//third_party:cc.bzl", "UNLESS_SANITIZED")
+
 # Each layer may depend only on those after it. //:above_LAYER is the visibility
 # that enforces this.
 LAYERS = [
@@ -31,9 +35,58 @@ LAYERS = [
     for index, layer in enumerate(LAYERS)
 ]
 
-exports_files([".clang-tidy"])
+exports_files([
+    ".clang-tidy",
+    "docs/ops.md",
+])
 
 alias(
     name = "demo",
     actual = "//examples/pca:demo",
+)
+
+filegroup(
+    name = "programs",
+    srcs = [
+        "//tools:farhand",
+        "//tools:farhand-worker",
+    ],
+)
+
+filegroup(
+    name = "libraries",
+    srcs = ["//tools:libfarhand.so"] + CUDA_BACKEND,
+)
+
+filegroup(
+    name = "headers",
+    srcs = [
+        "//base:public_headers",
+        "//client:public_headers",
+        "//ops:public_headers",
+        "//tensor:public_headers",
+        "//tools:public_headers",
+        "//worker_cache:public_headers",
+    ],
+)
+
+genrule(
+    name = "bundle",
+    srcs = [
+        ":headers",
+        ":libraries",
+        ":programs",
+        "//tools/bundle:farhandConfig.cmake",
+        "//tools/bundle:make_bundle.py",
+    ],
+    outs = ["farhand.tar.xz"],
+    cmd = " ".join([
+        "$(location @conda//:python) $(location //tools/bundle:make_bundle.py) --output $@",
+        "--prefix '%s' --cuda_home '%s'" % (PREFIX, HOME),
+        "--bin $(locations :programs) --lib $(locations :libraries)",
+        "--include $(locations :headers) --cmake $(location //tools/bundle:farhandConfig.cmake)",
+    ]),
+    target_compatible_with = UNLESS_SANITIZED,
+    tools = ["@conda//:python"],
+    visibility = [":above_tools"],
 )

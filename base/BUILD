@@ -53,3 +53,8 @@ farhand_library(
     name = "version",
     hdrs = ["version.h"],
 )
+
+filegroup(
+    name = "public_headers",
+    srcs = ["status_macros.h"],
+)

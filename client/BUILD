@@ -90,3 +90,13 @@ farhand_library(
         "//base:subprocess",
     ],
 )
+
+filegroup(
+    name = "public_headers",
+    srcs = [
+        "farhand.h",
+        "ops.h",
+        "session.h",
+        "tensor.h",
+    ],
+)

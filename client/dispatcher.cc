@@ -1,6 +1,7 @@
 #include "client/dispatcher.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -253,35 +254,50 @@ absl::StatusOr<HandlePtr> Dispatcher::IssueTransfer(const TensorHandle& tensor,
   HandlePtr dead_mirror;
   Sender sender(*this);
   MutexLock lock(mu_);
-  const Credit receive = Credit::ForReceive(tensor.spec().bytes());
-  const absl::Status room =
-      WaitForRoom({{from.worker, Credit::ForSend()}, {to.worker, receive}},
-                  absl::InfiniteFuture());
+  const bool local = from.worker == to.worker;
+  const std::array<std::pair<int, Credit>, 2> needs = {
+      {{from.worker, local ? Credit() : Credit::ForSend()},
+       {to.worker,
+        local ? Credit::ForOp(1) : Credit::ForReceive(tensor.spec().bytes())}}};
+  const absl::Status room = WaitForRoom(needs, absl::InfiniteFuture());
   if (!room.ok()) return TransferError(from.worker, to.worker, room);
-  Link& source = links_[from.worker];
-  Link& destination = links_[to.worker];
   if (HandlePtr mirror =
           mirror_of != nullptr ? mirror_of->FindMirror(*to.place) : nullptr) {
-    source.issued = source.issued - Credit::ForSend();
-    destination.issued = destination.issued - receive;
+    for (const auto& [worker, credit] : needs)
+      links_[worker].issued = links_[worker].issued - credit;
     return mirror;
   }
+  HandlePtr copy =
+      local ? AppendCopy(tensor, to) : AppendSend(tensor, from.worker, to);
+  if (mirror_of != nullptr) dead_mirror = mirror_of->SetMirror(copy);
+  for (const auto& [worker, credit] : needs)
+    sender.SendSoon(worker, links_[worker]);
+  return copy;
+}
 
-  destination.sources.insert(from.worker);
+HandlePtr Dispatcher::AppendSend(const TensorHandle& tensor, int from,
+                                 const DeviceInfo& to) {
+  Link& source = links_[from];
+  links_[to.worker].sources.insert(from);
   if (source.destinations.insert(to.worker).second) {
     v1::Peer peer;
     peer.set_slot(PeerSlot(to.worker));
     peer.set_address(workers_[to.worker].peer_address);
-    *peer.mutable_session() = destination.session;
+    *peer.mutable_session() = links_[to.worker].session;
     source.batches.Add(std::move(peer));
   }
-  HandlePtr copy = AppendReceive(to, tensor.spec(), PeerSlot(from.worker));
+  HandlePtr copy = AppendReceive(to, tensor.spec(), PeerSlot(from));
   source.batches.Append(
       v1::SEND, {tensor.id().word(), PeerSlot(to.worker), copy->id().op()});
-  if (mirror_of != nullptr) dead_mirror = mirror_of->SetMirror(copy);
-  sender.SendSoon(from.worker, source);
-  sender.SendSoon(to.worker, destination);
   return copy;
+}
+
+HandlePtr Dispatcher::AppendCopy(const TensorHandle& tensor,
+                                 const DeviceInfo& to) {
+  const uint64_t op_id = ++last_op_id_;
+  links_[to.worker].batches.Append(
+      v1::COPY, {op_id, tensor.id().word(), to.place->device});
+  return NewOwned(to, op_id, tensor.spec());
 }
 
 HandlePtr Dispatcher::AppendReceive(const DeviceInfo& device, TensorSpec spec,
@@ -292,6 +308,11 @@ HandlePtr Dispatcher::AppendReceive(const DeviceInfo& device, TensorSpec spec,
       {op_id, source, device.place->device, static_cast<uint64_t>(spec.dtype)},
       {reinterpret_cast<const uint64_t*>(spec.shape.data()),
        spec.shape.size()});
+  return NewOwned(device, op_id, std::move(spec));
+}
+
+HandlePtr Dispatcher::NewOwned(const DeviceInfo& device, uint64_t op_id,
+                               TensorSpec spec) {
   auto handle = std::make_shared<TensorHandle>(HandleId(op_id), std::move(spec),
                                                device.place);
   handles_->Add(handle).IgnoreError();  // As for an op.
@@ -332,11 +353,14 @@ void Dispatcher::AbortReceive(int worker, uint64_t receive,
 
 // ---- Asking ----
 
-absl::Status Dispatcher::Watch(int worker, const TensorHandle& handle) {
+absl::Status Dispatcher::Watch(const DeviceInfo& device,
+                               const TensorHandle& handle) {
+  const int worker = device.worker;
   Sender sender(*this);
   MutexLock lock(mu_);
   Link& link = links_[worker];
   FARHAND_RETURN_IF_ERROR(link.status);
+  if (device.is_gpu) FARHAND_RETURN_IF_ERROR(link.gpu_fault);
   if (handle.pending() && link.outstanding.watches.insert(handle.id()).second) {
     link.batches.Append(v1::WATCH, {handle.id().word()});
     link.batches.Flush();
@@ -438,6 +462,9 @@ void Dispatcher::OnResponse(int worker, v1::RunResponse response) {
     Link& link = links_[worker];
     if (response.has_welcome() && !link.welcomed)
       broken.Update(AcceptWelcome(worker, response.welcome()));
+    if (response.has_gpu_fault())
+      link.gpu_fault = WithContext(workers_[worker].label(),
+                                   DecodeError(response.gpu_fault()));
     link.batches.Acknowledge(response.received_up_to());
     link.finished = {static_cast<int64_t>(std::min<uint64_t>(
                          response.finished_ops(), link.issued.ops)),

@@ -74,7 +74,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
       ABSL_LOCKS_EXCLUDED(mu_);
 
   // Sees to it that `handle` gets confirmed or failed.
-  absl::Status Watch(int worker, const TensorHandle& handle)
+  absl::Status Watch(const DeviceInfo& device, const TensorHandle& handle)
       ABSL_LOCKS_EXCLUDED(mu_);
 
   // The first asks for a small tensor's bytes.
@@ -106,6 +106,11 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   HandlePtr AppendReceive(const DeviceInfo& device, TensorSpec spec,
                           uint64_t source) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  HandlePtr AppendSend(const TensorHandle& tensor, int from,
+                       const DeviceInfo& to) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  HandlePtr AppendCopy(const TensorHandle& tensor, const DeviceInfo& to)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  HandlePtr NewOwned(const DeviceInfo& device, uint64_t op_id, TensorSpec spec);
   HandlePtr Own(int worker, HandlePtr handle);
   void Release(int worker, TensorHandle& handle) ABSL_LOCKS_EXCLUDED(mu_);
   AnswerPtr Ask(int worker, std::optional<HandleId> handle)

@@ -38,6 +38,7 @@ struct Link {
   bool ended = false;
   // Once it has failed, it takes no more entries.
   absl::Status status;
+  absl::Status gpu_fault;
 
   BatchQueue batches;
   bool sending = false;

@@ -106,6 +106,16 @@ Tensor ArgMin(const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
   return FindExtreme("argmin", x, axis, keepdims);
 }
 
+Tensor CumulativeSum(const Tensor& x, int64_t axis) {
+  return Apply("cumulative_sum", {x}, {{"axis", axis}});
+}
+Tensor Sort(const Tensor& x, int64_t axis, bool descending) {
+  return Apply("sort", {x}, {{"axis", axis}, {"descending", descending}});
+}
+Tensor ArgSort(const Tensor& x, int64_t axis, bool descending) {
+  return Apply("argsort", {x}, {{"axis", axis}, {"descending", descending}});
+}
+
 Tensor Slice(const Tensor& x, absl::Span<const Range> ranges) {
   // Bounds are clamped, so these stand for the two ends.
   constexpr int64_t kBefore = std::numeric_limits<int64_t>::min();
@@ -147,6 +157,15 @@ Tensor Concat(absl::Span<const Tensor> parts, int64_t axis) {
 
 Tensor Gather(const Tensor& x, const Tensor& indices, int64_t axis) {
   return Apply("gather", {x, indices}, {{"axis", axis}});
+}
+
+Tensor Scatter(const Tensor& x, const Tensor& indices, const Tensor& updates,
+               int64_t axis) {
+  return Apply(
+      "scatter",
+      {x, updates.dtype() == x.dtype() ? updates : Cast(updates, x.dtype()),
+       indices},
+      {{"axis", axis}});
 }
 
 Tensor MatMul(const Tensor& a, const Tensor& b) {

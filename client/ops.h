@@ -80,6 +80,14 @@ Tensor ArgMax(const Tensor& x, std::optional<int64_t> axis = std::nullopt,
 Tensor ArgMin(const Tensor& x, std::optional<int64_t> axis = std::nullopt,
               bool keepdims = false);
 
+// ---- Along one axis ----
+
+Tensor CumulativeSum(const Tensor& x, int64_t axis = -1);
+
+// Stable in either direction. NaN counts as the largest value.
+Tensor Sort(const Tensor& x, int64_t axis = -1, bool descending = false);
+Tensor ArgSort(const Tensor& x, int64_t axis = -1, bool descending = false);
+
 // ---- Views, which share their input's memory ----
 
 // Python's start:stop:step.
@@ -107,6 +115,11 @@ Tensor Concat(absl::Span<const Tensor> parts, int64_t axis = 0);
 
 // NumPy's take. An index that is out of bounds gives OutOfRange at the read.
 Tensor Gather(const Tensor& x, const Tensor& indices, int64_t axis = 0);
+
+// `x`, with what Gather() would pick replaced by `updates`, which are broadcast
+// and cast to fit. Where an index repeats, the last wins.
+Tensor Scatter(const Tensor& x, const Tensor& indices, const Tensor& updates,
+               int64_t axis = 0);
 
 // Batch axes broadcast. A vector is a row on the left, a column on the right.
 Tensor MatMul(const Tensor& a, const Tensor& b);

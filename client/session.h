@@ -29,6 +29,7 @@ struct WorkerStats {
   int64_t bytes_to_clients = 0;
   int64_t bytes_from_peers = 0;
   int64_t bytes_to_peers = 0;
+  int64_t cpu_fallbacks = 0;  // Ops for a GPU that had no kernel there.
 };
 
 // A connection to some workers, and the scope of the tensors made through it.
@@ -43,7 +44,7 @@ class Session {
   Session(const Session&) = default;
   Session& operator=(const Session&) = default;
 
-  // Worker by worker. Never empty.
+  // The GPUs and then the CPUs, each worker by worker. Never empty.
   const std::vector<Device>& devices() const;
 
   // The first device that has every part of a name such as

@@ -62,6 +62,7 @@ std::vector<WorkerStats> SessionCore::Stats(absl::Time deadline) {
     stats.bytes_to_clients = static_cast<int64_t>(counts.bytes_to_clients());
     stats.bytes_from_peers = static_cast<int64_t>(counts.bytes_from_peers());
     stats.bytes_to_peers = static_cast<int64_t>(counts.bytes_to_peers());
+    stats.cpu_fallbacks = static_cast<int64_t>(counts.cpu_fallbacks());
   }
   return all;
 }

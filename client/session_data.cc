@@ -96,7 +96,7 @@ Tensor SessionCore::Upload(const HostTensor& tensor,
           Dispatcher::BulkDone done) {
         return StartBulkWrite(
             worker, session, receive,
-            BorrowBytes(tensor.bytes().data(), spec.bytes(), tensor),
+            ChunksOf(BorrowBytes(tensor.bytes().data(), spec.bytes(), tensor)),
             std::move(done));
       });
   if (written.ok()) {
@@ -145,7 +145,7 @@ absl::StatusOr<v1::RemoteHandle> SessionCore::Wait(const Tensor& tensor,
                                                    absl::Time deadline) {
   const DeviceInfo& device = **tensor.device_;
   FARHAND_RETURN_IF_ERROR(tensor.status());
-  FARHAND_RETURN_IF_ERROR(dispatcher_->Watch(device.worker, *tensor.handle_));
+  FARHAND_RETURN_IF_ERROR(dispatcher_->Watch(device, *tensor.handle_));
   absl::StatusOr<v1::RemoteHandle> confirmed =
       dispatcher_->handles().Serialize(tensor.handle_, *device.place, deadline);
   if (absl::IsDeadlineExceeded(confirmed.status()) && tensor.status().ok())

@@ -49,16 +49,19 @@ absl::StatusOr<Topology> Topology::Discover(GrpcWorkerCache& cache,
                               ? worker.address
                               : description.advertised_address();
     worker.incarnation = description.incarnation();
+    worker.no_gpu_reason = description.no_gpu_reason();
     FARHAND_ASSIGN_OR_RETURN(worker.calls, cache.GetWorker(worker.name));
     if (device_names.empty()) return Invalid(worker.label(), " has no devices");
     for (int id = 0; id < description.devices_size(); ++id) {
       topology.devices.push_back(std::make_shared<DeviceInfo>(DeviceInfo{
           device_names[id], worker.address,
           static_cast<int64_t>(description.devices(id).memory_limit()), index,
+          description.devices(id).type() == "GPU",
           std::make_shared<Place>(Place{worker.name, worker.incarnation,
                                         static_cast<uint32_t>(id)})}));
     }
   }
+  std::ranges::stable_partition(topology.devices, &DeviceInfo::is_gpu);
   return topology;
 }
 
@@ -78,6 +81,15 @@ absl::StatusOr<DevicePtr> Topology::Find(std::string_view name) const {
     }
   }
   if (first != nullptr) return first;
+  const DeviceName wanted_worker = {wanted.job, wanted.task};
+  for (const WorkerInfo& worker : workers) {
+    if (wanted.type == "GPU" && !worker.no_gpu_reason.empty() &&
+        wanted_worker.Matches(*DeviceName::Parse(worker.name))) {
+      return absl::NotFoundError(
+          absl::StrCat("there is no device ", Quote(name), "; ", worker.label(),
+                       " has no GPU: ", worker.no_gpu_reason));
+    }
+  }
   return absl::NotFoundError(absl::StrCat("there is no device ", Quote(name),
                                           "; the devices are ",
                                           ListSome(devices)));

@@ -23,6 +23,7 @@ struct WorkerInfo {
   std::string address;       // As the client dials it.
   std::string peer_address;  // As other workers do.
   uint64_t incarnation = 0;
+  std::string no_gpu_reason;
   std::shared_ptr<WorkerInterface> calls;
 };
 
@@ -33,6 +34,7 @@ struct DeviceInfo {
   std::string address;
   int64_t memory_limit = 0;
   int worker = 0;  // Its index in Topology::workers.
+  bool is_gpu = false;
   PlacePtr place;
 };
 using DevicePtr = std::shared_ptr<const DeviceInfo>;
@@ -46,7 +48,7 @@ struct Topology {
   absl::StatusOr<DevicePtr> Find(std::string_view name) const;
 
   std::vector<WorkerInfo> workers;
-  std::vector<DevicePtr> devices;
+  std::vector<DevicePtr> devices;  // GPUs first.
 };
 
 }  // namespace farhand::internal

@@ -22,9 +22,12 @@ farhand_library(
         "stream.cc",
     ],
     hdrs = [
+        "copier.h",
         "device_backend.h",
         "device_resources.h",
         "device_resources_manager.h",
+        "gpu_driver.h",
+        "launch.h",
         "stream.h",
     ],
     deps = [

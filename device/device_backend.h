@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "device/copier.h"
 #include "device/memory_pool.h"
 #include "device/stream.h"
 
@@ -15,6 +16,12 @@ struct DeviceFacts {
   std::string type;  // As in a device name: "CPU".
   int ordinal = 0;
   int64_t total_memory = 0;
+};
+
+// What a library such as cuBLAS needs for one thread on one device.
+class LibraryHandles {
+ public:
+  virtual ~LibraryHandles() = default;
 };
 
 // Makes the parts of one device for DeviceResourcesManager. Thread-safe.
@@ -30,6 +37,14 @@ class DeviceBackend {
       int64_t initial_bytes, int64_t max_bytes) = 0;
 
   virtual absl::StatusOr<std::shared_ptr<Stream>> CreateStream() = 0;
+
+  // For the calling thread. Null if the device needs none.
+  virtual std::unique_ptr<LibraryHandles> CreateLibraryHandles() {
+    return nullptr;
+  }
+
+  // Null if the device's memory is the host's.
+  virtual Copier* copier() { return nullptr; }
 
   // Finishes the streams' work and joins the device's threads.
   virtual void Shutdown() = 0;

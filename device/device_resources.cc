@@ -7,13 +7,19 @@ namespace farhand::internal {
 DeviceResources::DeviceResources(std::shared_ptr<MemoryPool> memory,
                                  std::shared_ptr<Stream> stream,
                                  std::shared_ptr<StreamPool> stream_pool,
-                                 int64_t workspace_limit)
+                                 int64_t workspace_limit,
+                                 std::unique_ptr<LibraryHandles> libraries)
     : memory_(std::move(memory)),
       stream_(std::move(stream)),
       stream_pool_(std::move(stream_pool)),
-      workspace_limit_(workspace_limit) {}
+      workspace_limit_(workspace_limit),
+      libraries_(std::move(libraries)) {}
 
-DeviceResources::~DeviceResources() { FreeWorkspace(); }
+DeviceResources::~DeviceResources() {
+  libraries_
+      .reset();  // Which waits for any work that still uses the workspace.
+  FreeWorkspace();
+}
 
 absl::StatusOr<std::byte*> DeviceResources::Workspace(int64_t bytes) {
   if (bytes > workspace_limit_) {

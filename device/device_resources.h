@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "device/device_backend.h"
 #include "device/memory_pool.h"
 #include "device/stream.h"
 
@@ -31,14 +32,15 @@ class StreamPool {
 };
 
 // What one thread uses of one device. The memory pool and the streams are
-// shared with other threads; the workspace is not, so this object stays on its
-// thread.
+// shared with other threads; the workspace and the library handles are not, so
+// this object stays on its thread.
 class DeviceResources {
  public:
   DeviceResources(std::shared_ptr<MemoryPool> memory,
                   std::shared_ptr<Stream> stream,
                   std::shared_ptr<StreamPool> stream_pool,
-                  int64_t workspace_limit);
+                  int64_t workspace_limit,
+                  std::unique_ptr<LibraryHandles> libraries);
   DeviceResources(const DeviceResources&) = delete;
   DeviceResources& operator=(const DeviceResources&) = delete;
   ~DeviceResources();
@@ -53,6 +55,8 @@ class DeviceResources {
     return stream_pool_ != nullptr ? stream_pool_->Next() : stream_;
   }
 
+  LibraryHandles* libraries() const { return libraries_.get(); }
+
   // Scratch space, valid until the next call. It counts against
   // workspace_limit(), not against the memory pool's limit.
   absl::StatusOr<std::byte*> Workspace(int64_t bytes);
@@ -65,6 +69,7 @@ class DeviceResources {
   const std::shared_ptr<Stream> stream_;
   const std::shared_ptr<StreamPool> stream_pool_;
   const int64_t workspace_limit_;
+  std::unique_ptr<LibraryHandles> libraries_;
 
   std::byte* workspace_ = nullptr;
   int64_t workspace_bytes_ = 0;

@@ -62,7 +62,7 @@ class DeviceResourcesManager::SharedDevice {
         memory_, streams_[turn % streams_.size()],
         stream_pools_.empty() ? nullptr
                               : stream_pools_[turn % stream_pools_.size()],
-        options_.workspace_limit);
+        options_.workspace_limit, backend_->CreateLibraryHandles());
   }
 
  private:
@@ -170,14 +170,16 @@ class DeviceResourcesManager::ThreadCache {
   std::vector<Entry> entries_;
 };
 
-DeviceResourcesManager::DeviceResourcesManager()
-    : registry_(std::make_shared<Registry>()) {}
+DeviceResourcesManager::DeviceResourcesManager(int64_t workspace_limit)
+    : workspace_limit_(workspace_limit),
+      registry_(std::make_shared<Registry>()) {}
 
 absl::StatusOr<std::unique_ptr<DeviceResourcesManager>>
 DeviceResourcesManager::Create(
     std::vector<std::unique_ptr<DeviceBackend>> backends,
     const DeviceOptions& options) {
-  auto manager = absl::WrapUnique(new DeviceResourcesManager());
+  auto manager =
+      absl::WrapUnique(new DeviceResourcesManager(options.workspace_limit));
   for (std::unique_ptr<DeviceBackend>& backend : backends) {
     const int64_t limit =
         options.memory_limit.value_or(backend->facts().total_memory / 5 * 4);
@@ -217,6 +219,10 @@ int64_t DeviceResourcesManager::bytes_in_use() const {
 
 const DeviceFacts& DeviceResourcesManager::facts(int device) const {
   return devices_[device]->backend().facts();
+}
+
+Copier* DeviceResourcesManager::copier(int device) const {
+  return devices_[device]->backend().copier();
 }
 
 int64_t DeviceResourcesManager::memory_limit(int device) const {

@@ -47,20 +47,24 @@ class DeviceResourcesManager {
 
   int num_devices() const { return static_cast<int>(devices_.size()); }
 
+  int64_t workspace_limit() const { return workspace_limit_; }
+
   // On all devices together.
   int64_t bytes_in_use() const;
 
   // These take a valid id, and build nothing.
   const DeviceFacts& facts(int device) const;
   int64_t memory_limit(int device) const;
+  Copier* copier(int device) const;  // Null for the CPU.
 
  private:
   class SharedDevice;
   class Registry;
   class ThreadCache;
 
-  DeviceResourcesManager();
+  explicit DeviceResourcesManager(int64_t workspace_limit);
 
+  const int64_t workspace_limit_;
   std::vector<std::unique_ptr<SharedDevice>> devices_;
   const std::shared_ptr<Registry> registry_;
 };

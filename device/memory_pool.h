@@ -36,6 +36,8 @@ class Reservation {
   Reservation& operator=(Reservation&& other) noexcept;
   ~Reservation();
 
+  int64_t bytes() const { return bytes_; }
+
   // Moves `bytes` of the claim, which must cover them, into a new buffer.
   absl::StatusOr<BufferPtr> Allocate(int64_t bytes);
 

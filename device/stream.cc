@@ -4,43 +4,75 @@
 
 namespace farhand::internal {
 
-Stream::Stream(std::shared_ptr<ThreadPool> threads)
-    : strand_(std::make_shared<Strand>(std::move(threads))) {}
+absl::Status Stream::Entry::Inherited() const {
+  for (const BufferPtr& buffer : work.reads) {
+    if (buffer->filled() != nullptr && buffer->filled()->failed())
+      return buffer->filled()->result().status();
+  }
+  return absl::OkStatus();
+}
+
+void Stream::Entry::Finish(const absl::Status& own) && {
+  absl::Status status = Inherited();
+  status.Update(own.ok() || work.blame == nullptr ? own : work.blame(own));
+  work = {};
+  finished->Finish(std::move(status));
+}
 
 std::shared_ptr<Event> Stream::Launch(Work work) {
   auto finished = std::make_shared<Event>();
-  for (const BufferPtr& buffer : work.writes) buffer->set_filled(finished);
-  strand_->Post([self = shared_from_this(),
-                 entry = Entry{std::move(work), finished}]() mutable {
-    self->queue_.push_back(std::move(entry));
-    self->Pump();
-  });
+  for (const BufferPtr& buffer : work.writes) buffer->SetFiller(this, finished);
+  {
+    MutexLock lock(mu_);
+    queue_.push_back({std::move(work), finished});
+    if (std::exchange(active_, true)) return finished;
+  }
+  ScheduleTurn();
   return finished;
 }
 
-void Stream::Pump() {
-  while (!stalled_ && !queue_.empty()) {
-    Entry& entry = queue_.front();
-    absl::Status status;
-    for (const BufferPtr& buffer : entry.work.reads) {
-      Event* const filled = buffer->filled();
-      if (filled == nullptr) continue;
-      if (!filled->resolved()) {
-        stalled_ = true;
-        filled->OnResolved([self = shared_from_this()] {
-          self->strand_->Post([self] {
-            self->stalled_ = false;
-            self->Pump();
-          });
-        });
-        return;
-      }
-      status.Update(filled->result().status());
+void Stream::ScheduleTurn() {
+  threads_->Schedule([self = shared_from_this()] { self->TakeTurn(); });
+}
+
+void Stream::TakeTurn() {
+  std::vector<Entry> runnable;
+  std::shared_ptr<Event> obstacle;
+  {
+    MutexLock lock(mu_);
+    while (runnable.size() < entries_in_a_turn_ && !queue_.empty() &&
+           (obstacle = Obstacle(queue_.front())) == nullptr) {
+      runnable.push_back(std::move(queue_.front()));
+      queue_.pop_front();
     }
-    if (status.ok()) status = std::move(entry.work.run)();
-    const std::shared_ptr<Event> finished = std::move(entry.finished);
-    queue_.pop_front();
-    finished->Finish(std::move(status));
+  }
+  if (!runnable.empty()) Execute(std::move(runnable));
+  if (obstacle != nullptr)
+    return obstacle->OnResolved(
+        [self = shared_from_this()] { self->ScheduleTurn(); });
+  {
+    MutexLock lock(mu_);
+    active_ = !queue_.empty();
+    if (!active_) return;
+  }
+  ScheduleTurn();
+}
+
+std::shared_ptr<Event> Stream::Obstacle(const Entry& entry) const {
+  for (const BufferPtr& buffer : entry.work.reads) {
+    if (buffer->filled() != nullptr && buffer->filler() != this &&
+        !buffer->filled()->resolved())
+      return buffer->filled();
+  }
+  return nullptr;
+}
+
+void Stream::Execute(std::vector<Entry> entries) {
+  for (Entry& entry : entries) {
+    const absl::Status status = entry.Inherited().ok()
+                                    ? std::move(entry.work.run)(nullptr)
+                                    : absl::OkStatus();
+    std::move(entry).Finish(status);
   }
 }
 

@@ -4,12 +4,15 @@ load("//third_party:cc.bzl", "farhand_library")
 
 package(default_visibility = ["//:above_kernels"])
 
+exports_files(["gpu_plugin.lds"])
+
 farhand_library(
     name = "functors",
     hdrs = [
         "element.h",
         "functors.h",
         "reducers.h",
+        "sort_key.h",
     ],
     deps = ["//tensor"],
 )
@@ -17,16 +20,22 @@ farhand_library(
 farhand_library(
     name = "kernel",
     srcs = [
+        "gpu_plugin.cc",
         "loop_nest.cc",
         "plans.cc",
+        "scratch.cc",
     ],
     hdrs = [
+        "gpu_plugin.h",
         "kernel.h",
         "loop_nest.h",
         "plans.h",
+        "scratch.h",
     ],
     deps = [
+        ":functors",
         "//base:errors",
+        "//base:version",
         "//device",
         "//ops",
         "//tensor",

@@ -12,6 +12,13 @@
 
 #include "tensor/dtype.h"
 
+#ifdef __CUDACC__
+#include <cuda_fp16.h>
+#define FARHAND_HOST_DEVICE __host__ __device__
+#else
+#define FARHAND_HOST_DEVICE
+#endif
+
 namespace farhand::internal {
 
 template <typename T>
@@ -27,13 +34,35 @@ concept Inexact = std::floating_point<T> || Complex<T>;
 template <typename T>
 using Computed = std::conditional_t<Half<T>, float, T>;
 
+#ifdef __CUDACC__
+FARHAND_HOST_DEVICE inline float Widen(Float16 value) {
+  return __half2float(__ushort_as_half(value.bits));
+}
+template <typename From>
+FARHAND_HOST_DEVICE Float16 RoundToFloat16(From value) {
+  if constexpr (std::same_as<From, double>) {
+    return {__half_as_ushort(__double2half(value))};
+  } else {  // An integer that a float would round is infinite here anyway.
+    return {__half_as_ushort(__float2half_rn(static_cast<float>(value)))};
+  }
+}
+#else
+inline float Widen(Float16 value) {
+  return static_cast<float>(std::bit_cast<_Float16>(value.bits));
+}
+template <typename From>
+Float16 RoundToFloat16(From value) {
+  return {std::bit_cast<uint16_t>(static_cast<_Float16>(value))};
+}
+#endif
+
 template <typename T>
-Computed<T> Load(const T* element) {
+FARHAND_HOST_DEVICE Computed<T> Load(const T* element) {
   if constexpr (std::same_as<T, bool>) {
     // The bytes came from outside, so any may be there.
     return *reinterpret_cast<const uint8_t*>(element) != 0;
   } else if constexpr (std::same_as<T, Float16>) {
-    return static_cast<float>(std::bit_cast<_Float16>(element->bits));
+    return Widen(*element);
   } else if constexpr (std::same_as<T, BFloat16>) {
     return std::bit_cast<float>(uint32_t{element->bits} << 16);
   } else {
@@ -42,7 +71,7 @@ Computed<T> Load(const T* element) {
 }
 
 // To nearest, ties to even.
-inline BFloat16 RoundToBFloat16(float value) {
+FARHAND_HOST_DEVICE inline BFloat16 RoundToBFloat16(float value) {
   const auto bits = std::bit_cast<uint32_t>(value);
   if (value != value) return {static_cast<uint16_t>(bits >> 16 | 0x40)};
   return {static_cast<uint16_t>((bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
@@ -51,7 +80,7 @@ inline BFloat16 RoundToBFloat16(float value) {
 // C++ and NumPy leave out-of-range values undefined. Here NaN gives 0, and the
 // rest saturate at 64 bits and then wrap.
 template <std::integral To, std::floating_point From>
-To Truncate(From value) {
+FARHAND_HOST_DEVICE To Truncate(From value) {
   using Widest =
       std::conditional_t<std::same_as<To, uint64_t>, uint64_t, int64_t>;
   constexpr auto kTop = static_cast<From>(std::numeric_limits<Widest>::max());
@@ -65,7 +94,7 @@ To Truncate(From value) {
 
 // A computed value as an element of type To.
 template <typename To, typename From>
-To Convert(From value) {
+FARHAND_HOST_DEVICE To Convert(From value) {
   if constexpr (std::same_as<To, From>) {
     return value;
   } else if constexpr (std::same_as<To, bool>) {
@@ -77,7 +106,7 @@ To Convert(From value) {
   } else if constexpr (Complex<From>) {
     return Convert<To>(value.real());
   } else if constexpr (std::same_as<To, Float16>) {
-    return {std::bit_cast<uint16_t>(static_cast<_Float16>(value))};
+    return RoundToFloat16(value);
   } else if constexpr (std::same_as<To, BFloat16>) {
     return RoundToBFloat16(static_cast<float>(value));
   } else if constexpr (std::integral<To> && std::floating_point<From>) {

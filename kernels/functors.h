@@ -24,7 +24,7 @@ concept Ordered = !Complex<T>;
 
 // Makes integers unsigned, so that they wrap as NumPy's do.
 template <typename T>
-auto Wrapping(T value) {
+FARHAND_HOST_DEVICE auto Wrapping(T value) {
   if constexpr (std::integral<T>) {
     return static_cast<std::make_unsigned_t<decltype(+value)>>(value);
   } else {
@@ -35,7 +35,7 @@ auto Wrapping(T value) {
 struct Add {
   static constexpr std::string_view kName = "add";
   template <typename T>
-  T operator()(T a, T b) const {
+  FARHAND_HOST_DEVICE T operator()(T a, T b) const {
     return static_cast<T>(Wrapping(a) + Wrapping(b));
   }
 };
@@ -43,7 +43,7 @@ struct Add {
 struct Subtract {
   static constexpr std::string_view kName = "subtract";
   template <Number T>
-  T operator()(T a, T b) const {
+  FARHAND_HOST_DEVICE T operator()(T a, T b) const {
     return static_cast<T>(Wrapping(a) - Wrapping(b));
   }
 };
@@ -51,7 +51,7 @@ struct Subtract {
 struct Multiply {
   static constexpr std::string_view kName = "multiply";
   template <typename T>
-  T operator()(T a, T b) const {
+  FARHAND_HOST_DEVICE T operator()(T a, T b) const {
     if constexpr (std::same_as<T, bool>) {
       return a && b;
     } else if constexpr (Complex<T>) {
@@ -67,7 +67,7 @@ struct Multiply {
 struct Divide {
   static constexpr std::string_view kName = "divide";
   template <Inexact T>
-  T operator()(T a, T b) const {
+  FARHAND_HOST_DEVICE T operator()(T a, T b) const {
     return a / b;
   }
 };
@@ -75,7 +75,7 @@ struct Divide {
 struct Negative {
   static constexpr std::string_view kName = "negative";
   template <Number T>
-  T operator()(T a) const {
+  FARHAND_HOST_DEVICE T operator()(T a) const {
     return static_cast<T>(-Wrapping(a));
   }
 };
@@ -84,7 +84,7 @@ struct Negative {
 struct Maximum {
   static constexpr std::string_view kName = "maximum";
   template <Ordered T>
-  T operator()(T a, T b) const {
+  FARHAND_HOST_DEVICE T operator()(T a, T b) const {
     return a >= b || a != a ? a : b;
   }
 };
@@ -92,7 +92,7 @@ struct Maximum {
 struct Minimum {
   static constexpr std::string_view kName = "minimum";
   template <Ordered T>
-  T operator()(T a, T b) const {
+  FARHAND_HOST_DEVICE T operator()(T a, T b) const {
     return a <= b || a != a ? a : b;
   }
 };
@@ -100,7 +100,7 @@ struct Minimum {
 struct Equal {
   static constexpr std::string_view kName = "equal";
   template <typename T>
-  bool operator()(T a, T b) const {
+  FARHAND_HOST_DEVICE bool operator()(T a, T b) const {
     return a == b;
   }
 };
@@ -108,7 +108,7 @@ struct Equal {
 struct NotEqual {
   static constexpr std::string_view kName = "not_equal";
   template <typename T>
-  bool operator()(T a, T b) const {
+  FARHAND_HOST_DEVICE bool operator()(T a, T b) const {
     return a != b;
   }
 };
@@ -116,7 +116,7 @@ struct NotEqual {
 struct Less {
   static constexpr std::string_view kName = "less";
   template <Ordered T>
-  bool operator()(T a, T b) const {
+  FARHAND_HOST_DEVICE bool operator()(T a, T b) const {
     return a < b;
   }
 };
@@ -124,7 +124,7 @@ struct Less {
 struct LessEqual {
   static constexpr std::string_view kName = "less_equal";
   template <Ordered T>
-  bool operator()(T a, T b) const {
+  FARHAND_HOST_DEVICE bool operator()(T a, T b) const {
     return a <= b;
   }
 };
@@ -132,7 +132,7 @@ struct LessEqual {
 struct Greater {
   static constexpr std::string_view kName = "greater";
   template <Ordered T>
-  bool operator()(T a, T b) const {
+  FARHAND_HOST_DEVICE bool operator()(T a, T b) const {
     return a > b;
   }
 };
@@ -140,7 +140,7 @@ struct Greater {
 struct GreaterEqual {
   static constexpr std::string_view kName = "greater_equal";
   template <Ordered T>
-  bool operator()(T a, T b) const {
+  FARHAND_HOST_DEVICE bool operator()(T a, T b) const {
     return a >= b;
   }
 };
@@ -148,7 +148,7 @@ struct GreaterEqual {
 struct Exp {
   static constexpr std::string_view kName = "exp";
   template <Inexact T>
-  T operator()(T a) const {
+  FARHAND_HOST_DEVICE T operator()(T a) const {
     return std::exp(a);
   }
 };
@@ -156,7 +156,7 @@ struct Exp {
 struct Log {
   static constexpr std::string_view kName = "log";
   template <Inexact T>
-  T operator()(T a) const {
+  FARHAND_HOST_DEVICE T operator()(T a) const {
     return std::log(a);
   }
 };
@@ -164,7 +164,7 @@ struct Log {
 struct Sqrt {
   static constexpr std::string_view kName = "sqrt";
   template <Inexact T>
-  T operator()(T a) const {
+  FARHAND_HOST_DEVICE T operator()(T a) const {
     return std::sqrt(a);
   }
 };
@@ -172,10 +172,17 @@ struct Sqrt {
 struct Tanh {
   static constexpr std::string_view kName = "tanh";
   template <Inexact T>
-  T operator()(T a) const {
+  FARHAND_HOST_DEVICE T operator()(T a) const {
     return std::tanh(a);
   }
 };
+
+// The output is bool if the functor says so, and else like the inputs.
+template <typename Functor, typename T, typename... More>
+using OutputOf = std::conditional_t<
+    std::same_as<std::invoke_result_t<Functor, Computed<T>, Computed<More>...>,
+                 bool>,
+    bool, T>;
 
 // Every backend makes a kernel of each.
 using Unary = TypeList<Negative, Exp, Log, Sqrt, Tanh>;

@@ -15,14 +15,23 @@ namespace farhand::internal {
 // One run of an op. The op's rule has accepted the attributes and the inputs,
 // which may have any layout. The outputs are allocated and row-major.
 struct KernelCall {
+  // From `scratch` as far as that goes, and then from the device's pool.
+  absl::StatusOr<BufferPtr> AllocateScratch(int64_t bytes) const {
+    return scratch != nullptr && scratch->bytes() >= bytes
+               ? scratch->Allocate(bytes)
+               : resources.memory().Allocate(bytes);
+  }
+
   const Attrs& attrs;
   absl::Span<const StridedTensor* const> inputs;
   absl::Span<const StridedTensor> outputs;
-  DeviceResources& resources;  // The calling thread's.
+  DeviceResources& resources;      // The calling thread's.
+  Reservation* scratch = nullptr;  // See ScratchBytes().
+  Launch* launch = nullptr;        // On a GPU.
 };
 
-// Computes the outputs. It fails only over what is in the data, or for lack of
-// resources.
+// Computes the outputs, or on a GPU starts to. It fails only over what is in
+// the data, or for lack of resources.
 using Kernel = absl::Status (*)(const KernelCall& call);
 
 // One backend's kernels, by op name.

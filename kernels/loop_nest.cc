@@ -39,6 +39,15 @@ int64_t LoopNest::iterations() const {
   return count;
 }
 
+LoopNest::Offsets LoopNest::OffsetsAt(int64_t iteration) const {
+  Offsets offsets = {};
+  for (auto loop = loops_.rbegin(); loop != loops_.rend(); ++loop) {
+    Step(offsets, *loop, iteration % loop->size);
+    iteration /= loop->size;
+  }
+  return offsets;
+}
+
 void LoopNest::ForEachRow(absl::FunctionRef<void(const Offsets&)> row) const {
   if (iterations() == 0) return;
   Shape index(loops_.size() - 1, 0);

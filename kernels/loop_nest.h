@@ -51,6 +51,7 @@ class LoopNest {
   absl::Span<const Loop> loops() const { return loops_; }
   const Loop& inner() const { return loops_.back(); }
   int64_t iterations() const;
+  Offsets OffsetsAt(int64_t iteration) const;
 
   // Calls `row` at the start of each run of the inner loop, if there are any
   // iterations at all.

@@ -1,9 +1,11 @@
 #include "kernels/plans.h"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 #include "base/errors.h"
+#include "kernels/element.h"
 #include "ops/shape_rules.h"
 
 namespace farhand::internal {
@@ -39,6 +41,16 @@ int64_t BatchStride(const StridedTensor& tensor, int depth) {
 
 }  // namespace
 
+ElementBytes ScalarAsElement(const Scalar& scalar, DType dtype) {
+  ElementBytes bytes = {};
+  VisitDType(dtype, [&]<typename T>() {
+    const T element = std::visit([](auto value) { return Convert<T>(value); },
+                                 scalar.value());
+    std::memcpy(bytes.data(), &element, sizeof(element));
+  });
+  return bytes;
+}
+
 ReductionPlan::ReductionPlan(const KernelCall& call) {
   const StridedTensor& input = *call.inputs[0];
   const AxisSet axes = *ReducedAxes(call.attrs, input.spec.rank());
@@ -48,19 +60,40 @@ ReductionPlan::ReductionPlan(const KernelCall& call) {
   }
 }
 
-GatherPlan::GatherPlan(const KernelCall& call) {
-  const StridedTensor& source = *call.inputs[0];
-  const int axis = *AxisAttr(call.attrs, source.spec.rank());
+AxisPlan::AxisPlan(const KernelCall& call) {
+  const StridedTensor& input = *call.inputs[0];
+  const int chosen = *AxisAttr(call.attrs, input.spec.rank());
+  for (int axis = 0; axis < input.spec.rank(); ++axis) {
+    const LoopNest::Loop loop = {
+        input.shape()[axis],
+        {input.strides()[axis], call.outputs[0].strides()[axis]}};
+    if (axis == chosen) {
+      along = loop;
+    } else {
+      lines.Nest(loop);
+    }
+  }
+}
+
+absl::Status BadIndex(int64_t index, int64_t size) {
+  return absl::OutOfRangeError(absl::StrCat(
+      "index ", index, " is out of bounds for an axis of size ", size));
+}
+
+GatherPlan::GatherPlan(const StridedTensor& source,
+                       const StridedTensor& indices, const Attrs& attrs) {
+  const int axis = *AxisAttr(attrs, source.spec.rank());
   size = source.shape()[axis];
   stride = source.strides()[axis];
   outer = OverAxes(source, 0, axis);
-  indices = OverAxes(*call.inputs[1], 0, call.inputs[1]->spec.rank());
+  this->indices = OverAxes(indices, 0, indices.spec.rank());
   inner = OverAxes(source, axis + 1, source.spec.rank());
 }
 
-absl::Status GatherPlan::BadIndex(int64_t index) const {
-  return absl::OutOfRangeError(absl::StrCat(
-      "index ", index, " is out of bounds for an axis of size ", size));
+LoopNest ScatterUpdates(const KernelCall& call) {
+  const Shape picked =
+      *GatheredShape(call.inputs[0]->spec, call.inputs[2]->spec, call.attrs);
+  return LoopNest(picked, {ArrayRef::Broadcast(*call.inputs[1], picked)});
 }
 
 MatMulPlan::MatMulPlan(const KernelCall& call) {
@@ -98,6 +131,14 @@ std::optional<BlasLayout> BlasLayout::Of(const MatrixRef& matrix, int64_t rows,
     }
   }
   return std::nullopt;
+}
+
+bool BlasCanRead(const StridedTensor& operand) {
+  const StridedTensor matrices = AsMatrices(operand, 0);
+  return std::ranges::min(matrices.strides()) >= 0 &&
+         BlasLayout::Of(FirstMatrix(matrices), matrices.shape().end()[-2],
+                        matrices.shape().back())
+             .has_value();
 }
 
 absl::Status ForEachConcatPart(

@@ -4,8 +4,10 @@
 #ifndef FARHAND_KERNELS_PLANS_H_
 #define FARHAND_KERNELS_PLANS_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 
 #include "absl/functional/function_ref.h"
@@ -15,18 +17,39 @@
 
 namespace farhand::internal {
 
+// One element of any dtype, at the front.
+using ElementBytes = std::array<std::byte, 16>;
+ElementBytes ScalarAsElement(const Scalar& scalar, DType dtype);
+
 struct ReductionPlan {
   explicit ReductionPlan(const KernelCall& call);
+
+  // Whether neighbouring outputs read closer together than one output does.
+  bool KeptAxisIsCloser() const {
+    return kept.inner().size > 1 && std::abs(kept.inner().strides[0]) <
+                                        std::abs(reduced.inner().strides[0]);
+  }
 
   // Both walk the input. `kept` goes in the order of the output.
   LoopNest kept;
   LoopNest reduced;
 };
 
-struct GatherPlan {
-  explicit GatherPlan(const KernelCall& call);
+// For an op that works along each line of one axis.
+struct AxisPlan {
+  explicit AxisPlan(const KernelCall& call);
 
-  absl::Status BadIndex(int64_t index) const;
+  // Both walk the input and the output.
+  LoopNest lines;
+  LoopNest::Loop along;
+};
+
+absl::Status BadIndex(int64_t index, int64_t size);
+
+// The elements of `source` that `indices` pick along the attribute "axis".
+struct GatherPlan {
+  GatherPlan(const StridedTensor& source, const StridedTensor& indices,
+             const Attrs& attrs);
 
   // Of the indexed axis.
   int64_t size;
@@ -37,6 +60,9 @@ struct GatherPlan {
   LoopNest indices;
   LoopNest inner;
 };
+
+// Walks a scatter's updates, in the order of the elements that they replace.
+LoopNest ScatterUpdates(const KernelCall& call);
 
 // One matrix of a batch.
 struct MatrixRef {
@@ -93,6 +119,10 @@ struct BlasLayout {
   bool transposed;
   int leading_dimension;
 };
+
+// Whether that holds for each matrix of a matmul's operand, and its batch runs
+// forwards.
+bool BlasCanRead(const StridedTensor& operand);
 
 // Calls `copy` with each input of a concat and its place in the output, until
 // one fails.

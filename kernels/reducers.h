@@ -34,12 +34,14 @@ struct Accumulate {
       std::conditional_t<std::integral<T>, WideInteger<T>, WideFloat<T>>;
   using Result = std::conditional_t<std::integral<T>, State, T>;
 
-  static State Identity() { return State(kIdentity); }
-  static State Lift(Computed<T> value, int64_t /*index*/) {
+  FARHAND_HOST_DEVICE static State Identity() { return State(kIdentity); }
+  FARHAND_HOST_DEVICE static State Lift(Computed<T> value, int64_t /*index*/) {
     return Convert<State>(value);
   }
-  static State Combine(State a, State b) { return Functor()(a, b); }
-  static Result Finish(State state, int64_t /*count*/) {
+  FARHAND_HOST_DEVICE static State Combine(State a, State b) {
+    return Functor()(a, b);
+  }
+  FARHAND_HOST_DEVICE static Result Finish(State state, int64_t /*count*/) {
     return Convert<Result>(state);
   }
 };
@@ -55,12 +57,12 @@ struct Mean {
   using State = WideFloat<T>;
   using Result = std::conditional_t<std::integral<T>, double, T>;
 
-  static State Identity() { return State(0); }
-  static State Lift(Computed<T> value, int64_t /*index*/) {
+  FARHAND_HOST_DEVICE static State Identity() { return State(0); }
+  FARHAND_HOST_DEVICE static State Lift(Computed<T> value, int64_t /*index*/) {
     return Convert<State>(value);
   }
-  static State Combine(State a, State b) { return a + b; }
-  static Result Finish(State sum, int64_t count) {
+  FARHAND_HOST_DEVICE static State Combine(State a, State b) { return a + b; }
+  FARHAND_HOST_DEVICE static Result Finish(State sum, int64_t count) {
     return Convert<Result>(sum / static_cast<double>(count));
   }
 };
@@ -70,7 +72,7 @@ struct Extreme {
   using State = Computed<T>;
   using Result = T;
 
-  static State Identity() {
+  FARHAND_HOST_DEVICE static State Identity() {
     using Limits = std::numeric_limits<State>;
     if constexpr (Limits::has_infinity) {
       return kLargest ? -Limits::infinity() : Limits::infinity();
@@ -78,12 +80,14 @@ struct Extreme {
       return kLargest ? Limits::min() : Limits::max();
     }
   }
-  static State Lift(State value, int64_t /*index*/) { return value; }
-  static State Combine(State a, State b) {
+  FARHAND_HOST_DEVICE static State Lift(State value, int64_t /*index*/) {
+    return value;
+  }
+  FARHAND_HOST_DEVICE static State Combine(State a, State b) {
     return std::conditional_t<kLargest, functors::Maximum, functors::Minimum>()(
         a, b);
   }
-  static Result Finish(State state, int64_t /*count*/) {
+  FARHAND_HOST_DEVICE static Result Finish(State state, int64_t /*count*/) {
     return Convert<T>(state);
   }
 };
@@ -97,19 +101,23 @@ struct ExtremeIndex {
   };
   using Result = int64_t;
 
-  static State Identity() {
+  FARHAND_HOST_DEVICE static State Identity() {
     return {Extreme<T, kLargest>::Identity(),
             std::numeric_limits<int64_t>::max()};
   }
-  static State Lift(Computed<T> value, int64_t index) { return {value, index}; }
-  static State Combine(State a, State b) {
+  FARHAND_HOST_DEVICE static State Lift(Computed<T> value, int64_t index) {
+    return {value, index};
+  }
+  FARHAND_HOST_DEVICE static State Combine(State a, State b) {
     const State first = a.index < b.index ? a : b;
     const State second = a.index < b.index ? b : a;
     const bool holds =
         kLargest ? first.value >= second.value : first.value <= second.value;
     return holds || first.value != first.value ? first : second;
   }
-  static Result Finish(State state, int64_t /*count*/) { return state.index; }
+  FARHAND_HOST_DEVICE static Result Finish(State state, int64_t /*count*/) {
+    return state.index;
+  }
 };
 
 template <functors::Ordered T>

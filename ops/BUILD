@@ -8,6 +8,7 @@ farhand_library(
     name = "ops",
     srcs = [
         "array_ops.cc",
+        "axis_ops.cc",
         "elementwise_ops.cc",
         "families.h",
         "matrix_ops.cc",
@@ -42,4 +43,9 @@ farhand_library(
         "//proto:worker",
         "//tensor",
     ],
+)
+
+filegroup(
+    name = "public_headers",
+    srcs = ["attrs.h"],
 )

@@ -61,14 +61,28 @@ DType IndexDType(DType dtype) {
 }
 
 absl::StatusOr<OutputSpecs> GatherRule(InputSpecs inputs, const Attrs& attrs) {
-  const TensorSpec& indices = *inputs[1];
-  if (indices.dtype != DType::kInt64)
-    return Invalid("indices must be integers, not ", DTypeName(indices.dtype));
-  FARHAND_ASSIGN_OR_RETURN(const int axis, AxisAttr(attrs, inputs[0]->rank()));
-  TensorSpec output = *inputs[0];
-  output.shape.insert(output.shape.erase(output.shape.begin() + axis),
-                      indices.shape.begin(), indices.shape.end());
-  return OutputSpecs{output};
+  FARHAND_ASSIGN_OR_RETURN(Shape shape,
+                           GatheredShape(*inputs[0], *inputs[1], attrs));
+  return OutputSpecs{{inputs[0]->dtype, std::move(shape)}};
+}
+
+// The inputs are the tensor, the updates and the indices.
+absl::StatusOr<OutputSpecs> ScatterRule(InputSpecs inputs, const Attrs& attrs) {
+  const TensorSpec& updates = *inputs[1];
+  FARHAND_ASSIGN_OR_RETURN(const Shape picked,
+                           GatheredShape(*inputs[0], *inputs[2], attrs));
+  if (const auto shape = BroadcastShapes(updates.shape, picked);
+      !shape.ok() || *shape != picked || updates.dtype != inputs[0]->dtype) {
+    return Invalid("updates of ", updates.ToString(), " do not fill ",
+                   TensorSpec{inputs[0]->dtype, picked}.ToString());
+  }
+  return OutputSpecs{*inputs[0]};
+}
+
+// An upper bound, since indices may repeat.
+double ScatterCost(InputSpecs inputs, const TensorSpec& output) {
+  return static_cast<double>(inputs[2]->elements() + 1) *
+         static_cast<double>(output.elements() + 1);
 }
 
 double GatherCost(InputSpecs inputs, const TensorSpec& output) {
@@ -100,6 +114,14 @@ std::vector<OpDef> ArrayOps() {
        .first_promoted = 1,
        .rule = GatherRule,
        .cost = GatherCost},
+      {.name = "scatter",
+       .min_inputs = 3,
+       .max_inputs = 3,
+       .attrs = {axis},
+       .operand_dtype = IndexDType,
+       .first_promoted = 2,
+       .rule = ScatterRule,
+       .cost = ScatterCost},
   };
 }
 

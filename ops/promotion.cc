@@ -72,6 +72,11 @@ DType SmallestInexact(DType dtype) {
   return IsInexact(dtype) ? dtype : Inexact(Kind::kFloat, FloatWidthFor(dtype));
 }
 
+DType Accumulated(DType dtype) {
+  if (IsInexact(dtype)) return dtype;
+  return KindOf(dtype) == Kind::kUnsigned ? DType::kUInt64 : DType::kInt64;
+}
+
 DType InexactOrFloat64(DType dtype) {
   return IsInexact(dtype) ? dtype : DType::kFloat64;
 }

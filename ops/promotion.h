@@ -21,6 +21,7 @@ DType DefaultDType(const Scalar& scalar);
 inline DType Unchanged(DType dtype) { return dtype; }
 DType SmallestInexact(DType dtype);  // int8 gives float16.
 DType InexactOrFloat64(DType dtype);
+DType Accumulated(DType dtype);  // Integers and bool give 64 bits.
 
 }  // namespace farhand::internal
 

@@ -9,11 +9,6 @@
 namespace farhand::internal {
 namespace {
 
-DType Accumulated(DType dtype) {
-  if (IsInexact(dtype)) return dtype;
-  return KindOf(dtype) == Kind::kUnsigned ? DType::kUInt64 : DType::kInt64;
-}
-
 DType Index(DType /*dtype*/) { return DType::kInt64; }
 
 // A reduction that picks an element needs an order, and an element to pick.

@@ -52,6 +52,19 @@ absl::StatusOr<AxisSet> ReducedAxes(const Attrs& attrs, int rank) {
   return AxisSet((uint64_t{1} << rank) - 1);
 }
 
+absl::StatusOr<Shape> GatheredShape(const TensorSpec& source,
+                                    const TensorSpec& indices,
+                                    const Attrs& attrs) {
+  if (indices.dtype != DType::kInt64)
+    return Invalid("indices must be integers, not ", DTypeName(indices.dtype));
+  FARHAND_ASSIGN_OR_RETURN(const int axis, AxisAttr(attrs, source.rank()));
+  TensorSpec picked = source;
+  picked.shape.insert(picked.shape.erase(picked.shape.begin() + axis),
+                      indices.shape.begin(), indices.shape.end());
+  FARHAND_RETURN_IF_ERROR(picked.Validate());
+  return picked.shape;
+}
+
 absl::Status NotDefinedFor(DType dtype) {
   return Invalid("not defined for ", DTypeName(dtype));
 }

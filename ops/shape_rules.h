@@ -30,6 +30,11 @@ absl::StatusOr<int> AxisAttr(const Attrs& attrs, int rank);
 // What a reduction runs over: "axes", else "axis", else every axis.
 absl::StatusOr<AxisSet> ReducedAxes(const Attrs& attrs, int rank);
 
+// The shape of what `indices` pick from `source` along the attribute "axis".
+absl::StatusOr<Shape> GatheredShape(const TensorSpec& source,
+                                    const TensorSpec& indices,
+                                    const Attrs& attrs);
+
 absl::Status NotDefinedFor(DType dtype);
 
 }  // namespace farhand::internal

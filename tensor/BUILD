@@ -49,3 +49,13 @@ farhand_library(
         "//base:errors",
     ],
 )
+
+filegroup(
+    name = "public_headers",
+    srcs = [
+        "dtype.h",
+        "host_tensor.h",
+        "npy.h",
+        "shape.h",
+    ],
+)

@@ -24,8 +24,12 @@ class Buffer {
   int64_t size() const { return size_; }
 
   // Resolves once a stream has written the elements. Null if none had to.
-  Completion* filled() const { return filled_.get(); }
-  void set_filled(std::shared_ptr<Completion> filled) {
+  const std::shared_ptr<Completion>& filled() const { return filled_; }
+  // That stream, only to compare with.
+  const void* filler() const { return filler_; }
+
+  void SetFiller(const void* stream, std::shared_ptr<Completion> filled) {
+    filler_ = stream;
     filled_ = std::move(filled);
   }
 
@@ -35,6 +39,7 @@ class Buffer {
  private:
   std::byte* const data_;
   const int64_t size_;
+  const void* filler_ = nullptr;
   std::shared_ptr<Completion> filled_;
 };
 

@@ -10,20 +10,23 @@
 #include "tools/bench/bench.h"
 #include "tools/bench/floors.h"
 #include "tools/program.h"
+#include "tools/selftest/selftest.h"
 #include "worker_cache/address.h"
 
 ABSL_FLAG(std::string, workers, "",
           "HOST:PORT,...; by default, FARHAND_WORKERS");
 ABSL_FLAG(bool, json, false, "print JSON instead of a table");
-ABSL_FLAG(bool, quick, false, "bench: one short round, to see that it runs");
+ABSL_FLAG(bool, quick, false, "small sizes, to see that the command runs");
 
 namespace farhand::internal {
 namespace {
 
 constexpr std::string_view kUsage = R"(works with Farhand workers.
 
-  farhand bench    measures ops and transfers beside bare gRPC and raw TCP; with
-                   no workers given, on two that it starts)";
+  farhand selftest  checks every op and dtype, and much else, on each device
+  farhand bench     measures ops and transfers beside what the machine can do
+
+With no workers given, each starts two of its own.)";
 
 std::vector<std::string> Workers() {
   const std::string flag = absl::GetFlag(FLAGS_workers);
@@ -46,6 +49,9 @@ absl::Status Run(const std::vector<std::string>& arguments) {
   if (arguments.size() > 1)
     return Invalid("unexpected argument ", Quote(arguments[1]), "; see --help");
   if (command == "bench") return Bench();
+  if (command == "selftest")
+    return RunSelfTest(
+        {Workers(), absl::GetFlag(FLAGS_quick), absl::GetFlag(FLAGS_json)});
   if (command == kEchoServerCommand) return ServeEcho();
   if (command == kTcpServerCommand) return ServeTcp();
   return Invalid("unknown command ", Quote(command), "; see --help");

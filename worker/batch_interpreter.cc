@@ -1,12 +1,12 @@
 #include "worker/batch_interpreter.h"
 
 #include <array>
-#include <memory>
 #include <utility>
 
 #include "base/errors.h"
 #include "tensor/dtype_kind.h"
-#include "worker/payload.h"
+#include "worker/local_copy.h"
+#include "worker/queries.h"
 
 namespace farhand::internal {
 namespace {
@@ -16,27 +16,7 @@ constexpr int64_t kMaxTasks = 1 << 20;
 
 // By v1::EntryKind.
 constexpr std::array<size_t, v1::EntryKind_ARRAYSIZE> kFewestOperands = {
-    0, 2, 2, 1, 4, 3, 1, 2, 1};
-
-// Answers a question of the client's once its needs are met.
-template <typename Reply>
-void SubmitQuery(Executor& executor, Task::Needs needs, Reply reply) {
-  class QueryTask final : public Task {
-   public:
-    QueryTask(Needs needs, Reply reply)
-        : Task(Credit(), std::move(needs)), reply_(std::move(reply)) {}
-
-   private:
-    void Start() override {
-      reply_(inputs());
-      Finish();
-    }
-
-    Reply reply_;
-  };
-  executor.Submit(
-      std::make_unique<QueryTask>(std::move(needs), std::move(reply)));
-}
+    0, 2, 2, 1, 4, 3, 1, 2, 1, 3};
 
 absl::StatusOr<TensorSpec> DecodeSpec(uint64_t dtype_number,
                                       absl::Span<const uint64_t> dimensions) {
@@ -104,42 +84,29 @@ absl::Status BatchInterpreter::ApplyEntry(int kind, Operands operands,
     return Invalid(v1::EntryKind_Name(kind), " takes at least ",
                    kFewestOperands[kind], " operands, not ", operands.size());
   }
-  SessionState& session = session_;
   switch (kind) {
     case v1::DEFINE:
       return Define(operands, batch);
     case v1::OP:
       return Op(operands);
     case v1::RELEASE:
-      return session.handles->Delete(HandleId::FromWord(operands[0]));
+      return session_.handles->Delete(HandleId::FromWord(operands[0]));
     case v1::RECEIVE:
       return Receive(operands);
     case v1::SEND:
       return outbox_.Send(Find(operands[0]), operands[1], operands[2]);
+    case v1::COPY:
+      FARHAND_RETURN_IF_ERROR(Claim(operands[0], Credit::ForOp(1)));
+      return SubmitLocalCopy(session_, operands[0], Find(operands[1]),
+                             operands[2]);
     case v1::WATCH:
-      SubmitQuery(session.executor, {.inputs = {Find(operands[0])}},
-                  [&session](const Task::Inputs& inputs) {
-                    session.replier.Outcome(inputs[0]->id(),
-                                            inputs[0]->status());
-                  });
+      SubmitWatch(session_, Find(operands[0]));
       break;
     case v1::FETCH:
-      SubmitQuery(session.executor, {.inputs = {Find(operands[0])}},
-                  [&session, token = operands[1]](const Task::Inputs& inputs) {
-                    absl::StatusOr<std::string> data = CopyPayload(*inputs[0]);
-                    if (data.ok())
-                      session.worker.counters->bytes_to_clients +=
-                          std::ssize(*data);
-                    session.executor.Spend(
-                        static_cast<double>(inputs[0]->spec().elements()));
-                    session.replier.Answer(token, std::move(data));
-                  });
+      SubmitFetch(session_, Find(operands[0]), operands[1]);
       break;
     case v1::STATS:
-      SubmitQuery(session.executor, {.be_oldest = true},
-                  [&session, token = operands[0]](const Task::Inputs&) {
-                    session.replier.Answer(token, session.worker.stats());
-                  });
+      SubmitStats(session_, operands[0]);
       break;
     default:
       break;

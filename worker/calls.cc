@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/errors.h"
-#include "worker_cache/chunks.h"
 
 namespace farhand::internal {
 namespace {
@@ -143,18 +142,14 @@ class ReadCall final : public SessionCall<v1::ReadRequest, v1::ReadResponse> {
   }
   void OnFirstRequest(WorkerSession& session,
                       v1::ReadRequest request) override {
-    // In two steps, so that the tensor is let go before the client sees the
-    // end.
-    absl::Status status = SendAll(session, request);
-    responses()->Close(std::move(status));
+    session.Read(std::move(request), responses(), ended_);
+  }
+  void OnEnd(WorkerSession& /*session*/,
+             const absl::Status& /*status*/) override {
+    ended_->Finish();
   }
 
-  absl::Status SendAll(const WorkerSession& session,
-                       const v1::ReadRequest& request) {
-    FARHAND_ASSIGN_OR_RETURN(const absl::Cord bytes, session.Read(request));
-    SendChunks(bytes, request.offset(), *responses());
-    return absl::OkStatus();
-  }
+  const std::shared_ptr<Completion> ended_ = std::make_shared<Completion>();
 };
 
 }  // namespace

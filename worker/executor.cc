@@ -58,6 +58,11 @@ bool Executor::Advance() {
   }
 }
 
+void Executor::Abort(absl::Status reason) {
+  aborted_.Update(std::move(reason));
+  for (const std::unique_ptr<Task>& task : tasks_) task->Cancel();
+}
+
 void Executor::ReserveInOrder() {
   while (!awaiting_memory_.empty()) {
     Task& task = *awaiting_memory_.front();

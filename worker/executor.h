@@ -45,6 +45,9 @@ class Task {
   // ready.
   virtual int64_t BytesNeeded() const { return 0; }
 
+  // The session is closing: if it has started, it should finish soon.
+  virtual void Cancel() {}
+
   // Destroys this task.
   void Finish();
 
@@ -98,7 +101,7 @@ class Executor {
   bool Advance();
 
   // Makes InheritedError() fail from now on, so that every task drains.
-  void Abort(absl::Status reason) { aborted_.Update(std::move(reason)); }
+  void Abort(absl::Status reason);
 
   int64_t num_tasks() const { return std::ssize(tasks_); }
   Credit unfinished() const { return unfinished_; }

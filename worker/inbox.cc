@@ -1,11 +1,11 @@
 #include "worker/inbox.h"
 
-#include <cstring>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "base/errors.h"
+#include "worker/payload.h"
 #include "worker_cache/chunks.h"
 
 namespace farhand::internal {
@@ -54,12 +54,10 @@ class Inbox::ReceiveTask final : public Task {
     const auto charge = [this] {
       return std::make_shared<Reservation>(*std::move(reservation()));
     };
-    if (!writer()->in_process() || !assembler_.TryAdopt(chunk, charge)) {
-      const absl::Status added = assembler_.Add(
-          chunk, [this] { return reservation()->Allocate(size()); });
-      if (!added.ok()) return Conclude(Blame(added));
-    }
-    if (assembler_.complete()) Conclude(assembler_.TakeBuffer());
+    if (on_host() && writer()->in_process() &&
+        assembler_.TryAdopt(chunk, charge))
+      return Conclude(assembler_.TakeBuffer());
+    Store(chunk);
   }
 
   void Withdraw() { arrival_.writer = nullptr; }
@@ -77,16 +75,17 @@ class Inbox::ReceiveTask final : public Task {
       output_->SetValue(
           StridedTensor::RowMajor(output_->spec(), *std::move(buffer)));
     } else {
-      output_->Fail(status);
-      // Unasked, so that the client forgets a mirror that has failed.
-      session.replier.Outcome(output_->id(), status);
+      session.FailCopy(*output_, status);
     }
     if (writer() != nullptr) writer()->Close(status);
-    if (started_) Finish();
+    if (started_ && copies_ == 0) Finish();
   }
 
  private:
   int64_t size() const { return output_->spec().bytes(); }
+
+  uint32_t device() const { return output_->place()->device; }
+  bool on_host() const { return device() == kCpuDevice; }
 
   int64_t BytesNeeded() const override { return concluded_ ? 0 : size(); }
 
@@ -101,7 +100,8 @@ class Inbox::ReceiveTask final : public Task {
       return Conclude(content->status());
     if (!started_) return;
     if (!reservation().ok()) return Conclude(Blame(reservation().status()));
-    if (content.has_value()) return Conclude(CopyIn(**content));
+    if (content.has_value())
+      return StoreWhole(*std::exchange(arrival_.content, std::nullopt));
     if (writer() != nullptr && !std::exchange(granted_, true)) {
       v1::WriteResponse grant;
       grant.set_offset(assembler_.received());
@@ -109,24 +109,51 @@ class Inbox::ReceiveTask final : public Task {
     }
   }
 
-  absl::StatusOr<BufferPtr> CopyIn(const std::string& data) {
-    if (std::ssize(data) != size()) {
-      return Blame(Invalid(output_->spec().ToString(), " takes ", size(),
-                           " bytes, but ", data.size(), " arrived"));
+  void StoreWhole(absl::StatusOr<std::string> data) {
+    if (std::ssize(*data) != size()) {
+      return Conclude(
+          Blame(Invalid(output_->spec().ToString(), " takes ", size(),
+                        " bytes, but ", data->size(), " arrived")));
     }
-    BufferPtr partly_filled = assembler_.TakeBuffer();
-    absl::StatusOr<BufferPtr> buffer = partly_filled != nullptr
-                                           ? partly_filled
-                                           : reservation()->Allocate(size());
-    if (!buffer.ok()) return Blame(buffer.status());
-    std::memcpy((*buffer)->data(), data.data(), data.size());
-    return buffer;
+    v1::Chunk rest;
+    rest.set_offset(assembler_.received());
+    rest.set_data(
+        absl::Cord(*std::move(data)).Subcord(assembler_.received(), size()));
+    Store(rest);
+  }
+
+  void Store(const v1::Chunk& chunk) {
+    const auto allocate = [this] { return reservation()->Allocate(size()); };
+    const absl::Status taken = on_host() ? assembler_.Add(chunk, allocate)
+                                         : assembler_.Accept(chunk, allocate);
+    if (!taken.ok() || on_host()) return OnStored(taken);
+    // The hold keeps the network from running ahead of the GPU.
+    ++copies_;
+    CopyFromHost(inbox_.session_, chunk.data(), device(),
+                 {assembler_.buffer(), static_cast<int64_t>(chunk.offset()),
+                  std::ssize(chunk.data())},
+                 [this, hold = writer() != nullptr
+                                   ? writer()->HoldReads()
+                                   : nullptr](const absl::Status& copied) {
+                   --copies_;
+                   OnStored(copied);
+                 });
+  }
+
+  void OnStored(const absl::Status& status) {
+    if (concluded_) {
+      if (copies_ == 0) Finish();
+    } else if (!status.ok()) {
+      Conclude(Blame(status));
+    } else if (copies_ == 0 && assembler_.complete()) {
+      Conclude(assembler_.TakeBuffer());
+    }
   }
 
   absl::Status Blame(const absl::Status& error) const {
     return WithContext(
         absl::StrCat(source_ == kClientSlot ? "upload to " : "transfer to ",
-                     inbox_.session_.devices[output_->place()->device].label),
+                     inbox_.session_.devices[device()].label),
         error);
   }
 
@@ -135,6 +162,7 @@ class Inbox::ReceiveTask final : public Task {
   const uint64_t source_;
   Arrival arrival_;
   ChunkAssembler assembler_;
+  int copies_ = 0;  // To a GPU, under way.
   bool started_ = false;
   bool granted_ = false;
   bool concluded_ = false;
@@ -148,11 +176,7 @@ absl::Status Inbox::Expect(uint64_t receive, uint64_t source, uint64_t device,
                            absl::StatusOr<TensorSpec> spec) {
   const Credit credit = Credit::ForReceive(spec.ok() ? spec->bytes() : 0);
   absl::Status status = TryExpect(receive, source, device, std::move(spec));
-  if (status.ok()) return status;
-  session_.executor.Skip(credit);
-  session_.replier.Outcome(HandleId(receive), status);
-  return session_.handles->Add(
-      TensorHandle::Failed(HandleId(receive), std::move(status)));
+  return status.ok() ? status : session_.RefuseCopy(receive, credit, status);
 }
 
 absl::Status Inbox::TryExpect(uint64_t receive, uint64_t source,
@@ -160,7 +184,7 @@ absl::Status Inbox::TryExpect(uint64_t receive, uint64_t source,
                               absl::StatusOr<TensorSpec> spec) {
   FARHAND_RETURN_IF_ERROR(spec.status());
   FARHAND_ASSIGN_OR_RETURN(DeviceResources* const resources,
-                           session_.worker.devices.ForThisThread(device));
+                           session_.ResourcesOf(device));
   auto output = std::make_shared<TensorHandle>(
       HandleId(receive), *std::move(spec), session_.devices[device].place);
   FARHAND_RETURN_IF_ERROR(session_.handles->Add(output));

@@ -5,8 +5,11 @@
 
 #include "base/errors.h"
 #include "kernels/cpu/cpu_kernels.h"
+#include "kernels/gpu_plugin.h"
+#include "kernels/scratch.h"
 #include "ops/registry.h"
 #include "ops/signature_codec.h"
+#include "worker/cpu_fallback.h"
 
 namespace farhand::internal {
 namespace {
@@ -14,7 +17,14 @@ namespace {
 // In element operations. Below this, waking another thread costs more than the
 // op does.
 constexpr double kInlineCost = 1 << 14;
-constexpr int kLaunchesInFlight = 2;
+constexpr int kCpuLaunchesInFlight = 2;
+// Enough that the GPU need not wait for news of one to get the next.
+constexpr int kGpuLaunchesInFlight = 512;
+
+Kernel FindKernel(const KernelTable* table, const OpDef& op) {
+  return table != nullptr && table->contains(op.name) ? table->at(op.name)
+                                                      : nullptr;
+}
 
 using SpecList = absl::InlinedVector<const TensorSpec*, 4>;
 
@@ -32,13 +42,16 @@ double Cost(const OpDef& op, InputSpecs inputs, const OutputSpecs& outputs) {
 
 struct OpRunner::Signature {
   absl::Status Blame(const absl::Status& error) const {
-    return WithContext(absl::StrCat(op.name, " on ", device.label), error);
+    return error.ok() ? error
+                      : WithContext(absl::StrCat(op.name, " on ", device.label),
+                                    error);
   }
 
   const OpDef& op;
   Attrs attrs;
   const SessionDevice& device;
-  Kernel kernel;  // Null for an op that is always a view.
+  Kernel cpu_kernel;  // Null for an op that is always a view.
+  Kernel gpu_kernel;  // Null if there is none.
 };
 
 class OpRunner::OpTask final : public Task {
@@ -56,32 +69,80 @@ class OpRunner::OpTask final : public Task {
   // Returns false if it failed instead, and so is gone.
   bool Launch(Lane& lane) {
     if (!Prepare()) return false;
-    Stream::Work work = {.run = [this] { return RunKernel(); }};
+    &lane == &runner_.fallback_ ? LaunchOnCpu(lane) : LaunchOnDevice(lane);
+    return true;
+  }
+
+ private:
+  // For any thread to call.
+  StatusCallback WhenDone(Lane& lane) {
+    return [this, &lane, enter = session().enter](absl::Status status) {
+      enter([this, &lane, status = std::move(status)] {
+        ++lane.room;
+        Publish(status);
+        LaunchWaiting(lane);
+      });
+    };
+  }
+
+  void LaunchOnCpu(Lane& lane) {
+    ++session().worker.counters->cpu_fallbacks;
+    RunOnCpu(session(),
+             {signature_->cpu_kernel, signature_->attrs, device(), inputs(),
+              results_},
+             runner_.lanes_[kCpuDevice].stream,
+             [this, done = WhenDone(lane)](const absl::Status& status) mutable {
+               std::move(done)(signature_->Blame(status));
+             });
+  }
+
+  void LaunchOnDevice(Lane& lane) {
+    Stream::Work work = {
+        .run = [this](internal::Launch* launch) { return RunKernel(launch); },
+        .blame =
+            [this](const absl::Status& error) {
+              return signature_->Blame(error);
+            }};
     for (const HandlePtr& input : inputs())
       work.reads.push_back(input->value()->buffer);
     for (const StridedTensor& result : results_)
       work.writes.push_back(result.buffer);
     const std::shared_ptr<Event> finished =
         lane.stream->Launch(std::move(work));
-    finished->OnResolved([this, &lane, finished, enter = session().enter] {
-      enter([this, &lane, finished] {
-        --lane.in_flight;
-        Publish(finished->result().status());
-        LaunchWaiting(lane);
-      });
+    // On a GPU, the next op can follow at once. Readers wait in WhenFilled().
+    for (size_t i = 0; on_gpu() && i < outputs_.size(); ++i)
+      outputs_[i]->SetValue(results_[i]);
+    finished->OnResolved([finished, done = WhenDone(lane)]() mutable {
+      std::move(done)(finished->result().status());
     });
-    return true;
   }
 
- private:
+  void JoinQueue(Lane& lane) {
+    lane.waiting.push_back(this);
+    LaunchWaiting(lane);
+  }
+
+  bool on_gpu() const { return device() != kCpuDevice; }
   SessionState& session() const { return runner_.session_; }
   uint32_t device() const { return signature_->device.place->device; }
 
   int64_t BytesNeeded() const override {
     if (TryView().has_value()) return 0;
-    int64_t bytes = 0;
+    int64_t bytes = ScratchBytes();
     for (const HandlePtr& output : outputs_) bytes += output->spec().bytes();
     return bytes;
+  }
+
+  int64_t ScratchBytes() const {
+    if (on_gpu() && !HasGpuKernel()) return 0;
+    absl::InlinedVector<PlannedInput, 4> planned;
+    for (const HandlePtr& input : inputs())
+      planned.push_back({input->spec(), input->value()});
+    return on_gpu() ? GpuScratchBytes(
+                          signature_->op.name, signature_->attrs, planned,
+                          session().worker.devices.workspace_limit())
+                    : CpuScratchBytes(signature_->op.name, signature_->attrs,
+                                      planned);
   }
 
   void Start() override {
@@ -89,14 +150,31 @@ class OpRunner::OpTask final : public Task {
       results_.push_back({outputs_[0]->spec(), *std::move(view),
                           inputs()[0]->value()->buffer});
       Publish(absl::OkStatus());
-    } else if (cost_ > kInlineCost && InheritedError().ok()) {
-      Lane& lane = runner_.lanes_[device()];
-      lane.waiting.push_back(this);
-      LaunchWaiting(lane);
+    } else if (!InheritedError().ok()) {
+      Publish(InheritedError());
+    } else if (on_gpu() && !HasGpuKernel()) {
+      WhenFilled(session(), inputs(),
+                 [this](const absl::Status& filled) { FallBack(filled); });
+    } else if (on_gpu() || cost_ > kInlineCost) {
+      JoinQueue(runner_.lanes_[device()]);
     } else if (Prepare()) {
       executor().Spend(cost_);
-      Publish(RunKernel());
+      Publish(signature_->Blame(RunKernel(nullptr)));
     }
+  }
+
+  bool HasGpuKernel() const {
+    const DType output = outputs_[0]->spec().dtype;
+    return signature_->gpu_kernel != nullptr &&
+           GpuKernelTakes(signature_->op.name,
+                          inputs().empty() ? output : inputs()[0]->spec().dtype,
+                          output);
+  }
+
+  void FallBack(const absl::Status& filled) {
+    const absl::Status status =
+        filled.ok() ? runner_.OpenLane(kCpuDevice) : filled;
+    status.ok() ? JoinQueue(runner_.fallback_) : Publish(status);
   }
 
   std::optional<Layout> TryView() const {
@@ -109,6 +187,7 @@ class OpRunner::OpTask final : public Task {
   // Allocates the results. Returns false if it failed instead, and so is gone.
   bool Prepare() {
     absl::Status status = InheritedError();
+    status.Update(session().Fault(device()));
     if (status.ok()) status = Allocate();
     if (status.ok()) return true;
     Publish(status);
@@ -127,15 +206,16 @@ class OpRunner::OpTask final : public Task {
     return absl::OkStatus();
   }
 
-  // On any thread; nothing else touches the task meanwhile.
-  absl::Status RunKernel() const {
+  // On any thread; nothing else changes the task meanwhile.
+  absl::Status RunKernel(internal::Launch* launch) {
     absl::InlinedVector<const StridedTensor*, 4> values;
     for (const HandlePtr& input : inputs()) values.push_back(input->value());
     FARHAND_ASSIGN_OR_RETURN(DeviceResources* const resources,
                              session().worker.devices.ForThisThread(device()));
-    const absl::Status status =
-        signature_->kernel({signature_->attrs, values, results_, *resources});
-    return status.ok() ? status : signature_->Blame(status);
+    const Kernel kernel =
+        on_gpu() ? signature_->gpu_kernel : signature_->cpu_kernel;
+    return kernel({signature_->attrs, values, results_, *resources,
+                   &*reservation(), launch});
   }
 
   void Publish(const absl::Status& status) {
@@ -165,18 +245,16 @@ absl::Status OpRunner::Define(uint64_t slot, const v1::Signature& signature) {
 
 absl::StatusOr<std::shared_ptr<const OpRunner::Signature>> OpRunner::Resolve(
     const v1::Signature& signature) const {
-  FARHAND_RETURN_IF_ERROR(
-      session_.worker.devices.ForThisThread(signature.device()).status());
+  FARHAND_RETURN_IF_ERROR(session_.ResourcesOf(signature.device()).status());
   const SessionDevice& device = session_.devices[signature.device()];
   const absl::StatusOr<const OpDef*> op = FindOp(signature.op());
   if (!op.ok()) return WithContext(device.label, op.status());
 
-  const auto kernel = CpuKernels().find((*op)->name);
-  Signature resolved = {
-      **op,
-      {},
-      device,
-      kernel == CpuKernels().end() ? nullptr : kernel->second};
+  Signature resolved = {**op,
+                        {},
+                        device,
+                        FindKernel(&CpuKernels(), **op),
+                        FindKernel(session_.worker.gpu_kernels, **op)};
   absl::StatusOr<Attrs> attrs = DecodeAttrs(signature);
   FARHAND_RETURN_IF_ERROR(resolved.Blame(
       attrs.ok() ? resolved.op.CheckAttrs(*attrs) : attrs.status()));
@@ -221,12 +299,10 @@ absl::Status OpRunner::TrySubmit(uint64_t slot, uint64_t op_id,
   if (!output_specs.ok()) return signature->Blame(output_specs.status());
   const double cost = Cost(op, specs, *output_specs);
 
-  FARHAND_ASSIGN_OR_RETURN(
-      DeviceResources* const resources,
-      session_.worker.devices.ForThisThread(place->device));
+  FARHAND_ASSIGN_OR_RETURN(DeviceResources* const resources,
+                           session_.ResourcesOf(place->device));
   if (op.view == nullptr || op.may_copy) needs.memory = &resources->memory();
-  if (Lane& lane = lanes_[place->device]; lane.stream == nullptr)
-    lane.stream = resources->NextStream();
+  FARHAND_RETURN_IF_ERROR(OpenLane(place->device));
 
   OpTask::Outputs outputs;
   for (TensorSpec& spec : *output_specs) {
@@ -240,11 +316,23 @@ absl::Status OpRunner::TrySubmit(uint64_t slot, uint64_t op_id,
   return absl::OkStatus();
 }
 
+absl::Status OpRunner::OpenLane(uint32_t device) {
+  Lane& lane = lanes_[device];
+  if (lane.stream == nullptr) {
+    FARHAND_ASSIGN_OR_RETURN(const DeviceResources* const resources,
+                             session_.ResourcesOf(device));
+    lane.stream = resources->NextStream();
+    lane.room =
+        device == kCpuDevice ? kCpuLaunchesInFlight : kGpuLaunchesInFlight;
+  }
+  return absl::OkStatus();
+}
+
 void OpRunner::LaunchWaiting(Lane& lane) {
-  while (!lane.waiting.empty() && lane.in_flight < kLaunchesInFlight) {
+  while (!lane.waiting.empty() && lane.room > 0) {
     OpTask* const task = lane.waiting.front();
     lane.waiting.pop_front();
-    if (task->Launch(lane)) ++lane.in_flight;
+    if (task->Launch(lane)) --lane.room;
   }
 }
 

@@ -13,9 +13,9 @@
 
 namespace farhand::internal {
 
-// Turns one session's DEFINE and OP entries into outputs. A tiny op runs on the
-// thread that has the strand; a larger one goes to the session's stream for its
-// device. Belongs to the strand.
+// Turns one session's DEFINE and OP entries into outputs. A tiny CPU op runs on
+// the thread that has the strand; any other goes to the session's stream for
+// its device. Belongs to the strand.
 class OpRunner {
  public:
   explicit OpRunner(SessionState& session)
@@ -33,23 +33,26 @@ class OpRunner {
   struct Signature;
   class OpTask;
 
-  // The way to one device. Few launches are in flight at a time, so that
+  // The way to one device. Only so many launches are in flight, so that
   // sessions that share a stream take turns and outputs are allocated late.
   struct Lane {
     std::shared_ptr<Stream> stream;
     std::deque<OpTask*> waiting;
-    int in_flight = 0;
+    int room = 0;
   };
 
   absl::StatusOr<std::shared_ptr<const Signature>> Resolve(
       const v1::Signature& signature) const;
   absl::Status TrySubmit(uint64_t slot, uint64_t op_id,
                          absl::Span<const uint64_t> inputs);
+  absl::Status OpenLane(uint32_t device);
   static void LaunchWaiting(Lane& lane);
 
   SessionState& session_;
   std::vector<absl::StatusOr<std::shared_ptr<const Signature>>> signatures_;
   std::vector<Lane> lanes_;
+  // For GPU ops that run on the CPU: one at a time, as each holds host copies.
+  Lane fallback_ = {.room = 1};
 };
 
 }  // namespace farhand::internal

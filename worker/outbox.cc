@@ -23,6 +23,8 @@ class Outbox::SendTask final : public Task {
 
  private:
   void Start() override;
+  void Send(const absl::Status& filled);
+  void Push(absl::StatusOr<std::string> content);
 
   Peer& peer_;
   const uint64_t receive_;
@@ -61,7 +63,7 @@ class Outbox::Peer {
     if (next_bytes_ > kMaxMessageBytes / 16) Flush();
   }
 
-  void Write(SendTask& task, absl::Cord bytes) {
+  void Write(SendTask& task, ChunkSource bytes) {
     writes_[&task] = StartBulkWrite(
         *worker_, destination_, task.receive(), std::move(bytes),
         [this, &task, enter = session().enter](absl::Status status) {
@@ -130,18 +132,29 @@ class Outbox::Peer {
 };
 
 void Outbox::SendTask::Start() {
-  if (!peer_.lost().ok()) return Conclude(peer_.lost());
+  WhenFilled(peer_.session(), inputs(),
+             [this](const absl::Status& filled) { Send(filled); });
+}
+
+void Outbox::SendTask::Send(const absl::Status& filled) {
+  if (!filled.ok() || !peer_.lost().ok())
+    return Push(filled.ok() ? peer_.lost() : filled);
   const TensorHandle& tensor = *inputs()[0];
   if (tensor.spec().bytes() <= kMaxInlineBytes) {
-    absl::StatusOr<std::string> data = CopyPayload(tensor);
-    if (data.ok()) payload_bytes_ = std::ssize(*data);
-    executor().Spend(static_cast<double>(payload_bytes_) / 4);
-    return peer_.Push(*this, std::move(data));
+    return CopyPayload(
+        peer_.session(), tensor,
+        [this](absl::StatusOr<std::string> data) { Push(std::move(data)); });
   }
-  absl::StatusOr<absl::Cord> bytes = BorrowPayload(tensor);
-  if (!bytes.ok()) return peer_.Push(*this, bytes.status());
+  absl::StatusOr<ChunkSource> chunks = PayloadChunks(peer_.session(), tensor);
+  if (!chunks.ok()) return Push(chunks.status());
   payload_bytes_ = tensor.spec().bytes();
-  peer_.Write(*this, *std::move(bytes));
+  peer_.Write(*this, *std::move(chunks));
+}
+
+void Outbox::SendTask::Push(absl::StatusOr<std::string> content) {
+  if (!peer_.lost().ok()) return Conclude(peer_.lost());
+  if (content.ok()) payload_bytes_ = std::ssize(*content);
+  peer_.Push(*this, std::move(content));
 }
 
 void Outbox::SendTask::Conclude(const absl::Status& delivery) {

@@ -1,22 +1,49 @@
+// Getting at a ready tensor's elements, wherever they are. Call these on the
+// session's strand; they call back on it, at once if they can.
+
 #ifndef FARHAND_WORKER_PAYLOAD_H_
 #define FARHAND_WORKER_PAYLOAD_H_
 
+#include <cstdint>
 #include <string>
 
+#include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/cord.h"
-#include "remote_mgr/tensor_handle.h"
+#include "absl/types/span.h"
+#include "device/copier.h"
+#include "worker/session_state.h"
+#include "worker_cache/chunks.h"
 
 namespace farhand::internal {
 
-// A ready tensor's elements, for sending. It must be row-major: clients pack a
-// view with an op first, so that the copy counts against the memory limit.
+using StatusCallback = absl::AnyInvocable<void(absl::Status) &&>;
 
-// Borrows them, and holds the tensor meanwhile.
-absl::StatusOr<absl::Cord> BorrowPayload(const TensorHandle& handle);
+// On a GPU a handle is ready once its op is queued. This waits until the ops of
+// `tensors`, which are ready or failed, have finished, and gives the first
+// failure. The handles must last until then.
+void WhenFilled(SessionState& session, absl::Span<const HandlePtr> tensors,
+                StatusCallback then);
 
-// Copies them, if they are few enough to travel inline.
-absl::StatusOr<std::string> CopyPayload(const TensorHandle& handle);
+// The rest take a filled tensor that is row-major. Clients pack a view with an
+// op first, so that the copy counts against the memory limit.
+absl::StatusOr<BufferSlice> RowMajorBytes(const TensorHandle& tensor);
+
+// A copy, if it is small enough to travel inline.
+void CopyPayload(SessionState& session, const TensorHandle& tensor,
+                 absl::AnyInvocable<void(absl::StatusOr<std::string>) &&> then);
+
+// Chunks that borrow host memory, or that come from a GPU as fast as they go
+// out.
+absl::StatusOr<ChunkSource> PayloadChunks(SessionState& session,
+                                          const TensorHandle& tensor);
+
+// Between two of the worker's devices, of which at least one is a GPU.
+void CopyBetween(SessionState& session, uint32_t from_device, BufferSlice from,
+                 uint32_t to_device, BufferSlice to, StatusCallback then);
+
+// To a GPU.
+void CopyFromHost(SessionState& session, absl::Cord from, uint32_t to_device,
+                  BufferSlice to, StatusCallback then);
 
 }  // namespace farhand::internal
 

@@ -46,6 +46,11 @@ void Replier::SendFailure(uint32_t peer, uint64_t receive,
   Added(error.message().size());
 }
 
+void Replier::GpuFault(const absl::Status& error) {
+  EncodeError(error, next_.mutable_gpu_fault());
+  Added(0);
+}
+
 void Replier::Reject(const absl::Status& error) {
   constexpr int kMostInOneReply = 64;
   if (next_.rejections_size() == kMostInOneReply) return;

@@ -28,6 +28,7 @@ class Replier {
   void Answer(uint64_t token, absl::StatusOr<std::string> data);
   void Answer(uint64_t token, v1::Stats stats);
   void SendFailure(uint32_t peer, uint64_t receive, const absl::Status& error);
+  void GpuFault(const absl::Status& error);
   void Reject(const absl::Status& error);
 
   // Sends what has gathered. Credit rides along, and earns a message of its own

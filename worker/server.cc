@@ -9,7 +9,9 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/log/log.h"
 #include "base/errors.h"
+#include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
@@ -61,6 +63,7 @@ class GrpcServer final : public Server {
     }
     FARHAND_RETURN_IF_ERROR(WithContext(cannot_listen, CheckCanBind(address_)));
 
+    grpc::EnableDefaultHealthCheckService(true);
     grpc::ServerBuilder builder;
     ConfigureServer(builder);
     builder.AddListeningPort(address_.ToString(),
@@ -73,6 +76,19 @@ class GrpcServer final : public Server {
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) return absl::UnavailableError(cannot_listen);
     service_.Serve(*worker_, env_->queues());
+
+    worker_->Describe(
+        absl::InfiniteFuture(),
+        [](const absl::StatusOr<v1::DescribeResponse>& description) {
+          if (description.ok() && !description->no_gpu_reason().empty())
+            LOG(WARNING) << "serving only the CPU: "
+                         << description->no_gpu_reason();
+        });
+    options.worker.gpu_fault->OnResolved(
+        [this, &fault = *options.worker.gpu_fault] {
+          LOG(ERROR) << fault.result().status().message();
+          server_->GetHealthCheckService()->SetServingStatus(false);
+        });
     return absl::OkStatus();
   }
 

@@ -10,14 +10,19 @@
 #include <string>
 #include <vector>
 
+#include "base/status_macros.h"
 #include "base/thread_pool.h"
 #include "device/device_resources_manager.h"
+#include "kernels/kernel.h"
 #include "remote_mgr/remote_mgr.h"
 #include "worker/executor.h"
 #include "worker/replier.h"
 #include "worker_cache/grpc_worker_cache.h"
 
 namespace farhand::internal {
+
+// The rest are GPUs.
+inline constexpr uint32_t kCpuDevice = 0;
 
 // See v1::Stats.
 struct Counters {
@@ -26,15 +31,18 @@ struct Counters {
   std::atomic<int64_t> bytes_to_clients = 0;
   std::atomic<int64_t> bytes_from_peers = 0;
   std::atomic<int64_t> bytes_to_peers = 0;
+  std::atomic<int64_t> cpu_fallbacks = 0;
 };
 
 // Thread-safe. It lasts until every session has drained.
 struct WorkerState {
   const uint64_t incarnation;
   DeviceResourcesManager& devices;
+  const KernelTable* const gpu_kernels;
+  const std::shared_ptr<Completion> gpu_fault;  // Resolves only by failing.
   GrpcWorkerCache& peers;
   const std::shared_ptr<ThreadPool> callbacks;
-  const std::shared_ptr<Counters> counters;
+  Counters* const counters;
   const std::function<v1::Stats()> stats;
 };
 
@@ -42,10 +50,38 @@ struct WorkerState {
 struct SessionDevice {
   PlacePtr place;
   std::string label;  // "/job:worker/task:1/device:CPU:0 (host:7070)"
+  Copier* copier;     // Null for the CPU.
 };
 
 // Belongs to the session's strand, but for the constants.
 struct SessionState {
+  // OK unless `device` is a GPU and there has been a fatal error.
+  absl::Status Fault(uint64_t device) const {
+    return device != kCpuDevice && worker.gpu_fault->resolved()
+               ? worker.gpu_fault->result().status()
+               : absl::OkStatus();
+  }
+
+  // For this thread. `device` may be any number.
+  absl::StatusOr<DeviceResources*> ResourcesOf(uint64_t device) const {
+    FARHAND_RETURN_IF_ERROR(Fault(device));
+    return worker.devices.ForThisThread(device);
+  }
+
+  // Tells the client unasked, so that it forgets a mirror that has failed.
+  void FailCopy(TensorHandle& copy, const absl::Status& error) {
+    copy.Fail(error);
+    replier.Outcome(copy.id(), error);
+  }
+
+  // The same for a RECEIVE or COPY entry that gets no task.
+  absl::Status RefuseCopy(uint64_t op_id, Credit credit,
+                          const absl::Status& error) {
+    executor.Skip(credit);
+    replier.Outcome(HandleId(op_id), error);
+    return handles->Add(TensorHandle::Failed(HandleId(op_id), error));
+  }
+
   const WorkerState& worker;
   const std::vector<SessionDevice> devices;
   const std::shared_ptr<RemoteMgr> handles;

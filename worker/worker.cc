@@ -6,8 +6,10 @@
 #include "base/status_macros.h"
 #include "base/version.h"
 #include "device/cpu/cpu_backend.h"
+#include "device/gpu/gpu_backend.h"
 #include "ops/registry.h"
 #include "worker/calls.h"
+#include "worker/gpu_loader.h"
 #include "worker/session_registry.h"
 
 namespace farhand::internal {
@@ -15,18 +17,30 @@ namespace {
 
 class Worker final : public WorkerInterface {
  public:
-  Worker(std::string advertised_address,
-         std::unique_ptr<DeviceResourcesManager> devices, GrpcWorkerEnv& env)
-      : advertised_address_(std::move(advertised_address)),
+  // `gpu_kernels` has the reason if there is no GPU.
+  Worker(const WorkerOptions& options,
+         std::unique_ptr<DeviceResourcesManager> devices,
+         const absl::StatusOr<const KernelTable*>& gpu_kernels,
+         GrpcWorkerEnv& env)
+      : advertised_address_(options.advertised_address),
+        no_gpu_reason_(gpu_kernels.status().message()),
         devices_(std::move(devices)),
         peers_(env, ClusterSpec(), {}),
         state_{SecureRandom(),
                *devices_,
+               gpu_kernels.value_or(nullptr),
+               options.gpu_fault,
                peers_,
                env.callbacks(),
-               std::make_shared<Counters>(),
+               &counters_,
                [this] { return Stats(); }},
-        sessions_(std::make_shared<SessionRegistry>(state_)) {}
+        sessions_(std::make_shared<SessionRegistry>(state_)) {
+    options.gpu_fault->OnResolved(
+        [sessions = sessions_, &fault = *options.gpu_fault] {
+          for (const auto& session : sessions->All())
+            session->ReportGpuFault(fault.result().status());
+        });
+  }
 
   ~Worker() override { sessions_->CloseAll(); }
 
@@ -35,6 +49,7 @@ class Worker final : public WorkerInterface {
     description.set_release(kRelease);
     description.set_incarnation(state_.incarnation);
     description.set_advertised_address(advertised_address_);
+    description.set_no_gpu_reason(no_gpu_reason_);
     for (int id = 0; id < devices_->num_devices(); ++id) {
       v1::DeviceInfo& device = *description.add_devices();
       device.set_type(devices_->facts(id).type);
@@ -69,16 +84,18 @@ class Worker final : public WorkerInterface {
     for (const auto& session : sessions_->All())
       stats.set_handles(stats.handles() + session->num_handles());
     stats.set_bytes_in_use(devices_->bytes_in_use());
-    const Counters& counters = *state_.counters;
-    stats.set_ops_executed(counters.ops_executed);
-    stats.set_bytes_from_clients(counters.bytes_from_clients);
-    stats.set_bytes_to_clients(counters.bytes_to_clients);
-    stats.set_bytes_from_peers(counters.bytes_from_peers);
-    stats.set_bytes_to_peers(counters.bytes_to_peers);
+    stats.set_ops_executed(counters_.ops_executed);
+    stats.set_bytes_from_clients(counters_.bytes_from_clients);
+    stats.set_bytes_to_clients(counters_.bytes_to_clients);
+    stats.set_bytes_from_peers(counters_.bytes_from_peers);
+    stats.set_bytes_to_peers(counters_.bytes_to_peers);
+    stats.set_cpu_fallbacks(counters_.cpu_fallbacks);
     return stats;
   }
 
   const std::string advertised_address_;
+  const std::string no_gpu_reason_;
+  Counters counters_;
   const std::unique_ptr<DeviceResourcesManager> devices_;
   GrpcWorkerCache peers_;
   const WorkerState state_;
@@ -92,13 +109,21 @@ absl::StatusOr<std::unique_ptr<WorkerInterface>> NewWorker(
   std::vector<std::unique_ptr<DeviceBackend>> backends;
   backends.push_back(
       NewCpuBackend(options.threads > 0 ? options.threads : AvailableCores()));
+  absl::StatusOr<GpuPlugin> gpus = LoadGpuPlugin();
+  if (gpus.ok()) {
+    for (auto& driver : gpus->drivers)
+      backends.push_back(NewGpuBackend(std::move(driver), options.gpu_fault));
+  }
   FARHAND_ASSIGN_OR_RETURN(
       auto devices,
       DeviceResourcesManager::Create(std::move(backends), options.devices));
   // So that a setting that the host cannot meet stops the start, not an op.
-  FARHAND_RETURN_IF_ERROR(devices->ForThisThread(0).status());
-  return std::make_unique<Worker>(options.advertised_address,
-                                  std::move(devices), env);
+  FARHAND_RETURN_IF_ERROR(devices->ForThisThread(kCpuDevice).status());
+  return std::make_unique<Worker>(
+      options, std::move(devices),
+      gpus.ok() ? absl::StatusOr<const KernelTable*>(gpus->kernels)
+                : gpus.status(),
+      env);
 }
 
 absl::StatusOr<std::shared_ptr<WorkerInterface>> NewEmbeddedWorker(

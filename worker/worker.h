@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "base/future.h"
 #include "device/device_resources_manager.h"
 #include "worker_cache/grpc_worker_env.h"
 #include "worker_cache/worker_interface.h"
@@ -17,6 +18,8 @@ struct WorkerOptions {
   // For CPU kernels, and as many for callbacks. 0 follows the cores.
   int threads = 0;
   DeviceOptions devices;
+  // The worker fails this at a fatal GPU error.
+  std::shared_ptr<Completion> gpu_fault = std::make_shared<Completion>();
 };
 
 // A worker, apart from how calls reach it. Its destructor closes every session

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/errors.h"
-#include "worker/payload.h"
+#include "worker/queries.h"
 
 namespace farhand::internal {
 namespace {
@@ -22,7 +22,8 @@ std::vector<SessionDevice> NameDevices(const WorkerState& worker,
         {std::make_shared<Place>(Place{hello.task_name(), worker.incarnation,
                                        static_cast<uint32_t>(id)}),
          absl::StrCat(hello.task_name(), "/device:", facts.type, ":",
-                      facts.ordinal, " (", hello.address(), ")")});
+                      facts.ordinal, " (", hello.address(), ")"),
+         worker.devices.copier(id)});
   }
   return devices;
 }
@@ -31,7 +32,7 @@ std::vector<SessionDevice> NameDevices(const WorkerState& worker,
 
 WorkerSession::WorkerSession(const WorkerState& worker, Closure on_drained)
     : strand_(std::make_shared<Strand>(worker.callbacks)),
-      counters_(worker.counters),
+
       on_drained_(std::move(on_drained)) {}
 
 std::shared_ptr<WorkerSession> WorkerSession::Create(
@@ -80,18 +81,20 @@ void WorkerSession::WithInbox(
   });
 }
 
-absl::StatusOr<absl::Cord> WorkerSession::Read(
-    const v1::ReadRequest& request) const {
-  FARHAND_ASSIGN_OR_RETURN(const HandlePtr handle,
-                           state_->handles->Deserialize(request.tensor()));
-  FARHAND_ASSIGN_OR_RETURN(absl::Cord bytes, BorrowPayload(*handle));
-  if (request.offset() > bytes.size()) {
-    return Invalid("offset ", request.offset(), " is past the tensor's ",
-                   bytes.size(), " bytes");
-  }
-  counters_->bytes_to_clients +=
-      static_cast<int64_t>(bytes.size() - request.offset());
-  return bytes;
+void WorkerSession::Read(v1::ReadRequest request,
+                         SinkPtr<v1::ReadResponse> responses,
+                         std::shared_ptr<Completion> caller_left) {
+  TakeTurn([this, request = std::move(request),
+            responses = std::move(responses),
+            caller_left = std::move(caller_left)] {
+    closing_.has_value() ? responses->Close(SessionClosed())
+                         : SubmitRead(*state_, request, responses, caller_left);
+  });
+}
+
+void WorkerSession::ReportGpuFault(absl::Status error) {
+  TakeTurn(
+      [this, error = std::move(error)] { state_->replier.GpuFault(error); });
 }
 
 void WorkerSession::Close(absl::Status status) {

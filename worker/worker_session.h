@@ -6,7 +6,6 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/cord.h"
 #include "base/strand.h"
 #include "worker/batch_interpreter.h"
 #include "worker/inbox.h"
@@ -35,8 +34,11 @@ class WorkerSession : public std::enable_shared_from_this<WorkerSession> {
   // Runs `visit` on the strand, with the inbox or the reason that it is closed.
   void WithInbox(absl::AnyInvocable<void(absl::StatusOr<Inbox*>) &&> visit);
 
-  // The bytes that a Read call asks for, from the tensor's start.
-  absl::StatusOr<absl::Cord> Read(const v1::ReadRequest& request) const;
+  // See SubmitRead().
+  void Read(v1::ReadRequest request, SinkPtr<v1::ReadResponse> responses,
+            std::shared_ptr<Completion> caller_left);
+
+  void ReportGpuFault(absl::Status error);
 
   // Fails what is pending, frees everything, then ends the op stream with
   // `status`.
@@ -52,7 +54,6 @@ class WorkerSession : public std::enable_shared_from_this<WorkerSession> {
   void BeginClosing(absl::Status status);
 
   const std::shared_ptr<Strand> strand_;
-  const std::shared_ptr<Counters> counters_;
 
   // Set by Create(), then on the strand.
   std::unique_ptr<SessionState> state_;

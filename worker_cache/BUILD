@@ -122,3 +122,11 @@ farhand_library(
         "@conda//:grpc",
     ],
 )
+
+filegroup(
+    name = "public_headers",
+    srcs = [
+        "job.h",
+        "tune_process.h",
+    ],
+)

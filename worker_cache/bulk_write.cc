@@ -4,16 +4,25 @@
 #include <utility>
 
 #include "base/mutex.h"
-#include "worker_cache/chunks.h"
 
 namespace farhand::internal {
 namespace {
 
+// Shared by the call and the source. It reports once both have let go of it.
+struct Ending {
+  ~Ending() { std::move(done)(std::move(status)); }
+
+  absl::AnyInvocable<void(absl::Status) &&> done;
+  absl::Status status;
+};
+
 class GrantListener final : public Sink<v1::WriteResponse> {
  public:
-  GrantListener(absl::Cord bytes,
+  GrantListener(ChunkSource bytes,
                 absl::AnyInvocable<void(absl::Status) &&> done)
-      : bytes_(std::move(bytes)), done_(std::move(done)) {}
+      : bytes_(std::move(bytes)) {
+    ending_->done = std::move(done);
+  }
 
   // Call before the offer goes out.
   void set_requests(SinkPtr<v1::WriteRequest> requests) {
@@ -27,17 +36,25 @@ class GrantListener final : public Sink<v1::WriteResponse> {
       MutexLock lock(mu_);
       requests.swap(requests_);
     }
-    if (requests != nullptr) SendChunks(bytes_, grant.offset(), *requests);
+    if (requests == nullptr) return;
+    ChunkTarget target = TargetFor(requests);
+    target.done = [requests, ending = ending_](absl::Status status) {
+      if (!status.ok()) requests->Close(std::move(status));
+    };
+    stop_source_ =
+        std::exchange(bytes_, nullptr)(grant.offset(), std::move(target));
   }
 
   void Close(absl::Status status) override {
-    bytes_.Clear();
-    std::exchange(done_, nullptr)(std::move(status));
+    bytes_ = nullptr;
+    if (stop_source_) stop_source_();
+    std::exchange(ending_, nullptr)->status = std::move(status);
   }
 
  private:
-  absl::Cord bytes_;
-  absl::AnyInvocable<void(absl::Status) &&> done_;
+  ChunkSource bytes_;
+  Canceller stop_source_;
+  std::shared_ptr<Ending> ending_ = std::make_shared<Ending>();
 
   Mutex mu_;
   SinkPtr<v1::WriteRequest> requests_ ABSL_GUARDED_BY(mu_);
@@ -46,7 +63,7 @@ class GrantListener final : public Sink<v1::WriteResponse> {
 }  // namespace
 
 Canceller StartBulkWrite(WorkerInterface& worker, const v1::SessionRef& session,
-                         uint64_t receive, absl::Cord bytes,
+                         uint64_t receive, ChunkSource bytes,
                          absl::AnyInvocable<void(absl::Status) &&> done) {
   const auto listener =
       std::make_shared<GrantListener>(std::move(bytes), std::move(done));

@@ -5,7 +5,7 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
-#include "absl/strings/cord.h"
+#include "worker_cache/chunks.h"
 #include "worker_cache/worker_interface.h"
 
 namespace farhand::internal {
@@ -14,7 +14,7 @@ namespace farhand::internal {
 // without blocking, and sends from where the grant says. Calls `done` once,
 // after letting go of `bytes`.
 Canceller StartBulkWrite(WorkerInterface& worker, const v1::SessionRef& session,
-                         uint64_t receive, absl::Cord bytes,
+                         uint64_t receive, ChunkSource bytes,
                          absl::AnyInvocable<void(absl::Status) &&> done);
 
 }  // namespace farhand::internal

@@ -24,7 +24,23 @@ class CordBuffer final : public Buffer {
 
 }  // namespace
 
-absl::Status ChunkAssembler::Add(const v1::Chunk& chunk, Allocate allocate) {
+ChunkSource ChunksOf(absl::Cord bytes) {
+  return [bytes = std::move(bytes)](uint64_t offset,
+                                    ChunkTarget target) mutable -> Canceller {
+    const uint64_t step = target.in_process ? bytes.size() : kChunkBytes;
+    for (; offset < bytes.size(); offset += step) {
+      v1::Chunk chunk;
+      chunk.set_offset(offset);
+      chunk.set_data(bytes.Subcord(offset, step));
+      target.send(std::move(chunk));
+    }
+    bytes.Clear();
+    target.done(absl::OkStatus());
+    return [] {};
+  };
+}
+
+absl::Status ChunkAssembler::Accept(const v1::Chunk& chunk, Allocate allocate) {
   if (std::cmp_not_equal(chunk.offset(), received_)) {
     return Invalid("a chunk has offset ", chunk.offset(), " where ", received_,
                    " comes next");
@@ -36,9 +52,16 @@ absl::Status ChunkAssembler::Add(const v1::Chunk& chunk, Allocate allocate) {
   if (buffer_ == nullptr) {
     FARHAND_ASSIGN_OR_RETURN(buffer_, allocate());
   }
+  received_ += std::ssize(chunk.data());
+  return absl::OkStatus();
+}
+
+absl::Status ChunkAssembler::Add(const v1::Chunk& chunk, Allocate allocate) {
+  FARHAND_RETURN_IF_ERROR(Accept(chunk, allocate));
+  std::byte* to = buffer_->data() + chunk.offset();
   for (const std::string_view piece : chunk.data().Chunks()) {
-    std::memcpy(buffer_->data() + received_, piece.data(), piece.size());
-    received_ += std::ssize(piece);
+    std::memcpy(to, piece.data(), piece.size());
+    to += piece.size();
   }
   return absl::OkStatus();
 }

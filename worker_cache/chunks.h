@@ -3,7 +3,6 @@
 #ifndef FARHAND_WORKER_CACHE_CHUNKS_H_
 #define FARHAND_WORKER_CACHE_CHUNKS_H_
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -15,7 +14,7 @@
 #include "absl/strings/cord.h"
 #include "proto/worker.pb.h"
 #include "tensor/buffer.h"
-#include "worker_cache/sink.h"
+#include "worker_cache/worker_interface.h"
 
 namespace farhand::internal {
 
@@ -29,28 +28,44 @@ absl::Cord BorrowBytes(const std::byte* data, int64_t size, Owner owner) {
       [owner = std::move(owner)] {});
 }
 
-// Sends `bytes` from `offset` on. The chunks only borrow, so queueing them all
-// at once costs no memory. Within a process there is just one.
+// Where a tensor's chunks go.
+struct ChunkTarget {
+  bool in_process = false;
+  absl::AnyInvocable<void(v1::Chunk)> send;
+  // Called once, when the source has sent all that it will.
+  absl::AnyInvocable<void(absl::Status)> done;
+};
+
+// `done` is left for the caller.
 template <typename Message>
-void SendChunks(const absl::Cord& bytes, uint64_t offset, Sink<Message>& sink) {
-  const uint64_t step = sink.in_process() ? bytes.size() : kChunkBytes;
-  for (; offset < bytes.size(); offset += step) {
-    Message message;
-    message.mutable_chunk()->set_offset(offset);
-    message.mutable_chunk()->set_data(bytes.Subcord(offset, step));
-    sink.Send(std::move(message));
-  }
+ChunkTarget TargetFor(SinkPtr<Message> sink) {
+  return {sink->in_process(), [sink](v1::Chunk chunk) {
+            Message message;
+            *message.mutable_chunk() = std::move(chunk);
+            sink->Send(std::move(message));
+          }};
 }
 
-// Puts chunks together in host memory. Thread-compatible.
+// Sends a tensor's bytes from `offset` on, now or later.
+using ChunkSource =
+    absl::AnyInvocable<Canceller(uint64_t offset, ChunkTarget target) &&>;
+
+// The chunks only borrow, so sending them all at once costs no memory. Within a
+// process there is just one.
+ChunkSource ChunksOf(absl::Cord bytes);
+
+// Puts chunks together. Thread-compatible.
 class ChunkAssembler {
  public:
   using Allocate = absl::FunctionRef<absl::StatusOr<BufferPtr>()>;
 
   explicit ChunkAssembler(int64_t size) : size_(size) {}
 
-  // Checks that `chunk` is the next, and copies it into the buffer that
-  // `allocate` gives on first use.
+  // Checks that `chunk` is the next, and counts it as received. The caller must
+  // put it in buffer(), which `allocate` gives on first use.
+  absl::Status Accept(const v1::Chunk& chunk, Allocate allocate);
+
+  // The same, and copies it there.
   absl::Status Add(const v1::Chunk& chunk, Allocate allocate);
 
   // For a chunk from this process: takes it as the buffer, with no copy, if it
@@ -61,6 +76,7 @@ class ChunkAssembler {
   int64_t received() const { return received_; }
   bool complete() const { return buffer_ != nullptr && received_ == size_; }
 
+  const BufferPtr& buffer() const { return buffer_; }
   BufferPtr TakeBuffer() { return std::move(buffer_); }
 
  private:

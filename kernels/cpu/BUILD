@@ -6,6 +6,7 @@ farhand_library(
     name = "cpu",
     srcs = [
         "array_kernels.cc",
+        "axis_kernels.cc",
         "copy.cc",
         "copy.h",
         "cpu_kernels.cc",

@@ -1,5 +1,8 @@
 // Kernels that move elements without computing on them.
 
+#include <cstring>
+
+#include "base/status_macros.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/cpu_kernels.h"
 #include "kernels/plans.h"
@@ -10,13 +13,10 @@ namespace {
 
 absl::Status Fill(const KernelCall& call) {
   const StridedTensor& output = call.outputs[0];
-  VisitDType(output.dtype(), [&]<typename T>() {
-    T element = std::visit([](auto value) { return Convert<T>(value); },
-                           FindAttr<Scalar>(call.attrs, "value")->value());
-    CopyRow(output.dtype(), output.dtype())(
-        {output.data(), reinterpret_cast<std::byte*>(&element)},
-        {output.spec.elements(), {1, 0}});
-  });
+  ElementBytes element =
+      ScalarAsElement(*FindAttr<Scalar>(call.attrs, "value"), output.dtype());
+  CopyRow(output.dtype(), output.dtype())({output.data(), element.data()},
+                                          {output.spec.elements(), {1, 0}});
   return absl::OkStatus();
 }
 
@@ -38,17 +38,36 @@ absl::Status Concat(const KernelCall& call) {
       });
 }
 
-absl::Status Gather(const KernelCall& call) {
-  const GatherPlan plan(call);
-  const auto* const indices =
-      reinterpret_cast<const int64_t*>(call.inputs[1]->data());
+absl::Status CheckIndices(const GatherPlan& plan, const int64_t* indices) {
   absl::Status status;
   plan.indices.ForEach([&](const LoopNest::Offsets& at) {
     const int64_t index = indices[at[0]];
     if (status.ok() && (index < -plan.size || index >= plan.size))
-      status = plan.BadIndex(index);
+      status = BadIndex(index, plan.size);
   });
-  if (!status.ok() || call.outputs[0].spec.elements() == 0) return status;
+  return status;
+}
+
+// Calls `row` with the source offset of each run of the plan's innermost loop.
+void ForEachPickedRow(const GatherPlan& plan, const int64_t* indices,
+                      absl::FunctionRef<void(int64_t)> row) {
+  if (plan.indices.iterations() == 0 || plan.inner.iterations() == 0) return;
+  plan.outer.ForEach([&](const LoopNest::Offsets& outer) {
+    plan.indices.ForEach([&](const LoopNest::Offsets& at) {
+      const int64_t index = indices[at[0]];
+      const int64_t start =
+          outer[0] + (index < 0 ? index + plan.size : index) * plan.stride;
+      plan.inner.ForEachRow(
+          [&](const LoopNest::Offsets& inner) { row(start + inner[0]); });
+    });
+  });
+}
+
+absl::Status Gather(const KernelCall& call) {
+  const GatherPlan plan(*call.inputs[0], *call.inputs[1], call.attrs);
+  const auto* const indices =
+      reinterpret_cast<const int64_t*>(call.inputs[1]->data());
+  FARHAND_RETURN_IF_ERROR(CheckIndices(plan, indices));
 
   const DType dtype = call.outputs[0].dtype();
   const int64_t width = ByteWidth(dtype);
@@ -57,16 +76,30 @@ absl::Status Gather(const KernelCall& call) {
                               {1, plan.inner.inner().strides[0]}};
   std::byte* const source = call.inputs[0]->data();
   std::byte* output = call.outputs[0].data();
-  plan.outer.ForEach([&](const LoopNest::Offsets& outer) {
-    plan.indices.ForEach([&](const LoopNest::Offsets& at) {
-      const int64_t index = indices[at[0]];
-      const int64_t start =
-          outer[0] + (index < 0 ? index + plan.size : index) * plan.stride;
-      plan.inner.ForEachRow([&](const LoopNest::Offsets& inner) {
-        copy({output, source + (start + inner[0]) * width}, run);
-        output += run.size * width;
-      });
-    });
+  ForEachPickedRow(plan, indices, [&](int64_t offset) {
+    copy({output, source + offset * width}, run);
+    output += run.size * width;
+  });
+  return absl::OkStatus();
+}
+
+absl::Status Scatter(const KernelCall& call) {
+  const StridedTensor& output = call.outputs[0];
+  const GatherPlan plan(output, *call.inputs[2], call.attrs);
+  const auto* const indices =
+      reinterpret_cast<const int64_t*>(call.inputs[2]->data());
+  FARHAND_RETURN_IF_ERROR(CheckIndices(plan, indices));
+  FARHAND_RETURN_IF_ERROR(Pack(call));
+
+  const int64_t width = ByteWidth(output.dtype());
+  const LoopNest updates = ScatterUpdates(call);
+  int64_t next = 0;
+  ForEachPickedRow(plan, indices, [&](int64_t offset) {
+    for (int64_t i = 0; i < plan.inner.inner().size; ++i) {
+      std::memcpy(output.data() + (offset + i) * width,
+                  call.inputs[1]->data() + updates.OffsetsAt(next++)[0] * width,
+                  width);
+    }
   });
   return absl::OkStatus();
 }
@@ -79,7 +112,8 @@ void AddArrayKernels(KernelTable& table) {
                 {"contiguous", Pack},
                 {"reshape", Pack},
                 {"concat", Concat},
-                {"gather", Gather}});
+                {"gather", Gather},
+                {"scatter", Scatter}});
 }
 
 }  // namespace farhand::internal::cpu

@@ -8,6 +8,7 @@ const KernelTable& CpuKernels() {
   static const absl::NoDestructor<KernelTable> kTable([] {
     KernelTable table;
     cpu::AddArrayKernels(table);
+    cpu::AddAxisKernels(table);
     cpu::AddElementwiseKernels(table);
     cpu::AddMatrixKernels(table);
     cpu::AddReductionKernels(table);

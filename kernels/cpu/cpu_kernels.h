@@ -12,6 +12,7 @@ namespace cpu {
 
 // A file to a family.
 void AddArrayKernels(KernelTable& table);
+void AddAxisKernels(KernelTable& table);
 void AddElementwiseKernels(KernelTable& table);
 void AddMatrixKernels(KernelTable& table);
 void AddReductionKernels(KernelTable& table);

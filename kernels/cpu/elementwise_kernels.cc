@@ -9,21 +9,15 @@
 namespace farhand::internal::cpu {
 namespace {
 
-// The output is bool if the functor says so, and else like the inputs.
-template <typename T, typename Result>
-using OutputOf = std::conditional_t<std::same_as<Result, bool>, bool, T>;
-
 template <typename Functor>
 absl::Status Elementwise(const KernelCall& call) {
   RowFunction row = nullptr;
   VisitDType(call.inputs[0]->dtype(), [&]<typename T>() {
     using Value = Computed<T>;
     if constexpr (std::invocable<Functor, Value>) {
-      row = UnaryRow<Functor, OutputOf<T, std::invoke_result_t<Functor, Value>>,
-                     T>;
+      row = UnaryRow<Functor, functors::OutputOf<Functor, T>, T>;
     } else if constexpr (std::invocable<Functor, Value, Value>) {
-      row = BinaryRow<
-          Functor, OutputOf<T, std::invoke_result_t<Functor, Value, Value>>, T>;
+      row = BinaryRow<Functor, functors::OutputOf<Functor, T, T>, T>;
     }
   });
   if (row == nullptr) return NotDefinedFor(call.inputs[0]->dtype());

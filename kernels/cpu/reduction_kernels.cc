@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "kernels/cpu/cpu_kernels.h"
 #include "kernels/plans.h"
@@ -22,9 +21,7 @@ class Reduction {
   // Puts whichever axis lies closer in memory in the inner loop.
   void Run() {
     const LoopNest::Loop& kept = plan_.kept.inner();
-    const bool across =
-        kept.size > 1 &&
-        std::abs(kept.strides[0]) < std::abs(plan_.reduced.inner().strides[0]);
+    const bool across = plan_.KeptAxisIsCloser();
     const int64_t step = across ? kTile : 1;
     plan_.kept.ForEachRow([&](const LoopNest::Offsets& row) {
       for (int64_t i = 0; i < kept.size; i += step) {

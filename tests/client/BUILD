@@ -6,6 +6,7 @@ farhand_test(
         "batch_queue_test.cc",
         "session_test.cc",
     ],
+    also_on_fake_gpu = True,
     deps = [
         "//client:batch_queue",
         "//ops",

@@ -57,6 +57,9 @@ TEST_P(SessionTest, EachFunctionRunsItsOp) {
   expect(Reshape(Transpose(x), {-1}), {0, 3, 1, 4, 2, 5});
   expect(Gather(x, session_.Upload(Host<int8_t>({1}, {-1}), device_), 1),
          {2, 5});
+  expect(CumulativeSum(Sort(x, -1, /*descending=*/true)) + ArgSort(x),
+         {2, 4, 5, 5, 10, 14});
+  expect(Scatter(x, ArgMin(x), ArgMax(x)), {5, 5, 5, 3, 4, 5});
   expect(MatMul(x, BroadcastTo(Max(x), {3})), {15, 60});
 }
 
@@ -120,9 +123,13 @@ TEST_P(SessionTest, AFailureInTheDataMarksItsDependentsAndNothingElse) {
 }
 
 TEST_P(SessionTest, FindsDevicesAndComparesThemByValue) {
-  EXPECT_EQ(*session_.FindDevice("/TASK:0/cpu:0"), device_);
+  EXPECT_EQ(
+      *session_.FindDevice(OnFakeGpu() ? "/TASK:0/gpu:0" : "/TASK:0/cpu:0"),
+      device_);
   EXPECT_EQ(NewSession().devices()[0], device_);
-  EXPECT_EQ(Counting().device().name(), "/job:worker/task:0/device:CPU:0");
+  EXPECT_EQ(Counting().device(), device_);
+  EXPECT_EQ(session_.devices().back().name(),
+            "/job:worker/task:0/device:CPU:0");
   EXPECT_GT(device_.memory_limit(), 0);
   EXPECT_ERROR(session_.FindDevice("/task:5"), Code::kNotFound, "\"/task:5\"",
                device_.name());
@@ -202,11 +209,12 @@ TEST(Embedded, CopiesNoLargeBufferButCountsIt) {
   ASSERT_OK_AND_ASSIGN(const Session session,
                        ConnectEmbedded({.memory_limit = 5 * kMiB}));
   const HostTensor host = RandomBits(DType::kFloat32, {kMiB}, 1);
-  const Tensor tensor = session.Upload(host, session.devices()[0]);
+  const Device cpu = *session.FindDevice("/cpu:0");
+  const Tensor tensor = session.Upload(host, cpu);
   ASSERT_OK_AND_ASSIGN(const HostTensor fetched, tensor.Fetch());
   EXPECT_EQ(fetched.bytes().data(), host.bytes().data());
-  EXPECT_ERROR(session.Upload(host, session.devices()[0]).Wait(),
-               Code::kResourceExhausted, "upload to", "4.0 MiB of 5.0 MiB");
+  EXPECT_ERROR(session.Upload(host, cpu).Wait(), Code::kResourceExhausted,
+               "upload to", "4.0 MiB of 5.0 MiB");
 }
 
 TEST(Embedded, WhatWasFetchedOutlivesTheWorker) {
@@ -240,7 +248,7 @@ TEST(Connect, TakesJobsWithSparseTasks) {
       Values<bool>(
           session.Fill({}, true, DType::kBool, session.devices()[0]).To(train)),
       ElementsAre(true));
-  EXPECT_ERROR(session.Fill({}, 0, DType::kBool, cluster.cpu(0)).status(),
+  EXPECT_ERROR(session.Fill({}, 0, DType::kBool, cluster.device(0)).status(),
                Code::kInvalidArgument, "not a device of this session");
 }
 

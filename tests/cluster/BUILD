@@ -3,12 +3,14 @@ load("//third_party:cc.bzl", "farhand_test")
 farhand_test(
     name = "cluster_test",
     srcs = [
+        "gpu_test.cc",
         "large_transfer.h",
         "memory_test.cc",
         "protocol_test.cc",
         "random_graph_test.cc",
         "transfer_test.cc",
     ],
+    also_on_fake_gpu = True,
     deps = [
         "//proto:protocol",
         "//remote_mgr",

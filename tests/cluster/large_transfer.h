@@ -36,10 +36,11 @@ inline void MoveLargeTensor(int64_t bytes) {
   Tensor tensor;
   absl::StatusOr<HostTensor> fetched;
   expect_small_ops_during("upload", [&] {
-    tensor = cluster.session().Upload(host, cluster.cpu(0));
+    tensor = cluster.session().Upload(host, cluster.device(0));
   });
-  expect_small_ops_during(
-      "move", [&] { EXPECT_OK((tensor = tensor.To(cluster.cpu(1))).Wait()); });
+  expect_small_ops_during("move", [&] {
+    EXPECT_OK((tensor = tensor.To(cluster.device(1))).Wait());
+  });
   expect_small_ops_during("fetch", [&] { fetched = tensor.Fetch(); });
   prober = {};
   EXPECT_TRUE(Same(fetched, host));

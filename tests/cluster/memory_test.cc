@@ -14,7 +14,7 @@ namespace {
 
 using testing::ElementsAre;
 
-constexpr int kManyOps = kSanitized ? 50'000 : 1'000'000;
+const int kManyOps = kSanitized || OnFakeGpu() ? 50'000 : 1'000'000;
 
 // Sees that this process and a worker do not grow with the work.
 class ResidentGrowth {
@@ -39,7 +39,7 @@ TEST(Memory, ASlowWorkerHoldsTheClientBack) {
   const ResidentGrowth growth(cluster.pid(1));
   // Worker 1 reads all that it is sent, but can run none of it.
   cluster.Freeze(0);
-  const Tensor one = cluster.Ones(64, 0).To(cluster.cpu(1));
+  const Tensor one = cluster.Ones(64, 0).To(cluster.device(1));
   std::atomic<int64_t> issued = 0;
   const std::jthread client([&] {
     Tensor sum = one;
@@ -58,7 +58,7 @@ TEST(Memory, SmallUploadsAreHeldBackByTheirBytes) {
   cluster.Freeze(0);
   const HostTensor host = RandomBits(DType::kUInt8, {64 * kKiB}, 1);
   const auto upload = [&] {
-    return cluster.session().Upload(host, cluster.cpu(0), kMoment).status();
+    return cluster.session().Upload(host, cluster.device(0), kMoment).status();
   };
   for (int i = 0; i < kWindow.bytes / (64 * kKiB); ++i) ASSERT_OK(upload());
   EXPECT_ERROR(upload(), Code::kDeadlineExceeded, "waiting for earlier work");
@@ -84,7 +84,7 @@ TEST(Memory, TooMuchIsAnErrorWithTheSizesAndSparesOtherTensors) {
   const Cluster cluster(1, {"--memory_limit=1GiB"});
   const Tensor intact = cluster.Ones(kMiB, 0);
   EXPECT_ERROR(Sum(cluster.Ones(2048 * kMiB, 0)).Fetch(kPatience),
-               Code::kResourceExhausted, "fill on " + cluster.cpu(0).name(),
+               Code::kResourceExhausted, "fill on " + cluster.device(0).name(),
                cluster.address(0), "needs 2.0 GiB, 1.0 MiB of 1.0 GiB in use",
                "--memory_limit");
   EXPECT_ERROR(BroadcastTo(intact, {2048, kMiB / 4}).Fetch(kPatience),
@@ -97,7 +97,7 @@ TEST(Memory, WhatFitsStepByStepFitsPipelined) {
   constexpr int64_t kBytes = 4 * kMiB;
   const Cluster cluster(2, {"--memory_limit=16MiB"});
   cluster.Freeze(0);
-  Tensor sum = cluster.Ones(kBytes, 0).To(cluster.cpu(1));
+  Tensor sum = cluster.Ones(kBytes, 0).To(cluster.device(1));
   for (int i = 0; i < 50; ++i) sum = sum + cluster.Ones(kBytes, 1);
   EXPECT_ERROR(sum.Wait(kMoment), Code::kDeadlineExceeded);
   cluster.Thaw(0);
@@ -110,9 +110,20 @@ TEST(Memory, AProgramThatFillsTheLimitExactlyNeverFails) {
   for (int i = 0; i < 100; ++i) {
     x = Reshape(x, {-1, 2});
     x = -x;
-    x = x.To(cluster.cpu((i + 1) % 2));
+    x = x.To(cluster.device((i + 1) % 2));
   }
   EXPECT_THAT(Values<float>(Min(x)), ElementsAre(1));
+}
+
+TEST(Memory, AKernelsScratchIsReservedInItsTurnToo) {
+  // The sort's scratch fits only if the fill after it has not taken its place.
+  const Cluster cluster(1, {"--memory_limit=20MiB"});
+  const Device cpu = *cluster.session().FindDevice("/cpu:0");
+  const Tensor sorted =
+      Sort(cluster.session().Fill({kMiB}, 1, DType::kInt8, cpu));
+  const Tensor later = cluster.session().Fill({4 * kMiB}, 1, DType::kInt8, cpu);
+  EXPECT_OK(sorted.Wait(kPatience));
+  EXPECT_OK(later.Wait(kPatience));
 }
 
 TEST(Sessions, EightAtOnceAllProgressBesideAGreedyOneAndSeeOnlyTheirOwn) {

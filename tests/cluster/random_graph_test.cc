@@ -15,10 +15,7 @@ namespace {
 class RandomProgram {
  public:
   RandomProgram(const Cluster& cluster, uint32_t seed)
-      : session_(cluster.session()), random_(seed) {
-    for (int worker = 0; worker < 3; ++worker)
-      devices_.push_back(cluster.cpu(worker));
-  }
+      : session_(cluster.session()), random_(seed) {}
 
   void Run(int steps) {
     for (int step = 0; step < steps && !testing::Test::HasFailure(); ++step) {
@@ -48,7 +45,9 @@ class RandomProgram {
   }
   bool Chance(int one_in) { return Below(one_in) == 0; }
   const Value& Any() { return live_[Below(std::ssize(live_))]; }
-  const Device& AnyDevice() { return devices_[Below(3)]; }
+  const Device& AnyDevice() {
+    return session_.devices()[Below(std::ssize(session_.devices()))];
+  }
 
   Value Create() {
     const Device& device = AnyDevice();
@@ -101,7 +100,6 @@ class RandomProgram {
 
   const Session session_;
   std::mt19937 random_;
-  std::vector<Device> devices_;
   std::vector<Value> live_;
 };
 

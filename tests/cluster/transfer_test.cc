@@ -26,13 +26,14 @@ TEST(Transfer, KeepsEveryBitOfEveryDTypeAndShape) {
          {Shape{}, Shape{0, 3}, Shape{2, 1, 3, 1, 5}, Shape{inline_limit},
           Shape{inline_limit + 1}, Shape{33, inline_limit}}) {
       const HostTensor host = RandomBits(dtype, shape, 1);
-      const Tensor moved =
-          cluster.session().Upload(host, cluster.cpu(0)).To(cluster.cpu(1));
+      const Tensor moved = cluster.session()
+                               .Upload(host, cluster.device(0))
+                               .To(cluster.device(1));
       EXPECT_TRUE(Same(moved.Fetch(kPatience), host));
       // As a view, which is packed for each hop.
-      EXPECT_TRUE(
-          Same(Transpose(Transpose(moved).To(cluster.cpu(0))).Fetch(kPatience),
-               host));
+      EXPECT_TRUE(Same(
+          Transpose(Transpose(moved).To(cluster.device(0))).Fetch(kPatience),
+          host));
     }
   }
   EXPECT_TRUE(HoldsNothing(cluster.session()));
@@ -42,10 +43,11 @@ TEST(Transfer, GoesFromWorkerToWorkerAndIsCounted) {
   const Cluster cluster(2);
   int64_t total = 0;
   for (const int64_t bytes : kSmallAndLarge) {
-    ASSERT_OK(cluster.session()
-                  .Upload(RandomBits(DType::kUInt8, {bytes}, 1), cluster.cpu(0))
-                  .To(cluster.cpu(1))
-                  .Fetch(kPatience));
+    ASSERT_OK(
+        cluster.session()
+            .Upload(RandomBits(DType::kUInt8, {bytes}, 1), cluster.device(0))
+            .To(cluster.device(1))
+            .Fetch(kPatience));
     total += bytes;
   }
   const auto paths = [](const WorkerStats& stats) {
@@ -62,14 +64,14 @@ TEST(Transfer, AMirrorIsMadeOnceAndGoesWithItsTensor) {
   Tensor there = cluster.Ones(400, 0);
   InThreads(4, [&](int) {
     for (int i = 0; i < 10; ++i)
-      EXPECT_EQ((here + there).device(), cluster.cpu(1));
+      EXPECT_EQ((here + there).device(), cluster.device(1));
   });
   EXPECT_EQ(cluster.stats(1).bytes_from_peers, 400);
   EXPECT_EQ(cluster.stats(1).handles, 2);
 
-  const Tensor moved = there.To(cluster.cpu(1));
+  const Tensor moved = there.To(cluster.device(1));
   EXPECT_EQ((Sum(here) + there).device(),
-            cluster.cpu(0));  // A 0-d input does not decide.
+            cluster.device(0));  // A 0-d input does not decide.
   there = Tensor();
   EXPECT_EQ(cluster.stats(0).handles, 0);
   EXPECT_EQ(cluster.stats(1).handles, 2);
@@ -81,10 +83,12 @@ TEST(Transfer, AFailedMirrorIsForgottenSoARetryWorks) {
   const Tensor there = cluster.Ones(3 * kMiB, 0);
   Tensor hog = cluster.Ones(6 * kMiB, 1);
   const auto sum_on_1 = [&] {
-    return cluster.session().Call("sum", {there}, {}, cluster.cpu(1))->front();
+    return cluster.session()
+        .Call("sum", {there}, {}, cluster.device(1))
+        ->front();
   };
   EXPECT_ERROR(sum_on_1().Fetch(kPatience), Code::kResourceExhausted,
-               "transfer to " + cluster.cpu(1).name());
+               "transfer to " + cluster.device(1).name());
   hog = Tensor();
   EXPECT_THAT(Values<float>(sum_on_1()), ElementsAre(3 * kMiB / 4));
 }
@@ -95,7 +99,7 @@ TEST(Transfer, AFailureNamesTheTransferAtTheEndOfAChainAndSparesTheRest) {
   const Cluster cluster({{}, {"--advertise=" + gone.address(0)}});
   for (const int64_t bytes : kSmallAndLarge) {
     const Tensor source = cluster.Ones(bytes, 0);
-    const Tensor last = Sum(Exp(source.To(cluster.cpu(1)) + 1));
+    const Tensor last = Sum(Exp(source.To(cluster.device(1)) + 1));
     EXPECT_ERROR(last.Fetch(kPatience), Code::kUnavailable,
                  "transfer from /job:worker/task:0", "to /job:worker/task:1",
                  gone.address(0));
@@ -108,12 +112,13 @@ TEST(Transfer, AFailureNamesTheTransferAtTheEndOfAChainAndSparesTheRest) {
 TEST(Transfer, CarriesTheRootCauseAcrossWorkers) {
   const Cluster cluster(3);
   for (const int64_t bytes : kSmallAndLarge) {
-    const Tensor bad = Gather(
-        cluster.Ones(4, 0),
-        cluster.session().Fill({bytes / 4}, 9, DType::kInt64, cluster.cpu(0)));
+    const Tensor bad =
+        Gather(cluster.Ones(4, 0),
+               cluster.session().Fill({bytes / 4}, 9, DType::kInt64,
+                                      cluster.device(0)));
     EXPECT_ERROR(
-        (bad.To(cluster.cpu(1)) + 1).To(cluster.cpu(2)).Wait(kPatience),
-        Code::kOutOfRange, "gather on " + cluster.cpu(0).name(),
+        (bad.To(cluster.device(1)) + 1).To(cluster.device(2)).Wait(kPatience),
+        Code::kOutOfRange, "gather on " + cluster.device(0).name(),
         cluster.address(0));
   }
   EXPECT_TRUE(HoldsNothing(cluster.session()));
@@ -126,7 +131,7 @@ TEST(Transfer, APushMayComeBeforeItsReceive) {
     cluster.Freeze(1);
     std::vector<Tensor> copies(20);
     for (Tensor& copy : copies)
-      copy = cluster.Ones(bytes, 0).To(cluster.cpu(1));
+      copy = cluster.Ones(bytes, 0).To(cluster.device(1));
     ASSERT_OK(cluster.Ones(4, 0).Wait(kPatience));
     cluster.Thaw(1);
     EXPECT_THAT(Values<float>(Sum(Concat(copies))),
@@ -140,7 +145,7 @@ TEST(Transfer, WaitsEndOnTimeAndLeaveTheTensorUsable) {
     const Tensor ready = cluster.Ones(bytes, 0);
     ASSERT_OK(ready.Wait(kPatience));
     cluster.Freeze(0);
-    const Tensor pending = ready.To(cluster.cpu(1));
+    const Tensor pending = ready.To(cluster.device(1));
     EXPECT_ERROR(pending.Wait(kMoment), Code::kDeadlineExceeded,
                  cluster.address(1));
     EXPECT_ERROR(pending.Fetch(kMoment), Code::kDeadlineExceeded);
@@ -149,7 +154,7 @@ TEST(Transfer, WaitsEndOnTimeAndLeaveTheTensorUsable) {
     EXPECT_ERROR(cluster.session().Stats(kMoment)[0].status,
                  Code::kDeadlineExceeded);
     const Tensor late = cluster.session().Upload(
-        RandomBits(DType::kUInt8, {kMiB}, 1), cluster.cpu(0), kMoment);
+        RandomBits(DType::kUInt8, {kMiB}, 1), cluster.device(0), kMoment);
     cluster.Thaw(0);
     EXPECT_ERROR(late.Wait(kPatience), Code::kDeadlineExceeded, "upload to");
     EXPECT_TRUE(Same(pending.Fetch(kPatience), *ready.Fetch(kPatience)));
@@ -162,8 +167,8 @@ TEST(Transfer, LosingEitherEndFailsTheCopyAndFreesTheOther) {
   cluster.Freeze(0);
   std::vector<Tensor> copies;
   for (const int64_t bytes : kSmallAndLarge) {
-    copies.push_back(cluster.Ones(bytes, 0).To(cluster.cpu(1)));
-    copies.push_back(cluster.Ones(bytes, 1).To(cluster.cpu(0)));
+    copies.push_back(cluster.Ones(bytes, 0).To(cluster.device(1)));
+    copies.push_back(cluster.Ones(bytes, 1).To(cluster.device(0)));
   }
   cluster.Kill(0);
   for (const Tensor& copy : copies)
@@ -183,8 +188,8 @@ TEST(Transfer, AThousandCrossBetweenWorkersWithOneThreadEach) {
   std::vector<Tensor> copies;
   for (int i = 0; i < 1000; ++i) {
     const Tensor source = cluster.session().Fill(
-        {i % 4 < 2 ? 16 : 20'000}, i, DType::kInt32, cluster.cpu(i % 2));
-    copies.push_back(source.To(cluster.cpu(1 - i % 2)));
+        {i % 4 < 2 ? 16 : 20'000}, i, DType::kInt32, cluster.device(i % 2));
+    copies.push_back(source.To(cluster.device(1 - i % 2)));
   }
   for (int i = 0; i < 1000; ++i)
     ASSERT_THAT(Values<int32_t>(Min(copies[i])), ElementsAre(i));
@@ -205,7 +210,7 @@ TEST(Transfer, OppositeMovesFinishThoughBothWindowsAreFull) {
       cluster.Thaw(0);
       return cluster.Thaw(1);
     }
-    const Device other = cluster.cpu(1 - thread);
+    const Device other = cluster.device(1 - thread);
     Tensor copy;
     for (int i = 0; i < kWindow.ops; ++i, ++issued)
       copy = sources[thread].To(other);

@@ -80,6 +80,8 @@ TEST(HostAllocator, ReportsWhatTheSystemRefuses) {
                Code::kResourceExhausted, "system refused");
 }
 
+absl::Status DoNothing(Launch* /*launch*/) { return absl::OkStatus(); }
+
 class StreamTest : public testing::Test {
  protected:
   const std::shared_ptr<MemoryPool> pool_ = NewPool(100);
@@ -92,7 +94,7 @@ class StreamTest : public testing::Test {
 TEST_F(StreamTest, ABufferUsedOnAnotherStreamIsWaitedForAndNotReusedMeanwhile) {
   BufferPtr buffer = *pool_->Allocate(100);
   std::byte* const data = buffer->data();
-  producer_->Launch({.writes = {buffer}, .run = [&] {
+  producer_->Launch({.writes = {buffer}, .run = [&](Launch*) {
                        absl::Status opened = gate_.Wait(Soon());
                        *data = std::byte{42};
                        return opened;
@@ -102,15 +104,16 @@ TEST_F(StreamTest, ABufferUsedOnAnotherStreamIsWaitedForAndNotReusedMeanwhile) {
     seen.push_back(value);
     return absl::OkStatus();
   };
-  consumer_->Launch({.reads = {buffer},
-                     .run = [&] { return note(static_cast<int>(*data)); }});
-  const auto last = consumer_->Launch({.run = [&] { return note(0); }});
+  consumer_->Launch({.reads = {buffer}, .run = [&](Launch*) {
+                       return note(static_cast<int>(*data));
+                     }});
+  const auto last =
+      consumer_->Launch({.run = [&](Launch*) { return note(0); }});
   buffer.reset();
 
   // The waiting stream holds no thread: a third one gets the pool's other.
-  EXPECT_OK((*backend_->CreateStream())
-                ->Launch({.run = absl::OkStatus})
-                ->Wait(Soon()));
+  EXPECT_OK(
+      (*backend_->CreateStream())->Launch({.run = DoNothing})->Wait(Soon()));
   EXPECT_FALSE(last->resolved());
   EXPECT_EQ(pool_->bytes_in_use(), 100);
   gate_.Finish();
@@ -121,12 +124,13 @@ TEST_F(StreamTest, ABufferUsedOnAnotherStreamIsWaitedForAndNotReusedMeanwhile) {
 
 TEST_F(StreamTest, WorkInheritsTheFailureOfWhatItReads) {
   const BufferPtr buffer = *pool_->Allocate(1);
-  producer_->Launch({.writes = {buffer},
-                     .run = [] { return absl::InternalError("root cause"); }});
-  EXPECT_ERROR(consumer_->Launch({.reads = {buffer}, .run = absl::OkStatus})
-                   ->Wait(Soon()),
-               Code::kInternal, "root cause");
-  EXPECT_OK(consumer_->Launch({.run = absl::OkStatus})->Wait(Soon()));
+  producer_->Launch({.writes = {buffer}, .run = [](Launch*) {
+                       return absl::InternalError("root cause");
+                     }});
+  EXPECT_ERROR(
+      consumer_->Launch({.reads = {buffer}, .run = DoNothing})->Wait(Soon()),
+      Code::kInternal, "root cause");
+  EXPECT_OK(consumer_->Launch({.run = DoNothing})->Wait(Soon()));
 }
 
 }  // namespace

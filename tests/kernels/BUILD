@@ -6,6 +6,7 @@ farhand_test(
         "edge_cases_test.cc",
         "numpy_test.cc",
     ],
+    also_on_fake_gpu = True,
     data = [
         "numpy_cases.py",
         "@conda//:python",

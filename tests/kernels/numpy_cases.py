@@ -38,7 +38,7 @@ REDUCTIONS = {"sum": np.sum, "prod": np.prod, "mean": np.mean, "max": np.max, "m
 ARG_REDUCTIONS = {"argmax": np.argmax, "argmin": np.argmin}
 
 # NumPy orders complex numbers. The array API, and Farhand, do not.
-NEEDS_ORDER = {"maximum", "minimum", "max", "min", *ARG_REDUCTIONS} | {
+NEEDS_ORDER = {"maximum", "minimum", "max", "min", "sort", "argsort", *ARG_REDUCTIONS} | {
     name for name in BINARY if name.startswith(("less", "greater"))
 }
 
@@ -142,6 +142,28 @@ def reductions():
                 )
 
 
+def along_an_axis():
+    for dtype, shape, axis in itertools.product(DTYPES, [(3, 40), (0, 2), ()], (0, -1)):
+        x = sample(dtype, shape, edges=True)
+        if shape:  # NumPy lets a scalar pass for a vector.
+            case(
+                "cumulative_sum",
+                lambda x, a=axis: np.cumsum(x, a),
+                [sample(dtype, shape)],
+                axis=axis,
+            )
+            case("argsort", lambda x, a=axis: np.argsort(x, a, stable=True), [x], axis=axis)
+        case("sort", lambda x, a=axis: np.sort(x, a), [x], axis=axis)
+        case("sort", lambda x, a=axis: np.flip(np.sort(x, a), a), [x], axis=axis, descending=True)
+
+
+def scatter(x, updates, indices, axis):
+    np.take(x, indices, axis)  # For its checks.
+    result = x.copy()
+    result[(slice(None),) * (axis % x.ndim) + (indices,)] = updates
+    return result
+
+
 def views():
     x = sample(np.dtype("i2"), (4, 5, 6))
     for _ in range(200):
@@ -170,6 +192,9 @@ def arrays():
                 [x, np.array(indices, "i4")],
                 axis=axis,
             )
+        for indices, shape in itertools.product(([1, -1, 1], [4]), [(), (3, 1), (5,)]):
+            inputs = [x, sample(dtype, shape), np.array(indices)]
+            case("scatter", lambda *p, a=axis: scatter(*p, a), inputs, axis=axis)
     for dtype, value in itertools.product(DTYPES, (True, 7, 2.5)):
         case(
             "fill",
@@ -201,5 +226,5 @@ def matrices():
 
 
 warnings.simplefilter("ignore")
-for family in (elementwise, promotion, reductions, views, arrays, matrices):
+for family in (elementwise, promotion, reductions, along_an_axis, views, arrays, matrices):
     family()

@@ -122,7 +122,7 @@ testing::AssertionResult Passes(const Session& session,
   if (!outputs.ok())
     return IsError(outputs.status(), Code::kInvalidArgument, {fields[0]});
   return IsError(outputs->front().Wait(kPatience), Code::kOutOfRange,
-                 {"gather on", "out of bounds"});
+                 {fields[0] + " on", "out of bounds"});
 }
 
 TEST(Ops, AgreeWithNumPyInEveryDTypeAndLayout) {

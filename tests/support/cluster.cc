@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <fstream>
 
 #include "absl/strings/str_cat.h"
@@ -21,6 +22,11 @@ std::vector<Daemon> StartAll(
 }
 
 }  // namespace
+
+bool OnFakeGpu() {
+  const char* const backend = std::getenv("FARHAND_INTERNAL_GPU_BACKEND");
+  return backend != nullptr && *backend != '\0';
+}
 
 Cluster::Cluster(int workers, const std::vector<std::string>& flags)
     : Cluster(std::vector(workers, flags)) {}
@@ -41,8 +47,8 @@ Session Cluster::NewSession() const {
   return Connect(AddressesOf(daemons_), {.timeout = kPatience}).value();
 }
 
-Device Cluster::cpu(int worker) const {
-  return session().FindDevice(absl::StrCat("/task:", worker, "/cpu:0")).value();
+Device Cluster::device(int worker) const {
+  return session().FindDevice(absl::StrCat("/task:", worker)).value();
 }
 
 void Cluster::Freeze(int worker) const {

@@ -16,6 +16,9 @@ namespace farhand::internal {
 
 inline constexpr const char* kWorkerProgram = "tools/farhand-worker";
 
+// Whether this test's workers have fake GPUs; see also_on_fake_gpu in cc.bzl.
+bool OnFakeGpu();
+
 // Real daemons on loopback, and a session with them. At the end, each daemon
 // that was not killed must stop cleanly, which it does not after a sanitizer's
 // report.
@@ -29,7 +32,8 @@ class Cluster {
   const Session& session() const { return session_; }
   Session NewSession() const;
 
-  Device cpu(int worker) const;
+  // Its first GPU if it has one, else its CPU.
+  Device device(int worker) const;
   const std::string& address(int worker) const {
     return daemons_[worker].address;
   }
@@ -40,7 +44,7 @@ class Cluster {
 
   // `bytes` of float32 ones.
   Tensor Ones(int64_t bytes, int worker) const {
-    return session().Fill({bytes / 4}, 1, DType::kFloat32, cpu(worker));
+    return session().Fill({bytes / 4}, 1, DType::kFloat32, device(worker));
   }
 
   // Each returns once it has taken effect.

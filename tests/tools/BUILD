@@ -1,14 +1,34 @@
-load("//third_party:cc.bzl", "farhand_test")
+load("@conda//:prefix.bzl", "PREFIX")
+load("@cuda//:toolkit.bzl", "HOME")
+load("//third_party:cc.bzl", "UNLESS_SANITIZED", "farhand_test")
 
 farhand_test(
     name = "programs_test",
     srcs = ["programs_test.cc"],
+    also_on_fake_gpu = True,
     data = [
+        "//:docs/ops.md",
         "//examples/pca:demo",
         "//tools:farhand",
+        "//tools:op_table",
     ],
     deps = [
         "//tests/support:cluster",
         "//tools:program",
     ],
+)
+
+farhand_test(
+    name = "bundle_test",
+    srcs = ["bundle_test.cc"],
+    data = [
+        "//:bundle",
+        "@conda//:python",
+    ],
+    local_defines = [
+        "FARHAND_BUILD_PREFIX='\"%s\"'" % PREFIX,
+        "FARHAND_BUILT_WITH_CUDA=%s" % ("true" if HOME else "false"),
+    ],
+    target_compatible_with = UNLESS_SANITIZED,
+    deps = [],
 )

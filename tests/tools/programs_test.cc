@@ -4,6 +4,7 @@
 
 #include <fstream>
 #include <map>
+#include <sstream>
 
 #include "tests/support/cluster.h"
 #include "tools/program.h"
@@ -52,7 +53,10 @@ TEST(WorkerProgram, StopsCleanlyInTheMiddleOfAnEndlessOp) {
   {
     const Cluster cluster(1);
     endless = Sum(BroadcastTo(cluster.Ones(4, 0), {int64_t{1} << 50}));
-    ASSERT_OK(cluster.Ones(4, 0).Wait(kPatience));
+    // The worker has started it once it has answered for a later op.
+    ASSERT_OK(cluster.session()
+                  .Fill({}, 0, DType::kBool, cluster.session().devices().back())
+                  .Wait(kPatience));
   }
   EXPECT_ERROR(endless.Wait(kPatience), Code::kUnavailable);
 }
@@ -82,8 +86,31 @@ TEST(Cli, BenchReportsFarhandBesideItsFloors) {
   const Cluster cluster(1);
   ExpectRun({kCli, "bench", "--quick", "--json",
              "--workers= " + cluster.address(0) + ","},
-            0, {R"("name": "bare gRPC echo")", R"("ratio_unit": "x raw TCP")"});
+            0,
+            {R"("name": "bare gRPC echo")", R"("ratio_unit": "x raw TCP")",
+             OnFakeGpu() ? "GPU: bfloat16 matmul" : "fetch, 64 MiB"});
   EXPECT_GT(cluster.stats(0).bytes_from_peers, 64 * kMiB);
+}
+
+TEST(Cli, SelfTestChecksEachDeviceAndSkipsAMissingGpu) {
+  if (kSanitized && OnFakeGpu()) GTEST_SKIP() << "too slow";
+  ExpectRun({kCli, "selftest", "--quick"}, 0,
+            {OnFakeGpu() ? "24 passed, 0 failed, 0 skipped"
+                         : "7 passed, 0 failed, 2 skipped"});
+}
+
+TEST(Cli, SelfTestFailsOnAWorkerThatCannotDoTheWork) {
+  if (kSanitized && OnFakeGpu()) GTEST_SKIP() << "too slow";
+  const Cluster cluster(1, {"--memory_limit=1KiB"});
+  ExpectRun({kCli, "selftest", "--quick", "--json",
+             "--workers=" + cluster.address(0)},
+            1, {R"("result":"failed")", "out of memory"});
+}
+
+TEST(Docs, TheTableOfOpsIsCurrent) {
+  EXPECT_EQ(
+      RunProgram({"tools/op_table"})->output,
+      (std::stringstream() << std::ifstream("docs/ops.md").rdbuf()).str());
 }
 
 TEST(Cli, NamesWhatIsWrong) {

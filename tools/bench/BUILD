@@ -5,6 +5,8 @@ farhand_library(
     srcs = [
         "bench.cc",
         "echo_floor.cc",
+        "gpu_bench.cc",
+        "gpu_bench.h",
         "report.cc",
         "samples.h",
         "tcp_floor.cc",
@@ -16,10 +18,12 @@ farhand_library(
     visibility = ["//:above_tools"],
     deps = [
         "//base:errors",
+        "//base:subprocess",
         "//client:daemon",
         "//client:farhand",
         "//device/cpu:host_allocator",
         "//tools:program",
+        "//tools:worker_pair",
         "//worker_cache:cluster_spec",
         "//worker_cache:grpc_settings",
         "@conda//:grpc",

@@ -7,8 +7,10 @@
 #include "client/daemon.h"
 #include "client/farhand.h"
 #include "tools/bench/floors.h"
+#include "tools/bench/gpu_bench.h"
 #include "tools/bench/samples.h"
 #include "tools/program.h"
+#include "tools/worker_pair.h"
 
 namespace farhand::internal {
 namespace {
@@ -30,18 +32,6 @@ constexpr Effort kQuick = {.rounds = 1,
                            .chain_length = 1000,
                            .hops = 10,
                            .bulk_repeats = 1};
-
-absl::Status WrongResult() {
-  return absl::InternalError("a worker gave a wrong result");
-}
-
-absl::Status ExpectAll(const Tensor& tensor, float expected) {
-  FARHAND_ASSIGN_OR_RETURN(const HostTensor host, tensor.Fetch());
-  FARHAND_ASSIGN_OR_RETURN(const auto values, host.values<float>());
-  return std::ranges::count(values, expected) == std::ssize(values)
-             ? absl::OkStatus()
-             : WrongResult();
-}
 
 class Benchmark {
  public:
@@ -141,16 +131,9 @@ class Benchmark {
 }  // namespace
 
 absl::StatusOr<std::vector<BenchRow>> RunBench(const BenchOptions& options) {
-  std::vector<std::string> addresses = options.workers;
-  std::vector<Daemon> daemons(addresses.empty() ? 2 : 0);
-  for (Daemon& daemon : daemons) {
-    FARHAND_ASSIGN_OR_RETURN(
-        daemon, Daemon::StartWorker(SiblingProgram("farhand-worker")));
-    addresses.push_back(daemon.address);
-  }
-  // A single worker sends to itself, over the network.
-  if (addresses.size() == 1) addresses.push_back(addresses[0]);
-  FARHAND_ASSIGN_OR_RETURN(const Session session, Connect(addresses));
+  FARHAND_ASSIGN_OR_RETURN(const WorkerPair workers,
+                           WorkerPair::Open(options.workers));
+  const Session& session = workers.session;
   FARHAND_ASSIGN_OR_RETURN(const Device near,
                            session.FindDevice("/task:0/cpu:0"));
   FARHAND_ASSIGN_OR_RETURN(const Device far,
@@ -165,9 +148,17 @@ absl::StatusOr<std::vector<BenchRow>> RunBench(const BenchOptions& options) {
       Daemon::Start({self, std::string(kTcpServerCommand)}));
   FARHAND_ASSIGN_OR_RETURN(const auto echo, ConnectEcho(echo_server.address));
   FARHAND_ASSIGN_OR_RETURN(const auto tcp, ConnectTcp(tcp_server.address));
-  return Benchmark(options.quick ? kQuick : kFull, session, near, far, *echo,
-                   *tcp)
-      .Run();
+  FARHAND_ASSIGN_OR_RETURN(
+      std::vector<BenchRow> rows,
+      Benchmark(options.quick ? kQuick : kFull, session, near, far, *echo, *tcp)
+          .Run());
+  if (const absl::StatusOr<Device> gpu = session.FindDevice("/task:0/gpu");
+      gpu.ok()) {
+    FARHAND_ASSIGN_OR_RETURN(const std::vector<BenchRow> more,
+                             MeasureGpu(session, *gpu, near, options.quick));
+    rows.insert(rows.end(), more.begin(), more.end());
+  }
+  return rows;
 }
 
 }  // namespace farhand::internal

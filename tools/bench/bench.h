@@ -18,7 +18,7 @@ struct BenchRow {
   std::string name;
   double value = 0;
   std::string unit;
-  // Against a floor from the same run. No unit: this row is a floor.
+  // Against a floor from the same run. No unit: there is none, or this is one.
   double ratio = 0;
   std::string ratio_unit;
 };

@@ -1,3 +1,5 @@
+// Timing work, and checking that it was done.
+
 #ifndef FARHAND_TOOLS_BENCH_SAMPLES_H_
 #define FARHAND_TOOLS_BENCH_SAMPLES_H_
 
@@ -7,9 +9,21 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "base/status_macros.h"
+#include "client/farhand.h"
 
 namespace farhand::internal {
+
+inline absl::Status WrongResult() {
+  return absl::InternalError("a worker gave a wrong result");
+}
+
+inline absl::Status ExpectAll(const Tensor& tensor, float expected) {
+  FARHAND_ASSIGN_OR_RETURN(const HostTensor host, tensor.Fetch());
+  FARHAND_ASSIGN_OR_RETURN(const auto values, host.values<float>());
+  return std::ranges::count(values, expected) == std::ssize(values)
+             ? absl::OkStatus()
+             : WrongResult();
+}
 
 // Timings of one piece of work.
 class Samples {

@@ -1,0 +1,56 @@
+#include "device/cuda/cuda_calls.h"
+
+#include <cuda.h>
+
+#include "absl/log/log.h"
+#include "absl/strings/str_cat.h"
+
+namespace farhand::internal::cuda {
+
+namespace {
+
+// The runtime names device 0 for a thread that has chosen none, and choosing it
+// would put a context on a GPU that may never be used. Only the driver knows.
+bool ThreadHasContext() {
+  static const auto kGetCurrent = [] {
+    void* function = nullptr;
+    LogIfFailed(FARHAND_CUDA(
+        cudaGetDriverEntryPointByVersion, "cuCtxGetCurrent", &function,
+        CUDART_VERSION / 1000 * 1000, cudaEnableDefault, nullptr));
+    return reinterpret_cast<decltype(&cuCtxGetCurrent)>(function);
+  }();
+  CUcontext context = nullptr;
+  return kGetCurrent == nullptr || kGetCurrent(&context) != CUDA_SUCCESS ||
+         context != nullptr;
+}
+
+}  // namespace
+
+absl::Status ToStatus(std::string_view call, cudaError_t error) {
+  if (error == cudaSuccess) return absl::OkStatus();
+  (void)cudaGetLastError();
+  return absl::Status(error == cudaErrorMemoryAllocation
+                          ? absl::StatusCode::kResourceExhausted
+                          : absl::StatusCode::kInternal,
+                      absl::StrCat(call, ": ", cudaGetErrorString(error), " (",
+                                   cudaGetErrorName(error), ")"));
+}
+
+void LogIfFailed(const absl::Status& status) {
+  // After a fault every call fails, so a few lines say it all.
+  if (!status.ok()) LOG_FIRST_N(WARNING, 4) << status.message();
+}
+
+ScopedDevice::ScopedDevice(int ordinal) {
+  int current = -1;
+  if (ThreadHasContext()) status_ = FARHAND_CUDA(cudaGetDevice, &current);
+  if (!status_.ok() || current == ordinal) return;
+  status_ = FARHAND_CUDA(cudaSetDevice, ordinal);
+  if (status_.ok()) restore_ = current;
+}
+
+ScopedDevice::~ScopedDevice() {
+  if (restore_ >= 0) LogIfFailed(FARHAND_CUDA(cudaSetDevice, restore_));
+}
+
+}  // namespace farhand::internal::cuda

@@ -1,0 +1,68 @@
+#include "device/cuda/cuda_handles.h"
+
+#include <utility>
+
+#include "device/cuda/cublas.h"
+#include "device/cuda/cuda_calls.h"
+
+namespace farhand::internal::cuda {
+
+CudaHandles::~CudaHandles() {
+  if (workspace_user_ == nullptr) return;
+  const ScopedDevice device(ordinal_);
+  LogIfFailed(FARHAND_CUDA(cudaStreamSynchronize, workspace_user_));
+  if (handover_ != nullptr)
+    LogIfFailed(FARHAND_CUDA(cudaEventDestroy, handover_));
+  if (blas_ != nullptr) {
+    const Cublas& cublas = **Cublas::Get();
+    LogIfFailed(cublas.Check("cublasDestroy", cublas.destroy(blas_)));
+  }
+}
+
+absl::StatusOr<std::byte*> CudaHandles::ClaimWorkspace(
+    DeviceResources& resources, cudaStream_t stream) {
+  if (handover_ == nullptr)
+    FARHAND_CUDA_OR_RETURN(cudaEventCreateWithFlags, &handover_,
+                           cudaEventDisableTiming);
+  // The wait is for the event as it is now, so it can be recorded again.
+  if (workspace_user_ != nullptr && workspace_user_ != stream)
+    FARHAND_CUDA_OR_RETURN(cudaStreamWaitEvent, stream, handover_,
+                           cudaEventWaitDefault);
+  workspace_user_ = stream;
+  claimed_ = true;
+  // All of it, so that it never moves while work is using it.
+  return resources.Workspace(resources.workspace_limit());
+}
+
+absl::Status CudaHandles::ReleaseWorkspace() {
+  return std::exchange(claimed_, false)
+             ? FARHAND_CUDA(cudaEventRecord, handover_, workspace_user_)
+             : absl::OkStatus();
+}
+
+absl::StatusOr<cublasContext*> CudaHandles::Blas(DeviceResources& resources,
+                                                 cudaStream_t stream) {
+  FARHAND_ASSIGN_OR_RETURN(const Cublas* const cublas, Cublas::Get());
+  FARHAND_ASSIGN_OR_RETURN(std::byte* const workspace,
+                           ClaimWorkspace(resources, stream));
+  if (blas_ == nullptr) {
+    cublasHandle_t created = nullptr;
+    FARHAND_RETURN_IF_ERROR(
+        cublas->Check("cublasCreate", cublas->create(&created)));
+    blas_ = created;
+    // The default mode uses no TF32. The flag keeps 16-bit sums in float32.
+    FARHAND_RETURN_IF_ERROR(cublas->Check(
+        "cublasSetMathMode",
+        cublas->set_math_mode(
+            blas_, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)));
+  }
+  // In this order, since setting the stream resets the workspace.
+  FARHAND_RETURN_IF_ERROR(
+      cublas->Check("cublasSetStream", cublas->set_stream(blas_, stream)));
+  FARHAND_RETURN_IF_ERROR(cublas->Check(
+      "cublasSetWorkspace",
+      cublas->set_workspace(blas_, workspace, resources.workspace_limit())));
+  return blas_;
+}
+
+}  // namespace farhand::internal::cuda

@@ -1,0 +1,53 @@
+load("@cuda//:toolkit.bzl", "IF_CUDA")
+load("//third_party:cc.bzl", "farhand_gpu_plugin", "farhand_library")
+load("//third_party:cuda.bzl", "cuda_object")
+
+FAMILIES = [
+    "array",
+    "axis",
+    "elementwise",
+    "reduction",
+]
+
+farhand_gpu_plugin(
+    name = "libfarhand_cuda.so",
+    srcs = [":%s_kernels" % family for family in FAMILIES],
+    target_compatible_with = IF_CUDA,
+    visibility = ["//:above_kernels"],
+    deps = [":host_code"],
+)
+
+farhand_library(
+    name = "host_code",
+    srcs = [
+        "matrix_kernels.cc",
+        "plugin.cc",
+    ],
+    target_compatible_with = IF_CUDA,
+    deps = [":headers"],
+)
+
+farhand_library(
+    name = "headers",
+    hdrs = ["cuda_kernels.h"],
+    target_compatible_with = IF_CUDA,
+    textual_hdrs = [
+        "grid.cuh",
+        "map.cuh",
+    ],
+    deps = [
+        "//device/cuda",
+        "//kernels:functors",
+        "//kernels:kernel",
+    ],
+)
+
+[
+    cuda_object(
+        name = family + "_kernels",
+        src = family + "_kernels.cu",
+        target_compatible_with = IF_CUDA,
+        deps = [":headers"],
+    )
+    for family in FAMILIES
+]

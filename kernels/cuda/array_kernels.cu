@@ -1,0 +1,219 @@
+// Kernels that move elements without computing on them.
+
+#include <cstring>
+
+#include "kernels/cuda/map.cuh"
+#include "kernels/plans.h"
+#include "ops/op_def.h"
+
+namespace farhand::internal::cuda {
+namespace {
+
+struct Same {
+  template <typename Bits>
+  __device__ Bits operator()(const Bits& bits) const {
+    return bits;
+  }
+};
+
+template <typename To>
+struct ConvertTo {
+  template <typename From>
+  __device__ To operator()(const From& element) const {
+    return Convert<To>(Load(&element));
+  }
+};
+
+template <typename Bits>
+struct Constant {
+  __device__ Bits operator()() const { return bits; }
+  Bits bits;
+};
+
+absl::Status Fill(const KernelCall& call) {
+  const DType dtype = call.outputs[0].dtype();
+  const ElementBytes element =
+      ScalarAsElement(*FindAttr<Scalar>(call.attrs, "value"), dtype);
+  return VisitWidth(dtype, [&]<typename Bits>() {
+    Constant<Bits> constant;
+    std::memcpy(&constant.bits, element.data(), sizeof(Bits));
+    return Map<Bits>(constant, call);
+  });
+}
+
+// Writes the first input's elements in row-major order, as the output's dtype.
+absl::Status PackInput(const KernelCall& call) {
+  const StridedTensor& input = *call.inputs[0];
+  const StridedTensor& output = call.outputs[0];
+  return Copy(input.shape(),
+              {output.data(), output.dtype(), RowMajorStrides(input.shape())},
+              ArrayRef::Of(input), StreamOf(call));
+}
+
+absl::Status Concat(const KernelCall& call) {
+  return ForEachConcatPart(
+      call, [&](const StridedTensor& part, const ArrayRef& place) {
+        return Copy(part.shape(), place, ArrayRef::Of(part), StreamOf(call));
+      });
+}
+
+// A GatherPlan, as a kernel's parameter.
+struct Picks {
+  struct Pick {
+    int64_t position;  // Among the indices.
+    int64_t index;     // From the start of the axis; negative if out of bounds.
+    int64_t offset;
+  };
+
+  Picks(const GatherPlan& plan, const StridedTensor& index_tensor)
+      : size(plan.size),
+        stride(plan.stride),
+        index_data(reinterpret_cast<const int64_t*>(index_tensor.data())),
+        outer(plan.outer),
+        indices(plan.indices),
+        inner(plan.inner) {}
+
+  __host__ __device__ int64_t count() const {
+    return outer.iterations * indices.iterations * inner.iterations;
+  }
+
+  __device__ int64_t Given(int64_t position) const {
+    return index_data[indices.At(position)[0]];
+  }
+  __device__ int64_t Normalized(int64_t given) const {
+    return given >= size ? -1 : given < 0 ? given + size : given;
+  }
+
+  __device__ Pick At(int64_t i) const {
+    const int64_t row = i / inner.iterations;
+    const int64_t position = row % indices.iterations;
+    const int64_t index = Normalized(Given(position));
+    if (index < 0) return {position, index, 0};
+    return {position, index,
+            outer.At(row / indices.iterations)[0] + index * stride +
+                inner.At(i % inner.iterations)[0]};
+  }
+
+  int64_t size;
+  int64_t stride;
+  const int64_t* index_data;
+  Loops<1> outer;
+  Loops<1> indices;
+  Loops<1> inner;
+};
+
+// With `last`, also records for each index one past its last position.
+__global__ void CheckIndices(const __grid_constant__ Picks picks,
+                             ErrorWord* error, unsigned long long* last) {
+  for (int64_t position = ThreadIndex(); position < picks.indices.iterations;
+       position += GridStride()) {
+    const int64_t given = picks.Given(position);
+    const int64_t index = picks.Normalized(given);
+    if (index < 0) {
+      error->value = given;
+      error->failed = 1;
+    } else if (last != nullptr) {
+      atomicMax(last + index, static_cast<unsigned long long>(position + 1));
+    }
+  }
+}
+
+absl::Status LaunchCheck(const KernelCall& call, const Picks& picks,
+                         unsigned long long* last) {
+  FARHAND_ASSIGN_OR_RETURN(
+      ErrorWord* const error,
+      call.launch->NewErrorWord([size = picks.size](int64_t index) {
+        return BadIndex(index, size);
+      }));
+  return LaunchThreads(CheckIndices, picks.indices.iterations, StreamOf(call),
+                       picks, error, last);
+}
+
+template <typename Bits>
+__global__ void GatherPicks(const __grid_constant__ Picks picks, Bits* out,
+                            const Bits* source) {
+  for (int64_t i = ThreadIndex(); i < picks.count(); i += GridStride()) {
+    const Picks::Pick pick = picks.At(i);
+    out[i] = pick.index < 0 ? Bits{} : source[pick.offset];
+  }
+}
+
+absl::Status Gather(const KernelCall& call) {
+  const Picks picks(GatherPlan(*call.inputs[0], *call.inputs[1], call.attrs),
+                    *call.inputs[1]);
+  FARHAND_RETURN_IF_ERROR(LaunchCheck(call, picks, nullptr));
+  return VisitWidth(call.outputs[0].dtype(), [&]<typename Bits>() {
+    return LaunchThreads(GatherPicks<Bits>, picks.count(), StreamOf(call),
+                         picks, reinterpret_cast<Bits*>(call.outputs[0].data()),
+                         reinterpret_cast<const Bits*>(call.inputs[0]->data()));
+  });
+}
+
+template <typename Bits>
+__global__ void ScatterPicks(const __grid_constant__ Picks picks,
+                             const __grid_constant__ Loops<1> update_loops,
+                             const unsigned long long* last, Bits* out,
+                             const Bits* updates) {
+  for (int64_t i = ThreadIndex(); i < picks.count(); i += GridStride()) {
+    const Picks::Pick pick = picks.At(i);
+    if (pick.index >= 0 &&
+        static_cast<int64_t>(last[pick.index]) == pick.position + 1)
+      out[pick.offset] = updates[update_loops.At(i)[0]];
+  }
+}
+
+// Only the last of equal indices writes, so the result is the CPU's.
+absl::Status Scatter(const KernelCall& call) {
+  const StridedTensor& output = call.outputs[0];
+  const Picks picks(GatherPlan(output, *call.inputs[2], call.attrs),
+                    *call.inputs[2]);
+  FARHAND_RETURN_IF_ERROR(PackInput(call));
+  if (picks.count() == 0) return LaunchCheck(call, picks, nullptr);
+
+  const int64_t bytes = picks.size * int64_t{sizeof(unsigned long long)};
+  FARHAND_ASSIGN_OR_RETURN(std::byte* const scratch, Scratch(call, bytes));
+  auto* const last = reinterpret_cast<unsigned long long*>(scratch);
+  FARHAND_CUDA_OR_RETURN(cudaMemsetAsync, last, 0, bytes, StreamOf(call));
+  FARHAND_RETURN_IF_ERROR(LaunchCheck(call, picks, last));
+  return VisitWidth(output.dtype(), [&]<typename Bits>() {
+    return LaunchThreads(ScatterPicks<Bits>, picks.count(), StreamOf(call),
+                         picks, Loops<1>(ScatterUpdates(call)), last,
+                         reinterpret_cast<Bits*>(output.data()),
+                         reinterpret_cast<const Bits*>(call.inputs[1]->data()));
+  });
+}
+
+}  // namespace
+
+absl::Status Copy(absl::Span<const int64_t> shape, const ArrayRef& to,
+                  const ArrayRef& from, cudaStream_t stream) {
+  if (to.dtype == from.dtype) {
+    const LoopNest nest(shape, {to, from});
+    if (nest.loops().size() == 1 && nest.inner().size > 0 &&
+        nest.inner().strides[0] == 1 && nest.inner().strides[1] == 1) {
+      return FARHAND_CUDA(cudaMemcpyAsync, to.data, from.data,
+                          nest.inner().size * ByteWidth(to.dtype),
+                          cudaMemcpyDeviceToDevice, stream);
+    }
+    return VisitWidth(to.dtype, [&]<typename Bits>() {
+      return Map<Bits, Bits>(Same(), shape, {to, from}, stream);
+    });
+  }
+  return VisitRealDType(to.dtype, [&]<typename To>() {
+    return VisitRealDType(from.dtype, [&]<typename From>() {
+      return Map<To, From>(ConvertTo<To>(), shape, {to, from}, stream);
+    });
+  });
+}
+
+void AddArrayKernels(KernelTable& table) {
+  table.insert({{"fill", OnDevice<Fill>},
+                {"cast", OnDevice<PackInput>},
+                {"contiguous", OnDevice<PackInput>},
+                {"reshape", OnDevice<PackInput>},
+                {"concat", OnDevice<Concat>},
+                {"gather", OnDevice<Gather>},
+                {"scatter", OnDevice<Scatter>}});
+}
+
+}  // namespace farhand::internal::cuda

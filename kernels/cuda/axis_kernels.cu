@@ -1,0 +1,223 @@
+// Scans and sorts, through CUB. The lines are laid end to end, so that one pass
+// serves any number of them, of any length.
+
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+
+#include <bit>
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cuda/std/functional>
+
+#include "kernels/cuda/grid.cuh"
+#include "kernels/plans.h"
+#include "kernels/reducers.h"
+#include "kernels/sort_key.h"
+#include "ops/op_def.h"
+
+namespace farhand::internal::cuda {
+namespace {
+
+// Walks the input and the output, line after line.
+Loops<2> LineByLine(const AxisPlan& plan) {
+  LoopNest nest = plan.lines;
+  nest.Nest(plan.along);
+  return Loops<2>(nest);
+}
+
+// Room for `count` arrays of 8-byte elements and CUB's own storage.
+struct Arrays {
+  static absl::StatusOr<Arrays> Get(const KernelCall& call, int count,
+                                    size_t cub_bytes) {
+    const int64_t pitch =
+        CeilDiv(call.outputs[0].spec.elements() * 8, 256) * 256;
+    FARHAND_ASSIGN_OR_RETURN(
+        std::byte* const scratch,
+        Scratch(call, count * pitch + static_cast<int64_t>(cub_bytes)));
+    return Arrays{scratch, pitch, scratch + count * pitch};
+  }
+
+  template <typename T>
+  T* at(int index) const {
+    return reinterpret_cast<T*>(start + index * pitch);
+  }
+
+  std::byte* start;
+  int64_t pitch;
+  void* cub_storage;
+};
+
+// ---- cumulative_sum ----
+
+struct LineOf {
+  __host__ __device__ int64_t operator()(int64_t position) const {
+    return position / length;
+  }
+  int64_t length;
+};
+
+template <typename State, typename T>
+__global__ void LoadTerms(const __grid_constant__ Loops<2> loops, State* terms,
+                          const T* input) {
+  for (int64_t i = ThreadIndex(); i < loops.iterations; i += GridStride())
+    terms[i] = Convert<State>(Load(input + loops.At(i)[0]));
+}
+
+template <typename State, typename T>
+__global__ void StoreSums(const __grid_constant__ Loops<2> loops, T* output,
+                          const State* sums) {
+  for (int64_t i = ThreadIndex(); i < loops.iterations; i += GridStride())
+    output[loops.At(i)[1]] = Convert<T>(sums[i]);
+}
+
+// In place, which CUB allows for the values.
+template <typename State>
+cudaError_t ScanLines(void* storage, size_t& bytes, State* values,
+                      int64_t count, int64_t length, cudaStream_t stream) {
+  const auto lines = thrust::make_transform_iterator(
+      thrust::make_counting_iterator<int64_t>(0), LineOf{length});
+  return cub::DeviceScan::InclusiveSumByKey(storage, bytes, lines, values,
+                                            values, count,
+                                            ::cuda::std::equal_to<>(), stream);
+}
+
+template <typename T>
+absl::Status Accumulate(const KernelCall& call) {
+  // Unsigned, so that integers wrap.
+  using State = std::conditional_t<std::integral<T>, uint64_t, double>;
+  const AxisPlan plan(call);
+  const Loops<2> loops = LineByLine(plan);
+  cudaStream_t stream = StreamOf(call);
+  size_t cub_bytes = 0;
+  FARHAND_CUDA_OR_RETURN(ScanLines<State>, nullptr, cub_bytes, nullptr,
+                         loops.iterations, plan.along.size, stream);
+  FARHAND_ASSIGN_OR_RETURN(const Arrays arrays,
+                           Arrays::Get(call, 1, cub_bytes));
+  State* const values = arrays.at<State>(0);
+  FARHAND_RETURN_IF_ERROR(LaunchThreads(
+      LoadTerms<State, T>, loops.iterations, stream, loops, values,
+      reinterpret_cast<const T*>(call.inputs[0]->data())));
+  FARHAND_CUDA_OR_RETURN(ScanLines<State>, arrays.cub_storage, cub_bytes,
+                         values, loops.iterations, plan.along.size, stream);
+  return LaunchThreads(StoreSums<State, T>, loops.iterations, stream, loops,
+                       reinterpret_cast<T*>(call.outputs[0].data()), values);
+}
+
+absl::Status CumulativeSum(const KernelCall& call) {
+  if (call.outputs[0].spec.elements() == 0) return absl::OkStatus();
+  return VisitRealDType(call.outputs[0].dtype(), [&]<typename T>() {
+    if constexpr (std::same_as<typename reducers::Sum<T>::Result, T>) {
+      return Accumulate<T>(call);
+    } else {
+      return absl::InternalError(
+          "the op's rule let through a dtype that was not promoted");
+    }
+  });
+}
+
+// ---- sort, argsort ----
+
+template <typename T>
+__global__ void LoadKeys(const __grid_constant__ Loops<2> loops,
+                         bool descending, uint64_t* keys, int64_t* positions,
+                         const T* input) {
+  for (int64_t i = ThreadIndex(); i < loops.iterations; i += GridStride()) {
+    keys[i] = SortKey(input + loops.At(i)[0], descending);
+    positions[i] = i;
+  }
+}
+
+__global__ void KeyByLine(int64_t count, int64_t length, uint64_t* keys,
+                          const int64_t* positions) {
+  for (int64_t i = ThreadIndex(); i < count; i += GridStride())
+    keys[i] = positions[i] / length;
+}
+
+__global__ void StoreIndices(const __grid_constant__ Loops<2> loops,
+                             int64_t length, const int64_t* positions,
+                             int64_t* output) {
+  for (int64_t i = ThreadIndex(); i < loops.iterations; i += GridStride())
+    output[loops.At(i)[1]] = positions[i] % length;
+}
+
+template <typename Bits>
+__global__ void StoreElements(const __grid_constant__ Loops<2> loops,
+                              const int64_t* positions, Bits* output,
+                              const Bits* input) {
+  for (int64_t i = ThreadIndex(); i < loops.iterations; i += GridStride())
+    output[loops.At(i)[1]] = input[loops.At(positions[i])[0]];
+}
+
+// For each place, line after line, the position of the element that belongs
+// there. Radix sort is stable: sorting by value and then by line does it.
+absl::StatusOr<const int64_t*> SortedPositions(const KernelCall& call,
+                                               const AxisPlan& plan,
+                                               const Loops<2>& loops) {
+  cudaStream_t stream = StreamOf(call);
+  const int64_t count = loops.iterations;
+  cub::DoubleBuffer<uint64_t> keys;
+  cub::DoubleBuffer<int64_t> positions;
+  size_t cub_bytes = 0;  // All 64 bits need the most.
+  FARHAND_CUDA_OR_RETURN(cub::DeviceRadixSort::SortPairs, nullptr, cub_bytes,
+                         keys, positions, count, 0, 64, stream);
+  FARHAND_ASSIGN_OR_RETURN(const Arrays arrays,
+                           Arrays::Get(call, 4, cub_bytes));
+  keys = cub::DoubleBuffer<uint64_t>(arrays.at<uint64_t>(0),
+                                     arrays.at<uint64_t>(1));
+  positions =
+      cub::DoubleBuffer<int64_t>(arrays.at<int64_t>(2), arrays.at<int64_t>(3));
+  const auto sort = [&](int bits) {
+    return FARHAND_CUDA(cub::DeviceRadixSort::SortPairs, arrays.cub_storage,
+                        cub_bytes, keys, positions, count, 0, bits, stream);
+  };
+
+  const bool descending =
+      FindScalarAttr<bool>(call.attrs, "descending").value_or(false);
+  FARHAND_RETURN_IF_ERROR(
+      VisitRealDType(call.inputs[0]->dtype(), [&]<typename T>() {
+        const absl::Status loaded =
+            LaunchThreads(LoadKeys<T>, count, stream, loops, descending,
+                          keys.Current(), positions.Current(),
+                          reinterpret_cast<const T*>(call.inputs[0]->data()));
+        return loaded.ok() ? sort(kSortKeyBits<T>) : loaded;
+      }));
+  if (const auto lines = static_cast<uint64_t>(plan.lines.iterations());
+      lines > 1) {
+    FARHAND_RETURN_IF_ERROR(LaunchThreads(KeyByLine, count, stream, count,
+                                          plan.along.size, keys.Current(),
+                                          positions.Current()));
+    FARHAND_RETURN_IF_ERROR(sort(static_cast<int>(std::bit_width(lines - 1))));
+  }
+  return positions.Current();
+}
+
+template <bool kGivesIndices>
+absl::Status Sort(const KernelCall& call) {
+  const StridedTensor& output = call.outputs[0];
+  if (output.spec.elements() == 0) return absl::OkStatus();
+  const AxisPlan plan(call);
+  const Loops<2> loops = LineByLine(plan);
+  FARHAND_ASSIGN_OR_RETURN(const int64_t* const positions,
+                           SortedPositions(call, plan, loops));
+  if (kGivesIndices) {
+    return LaunchThreads(StoreIndices, loops.iterations, StreamOf(call), loops,
+                         plan.along.size, positions,
+                         reinterpret_cast<int64_t*>(output.data()));
+  }
+  return VisitWidth(output.dtype(), [&]<typename Bits>() {
+    return LaunchThreads(StoreElements<Bits>, loops.iterations, StreamOf(call),
+                         loops, positions,
+                         reinterpret_cast<Bits*>(output.data()),
+                         reinterpret_cast<const Bits*>(call.inputs[0]->data()));
+  });
+}
+
+}  // namespace
+
+void AddAxisKernels(KernelTable& table) {
+  table.insert({{"cumulative_sum", OnDevice<CumulativeSum>},
+                {"sort", OnDevice<Sort<false>>},
+                {"argsort", OnDevice<Sort<true>>}});
+}
+
+}  // namespace farhand::internal::cuda

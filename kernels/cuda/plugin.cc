@@ -1,0 +1,35 @@
+// The entry points of libfarhand_cuda.so.
+
+#include "absl/base/no_destructor.h"
+#include "device/cuda/cuda_driver.h"
+#include "kernels/cuda/cuda_kernels.h"
+#include "kernels/gpu_plugin.h"
+
+namespace farhand::internal::cuda {
+namespace {
+
+absl::StatusOr<GpuPlugin> Open() {
+  static const absl::NoDestructor<KernelTable> kKernels([] {
+    KernelTable table;
+    AddArrayKernels(table);
+    AddAxisKernels(table);
+    AddElementwiseKernels(table);
+    AddMatrixKernels(table);
+    AddReductionKernels(table);
+    return table;
+  }());
+  FARHAND_ASSIGN_OR_RETURN(auto drivers, OpenDrivers());
+  return GpuPlugin{std::move(drivers), kKernels.get()};
+}
+
+}  // namespace
+}  // namespace farhand::internal::cuda
+
+const char* FarhandGpuPluginRelease() {
+  return farhand::internal::kRelease.data();
+}
+
+void FarhandOpenGpuPlugin(
+    absl::StatusOr<farhand::internal::GpuPlugin>* plugin) {
+  *plugin = farhand::internal::cuda::Open();
+}

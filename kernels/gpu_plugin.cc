@@ -1,0 +1,19 @@
+#include "kernels/gpu_plugin.h"
+
+#include <algorithm>
+#include <array>
+
+#include "tensor/dtype_kind.h"
+
+namespace farhand::internal {
+
+bool GpuKernelTakes(std::string_view op, DType input, DType output) {
+  if (op == "matmul") return IsInexact(input);
+  if (KindOf(input) != Kind::kComplex && KindOf(output) != Kind::kComplex)
+    return true;
+  constexpr std::array kOnlyMoveBits = {
+      "concat", "contiguous", "fill", "gather", "reshape", "scatter", "where"};
+  return std::ranges::find(kOnlyMoveBits, op) != kOnlyMoveBits.end();
+}
+
+}  // namespace farhand::internal

@@ -1,0 +1,29 @@
+#ifndef FARHAND_KERNELS_SCRATCH_H_
+#define FARHAND_KERNELS_SCRATCH_H_
+
+#include <cstdint>
+#include <string_view>
+
+#include "absl/types/span.h"
+#include "ops/attrs.h"
+#include "tensor/strided_tensor.h"
+
+namespace farhand::internal {
+
+// What is known of an input before its op runs.
+struct PlannedInput {
+  const TensorSpec& spec;
+  const StridedTensor* value;  // Null while it is pending.
+};
+
+// The most that an op's kernel takes from the memory pool beside its outputs.
+// It is reserved with them, so that what fits step by step also fits pipelined.
+int64_t CpuScratchBytes(std::string_view op, const Attrs& attrs,
+                        absl::Span<const PlannedInput> inputs);
+int64_t GpuScratchBytes(std::string_view op, const Attrs& attrs,
+                        absl::Span<const PlannedInput> inputs,
+                        int64_t workspace_limit);
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_KERNELS_SCRATCH_H_

@@ -1,0 +1,36 @@
+#ifndef FARHAND_KERNELS_SORT_KEY_H_
+#define FARHAND_KERNELS_SORT_KEY_H_
+
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/element.h"
+
+namespace farhand::internal {
+
+template <typename T>
+inline constexpr int kSortKeyBits = 8 * sizeof(Computed<T>);
+
+// An integer of kSortKeyBits<T> that orders as `element` does. NaN is above all
+// else, and the two zeros are equal.
+template <typename T>
+FARHAND_HOST_DEVICE uint64_t SortKey(const T* element, bool descending) {
+  constexpr uint64_t kTop = uint64_t{1} << (kSortKeyBits<T> - 1);
+  constexpr uint64_t kAll = kTop | (kTop - 1);
+  const Computed<T> value = Load(element);
+  uint64_t key = 0;
+  if constexpr (std::integral<T>) {
+    key = static_cast<uint64_t>(value) ^ (std::is_signed_v<T> ? kTop : 0);
+  } else {
+    using Bits = std::conditional_t<sizeof(value) == 4, uint32_t, uint64_t>;
+    const uint64_t bits = value == 0 ? 0 : std::bit_cast<Bits>(value);
+    key = value != value ? kAll : (bits & kTop) != 0 ? ~bits : bits | kTop;
+  }
+  return (descending ? ~key : key) & kAll;
+}
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_KERNELS_SORT_KEY_H_

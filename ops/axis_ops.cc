@@ -1,0 +1,56 @@
+// Ops that work along each line of one axis, and keep the shape.
+
+#include "base/errors.h"
+#include "ops/families.h"
+#include "ops/promotion.h"
+#include "ops/shape_rules.h"
+#include "tensor/dtype_kind.h"
+
+namespace farhand::internal {
+namespace {
+
+absl::StatusOr<OutputSpecs> AlongAxisRule(InputSpecs inputs,
+                                          const Attrs& attrs) {
+  FARHAND_RETURN_IF_ERROR(AxisAttr(attrs, inputs[0]->rank()).status());
+  return OutputSpecs{*inputs[0]};
+}
+
+absl::StatusOr<OutputSpecs> SortRule(InputSpecs inputs, const Attrs& attrs) {
+  if (KindOf(inputs[0]->dtype) == Kind::kComplex)
+    return NotDefinedFor(inputs[0]->dtype);
+  return AlongAxisRule(inputs, attrs);
+}
+
+absl::StatusOr<OutputSpecs> ArgSortRule(InputSpecs inputs, const Attrs& attrs) {
+  FARHAND_ASSIGN_OR_RETURN(OutputSpecs outputs, SortRule(inputs, attrs));
+  outputs[0].dtype = DType::kInt64;
+  return outputs;
+}
+
+double SortCost(InputSpecs /*inputs*/, const TensorSpec& output) {
+  return 32 * static_cast<double>(output.elements());
+}
+
+}  // namespace
+
+std::vector<OpDef> AxisOps() {
+  const AttrDef axis = {"axis", AttrDef::Type::kInt};
+  const AttrDef descending = {"descending", AttrDef::Type::kBool,
+                              /*required=*/false};
+  return {
+      {.name = "cumulative_sum",
+       .attrs = {axis},
+       .operand_dtype = Accumulated,
+       .rule = AlongAxisRule},
+      {.name = "sort",
+       .attrs = {axis, descending},
+       .rule = SortRule,
+       .cost = SortCost},
+      {.name = "argsort",
+       .attrs = {axis, descending},
+       .rule = ArgSortRule,
+       .cost = SortCost},
+  };
+}
+
+}  // namespace farhand::internal

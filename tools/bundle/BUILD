@@ -1,0 +1,4 @@
+exports_files([
+    "farhandConfig.cmake",
+    "make_bundle.py",
+])

@@ -1,0 +1,38 @@
+#ifndef FARHAND_TOOLS_SELFTEST_CHECKS_H_
+#define FARHAND_TOOLS_SELFTEST_CHECKS_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/farhand.h"
+
+namespace farhand::internal {
+
+// No wait in a check may take longer, so a hang is a failure.
+inline constexpr absl::Duration kCheckTimeout = absl::Seconds(60);
+
+struct Subject {
+  Session session;
+  Device device;
+  Device reference;  // A CPU, of another worker.
+  Device partner;    // Like `device`, on another worker if it has one like it.
+  bool quick;
+};
+
+struct Check {
+  std::string_view name;
+  // On success, a note for the table.
+  absl::StatusOr<std::string> (*run)(const Subject& subject);
+};
+
+// Every op and dtype against the reference.
+absl::StatusOr<std::string> CheckOps(const Subject& subject);
+
+// Threads, ordering, errors and transfers.
+std::vector<Check> BehaviourChecks();
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_TOOLS_SELFTEST_CHECKS_H_

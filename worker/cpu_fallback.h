@@ -1,0 +1,32 @@
+#ifndef FARHAND_WORKER_CPU_FALLBACK_H_
+#define FARHAND_WORKER_CPU_FALLBACK_H_
+
+#include <cstdint>
+#include <memory>
+
+#include "absl/types/span.h"
+#include "kernels/kernel.h"
+#include "worker/payload.h"
+#include "worker/session_state.h"
+
+namespace farhand::internal {
+
+// An op on a GPU that has no kernel for it.
+struct FallbackOp {
+  Kernel cpu_kernel;
+  const Attrs& attrs;
+  uint32_t device;
+  absl::Span<const HandlePtr> inputs;  // Filled.
+  absl::Span<const StridedTensor> outputs;
+};
+
+// Copies the inputs to the host, runs the kernel on `cpu_stream`, and copies
+// the results into the outputs. The host's copies count against the CPU's
+// limit. Call on the session's strand; what `op` refers to must last until
+// `then`.
+void RunOnCpu(SessionState& session, const FallbackOp& op,
+              std::shared_ptr<Stream> cpu_stream, StatusCallback then);
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_WORKER_CPU_FALLBACK_H_

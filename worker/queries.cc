@@ -1,0 +1,164 @@
+#include "worker/queries.h"
+
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "base/errors.h"
+#include "worker/payload.h"
+
+namespace farhand::internal {
+namespace {
+
+// Asks about one tensor, once its op has finished.
+class TensorQuery : public Task {
+ protected:
+  TensorQuery(SessionState& session, HandlePtr tensor)
+      : Task(Credit(), {.inputs = {std::move(tensor)}}), session_(session) {}
+
+  SessionState& session() const { return session_; }
+  const TensorHandle& tensor() const { return *inputs()[0]; }
+
+  // Must lead to Finish().
+  virtual void Answer(const absl::Status& filled) = 0;
+
+ private:
+  void Start() final {
+    WhenFilled(session_, inputs(),
+               [this](const absl::Status& filled) { Answer(filled); });
+  }
+
+  SessionState& session_;
+};
+
+class WatchTask final : public TensorQuery {
+ public:
+  WatchTask(SessionState& session, HandlePtr tensor)
+      : TensorQuery(session, std::move(tensor)) {}
+
+ private:
+  void Answer(const absl::Status& filled) override {
+    session().replier.Outcome(tensor().id(), filled);
+    Finish();
+  }
+};
+
+class FetchTask final : public TensorQuery {
+ public:
+  FetchTask(SessionState& session, HandlePtr tensor, uint64_t token)
+      : TensorQuery(session, std::move(tensor)), token_(token) {}
+
+ private:
+  void Answer(const absl::Status& filled) override {
+    if (!filled.ok()) return Reply(filled);
+    CopyPayload(session(), tensor(), [this](absl::StatusOr<std::string> data) {
+      Reply(std::move(data));
+    });
+  }
+
+  void Reply(absl::StatusOr<std::string> data) {
+    if (data.ok())
+      session().worker.counters->bytes_to_clients += std::ssize(*data);
+    session().replier.Answer(token_, std::move(data));
+    Finish();
+  }
+
+  const uint64_t token_;
+};
+
+class ReadTask final : public TensorQuery {
+ public:
+  ReadTask(SessionState& session, HandlePtr tensor, uint64_t offset,
+           SinkPtr<v1::ReadResponse> responses,
+           std::shared_ptr<Completion> stop)
+      : TensorQuery(session, std::move(tensor)),
+        offset_(offset),
+        responses_(std::move(responses)),
+        stop_(std::move(stop)) {}
+
+ private:
+  void Cancel() override { stop_->Finish(); }
+
+  void Answer(const absl::Status& filled) override {
+    absl::StatusOr<ChunkSource> chunks =
+        filled.ok() ? PayloadChunks(session(), tensor()) : filled;
+    if (!chunks.ok()) return End(chunks.status());
+    ChunkTarget target = TargetFor(responses_);
+    target.done = [this, enter = session().enter](absl::Status status) {
+      enter([this, status = std::move(status)] { End(status); });
+    };
+    stop_->OnResolved((*std::move(chunks))(offset_, std::move(target)));
+  }
+
+  // The tensor is let go before the client sees the end.
+  void End(const absl::Status& status) {
+    if (status.ok())
+      session().worker.counters->bytes_to_clients +=
+          tensor().spec().bytes() - static_cast<int64_t>(offset_);
+    const SinkPtr<v1::ReadResponse> responses = responses_;
+    Finish();
+    responses->Close(status);
+  }
+
+  const uint64_t offset_;
+  const SinkPtr<v1::ReadResponse> responses_;
+  const std::shared_ptr<Completion> stop_;
+};
+
+class StatsTask final : public Task {
+ public:
+  StatsTask(SessionState& session, uint64_t token)
+      : Task(Credit(), {.be_oldest = true}), session_(session), token_(token) {}
+
+ private:
+  void Start() override {
+    session_.replier.Answer(token_, session_.worker.stats());
+    Finish();
+  }
+
+  SessionState& session_;
+  const uint64_t token_;
+};
+
+absl::StatusOr<HandlePtr> FindReadable(const SessionState& session,
+                                       const v1::ReadRequest& request) {
+  FARHAND_ASSIGN_OR_RETURN(HandlePtr tensor,
+                           session.handles->Deserialize(request.tensor()));
+  FARHAND_RETURN_IF_ERROR(tensor->status());
+  if (tensor->value() == nullptr)
+    return absl::FailedPreconditionError(
+        absl::StrCat("handle ", tensor->id(), " is not ready on this worker"));
+  if (std::cmp_greater(request.offset(), tensor->spec().bytes())) {
+    return Invalid("offset ", request.offset(), " is past the tensor's ",
+                   tensor->spec().bytes(), " bytes");
+  }
+  return tensor;
+}
+
+}  // namespace
+
+void SubmitWatch(SessionState& session, HandlePtr tensor) {
+  session.executor.Submit(
+      std::make_unique<WatchTask>(session, std::move(tensor)));
+}
+
+void SubmitFetch(SessionState& session, HandlePtr tensor, uint64_t token) {
+  session.executor.Submit(
+      std::make_unique<FetchTask>(session, std::move(tensor), token));
+}
+
+void SubmitStats(SessionState& session, uint64_t token) {
+  session.executor.Submit(std::make_unique<StatsTask>(session, token));
+}
+
+void SubmitRead(SessionState& session, const v1::ReadRequest& request,
+                SinkPtr<v1::ReadResponse> responses,
+                std::shared_ptr<Completion> caller_left) {
+  absl::StatusOr<HandlePtr> tensor = FindReadable(session, request);
+  if (!tensor.ok()) return responses->Close(tensor.status());
+  session.executor.Submit(
+      std::make_unique<ReadTask>(session, *std::move(tensor), request.offset(),
+                                 std::move(responses), std::move(caller_left)));
+}
+
+}  // namespace farhand::internal
