@@ -18,3 +18,8 @@ farhand_library(
         "@conda//:absl",
     ],
 )
+
+cc_grpc_proto(
+    name = "health",
+    src = "health.proto",
+)

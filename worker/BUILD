@@ -100,6 +100,7 @@ farhand_library(
     deps = [
         ":worker",
         "//base:errors",
+        "//proto:health_grpc",
         "//proto:worker_grpc",
         "//worker_cache:grpc_settings",
         "//worker_cache:grpc_stream",

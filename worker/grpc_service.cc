@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "grpcpp/server_builder.h"
+#include "proto/health.grpc.pb.h"
 #include "proto/worker.grpc.pb.h"
 #include "worker_cache/grpc_stream.h"
 
@@ -17,6 +18,11 @@ using RawService =
         v1::Worker::WithRawMethod_Push<v1::Worker::WithRawMethod_Write<
             v1::Worker::WithRawMethod_Read<v1::Worker::Service>>>>>;
 
+// gRPC's own health service polls on threads of its own, which then take the
+// sockets' events from ours and halve the speed of transfers.
+namespace health = ::grpc::health::v1;
+using RawHealth = health::Health::WithRawMethod_Check<health::Health::Service>;
+
 // Fetches take no credit, so this is all that bounds their answers.
 constexpr size_t kMostUnreadBytes = 128 << 20;
 
@@ -26,7 +32,9 @@ struct Listener {
   }
 
   RawService& service;
+  RawHealth& health;
   WorkerInterface& worker;
+  std::shared_ptr<const Completion> fault;
   std::shared_ptr<PolledQueue> queue;
 };
 
@@ -93,36 +101,68 @@ class ServerStream final : public GrpcStream,
       &context_};
 };
 
-class DescribeCall final : public PolledQueue::Activity {
+// A call with one request and one response.
+class UnaryCall final : public PolledQueue::Activity {
  public:
-  static void Listen(const Listener& listener) {
-    const auto call = std::make_shared<DescribeCall>(listener);
-    if (!listener.queue->Register(call)) return;
-    listener.service.RequestDescribe(&call->context_, &call->request_,
-                                     &call->responder_, listener.server_queue(),
-                                     listener.server_queue(),
-                                     call->accept_tag_.Arm());
+  static void ListenForDescribe(const Listener& listener) {
+    Listen(listener, listener.service, &RawService::RequestDescribe,
+           &UnaryCall::Describe);
+  }
+  static void ListenForCheck(const Listener& listener) {
+    Listen(listener, listener.health, &RawHealth::RequestCheck,
+           &UnaryCall::Check);
   }
 
-  explicit DescribeCall(Listener listener) : listener_(std::move(listener)) {}
+  UnaryCall(Listener listener, void (UnaryCall::*handle)())
+      : listener_(std::move(listener)), handle_(handle) {}
 
   void Cancel() override {}  // As for a stream.
 
  private:
-  void OnAccepted(bool ok) {
-    if (!ok) return listener_.queue->Unregister(this);
-    Listen(listener_);
+  template <typename Service, typename Request>
+  static void Listen(const Listener& listener, Service& service,
+                     Request request, void (UnaryCall::*handle)()) {
+    const auto call = std::make_shared<UnaryCall>(listener, handle);
+    if (!listener.queue->Register(call)) return;
+    (service.*request)(&call->context_, &call->request_, &call->responder_,
+                       listener.server_queue(), listener.server_queue(),
+                       call->accept_tag_.Arm());
+  }
+
+  void Describe() {
+    ListenForDescribe(listener_);
     listener_.worker.Describe(
         absl::InfiniteFuture(),
         [this](const absl::StatusOr<v1::DescribeResponse>& response) {
-          responder_.Finish(
-              response.ok() ? SerializeMessage(*response) : grpc::ByteBuffer(),
-              ToGrpc(response.status()), finish_tag_.Arm());
+          Respond(response.value_or(v1::DescribeResponse()), response.status());
         });
   }
 
+  void Check() {
+    ListenForCheck(listener_);
+    health::HealthCheckRequest request;
+    absl::Status status = ParseMessage(request_, request);
+    if (!request.service().empty() &&
+        request.service() != v1::Worker::service_full_name())
+      status.Update(absl::NotFoundError("unknown service"));
+    health::HealthCheckResponse response;
+    response.set_status(listener_.fault->resolved()
+                            ? health::HealthCheckResponse::NOT_SERVING
+                            : health::HealthCheckResponse::SERVING);
+    Respond(response, status);
+  }
+
+  void Respond(const google::protobuf::MessageLite& response,
+               const absl::Status& status) {
+    const grpc::ByteBuffer bytes = SerializeMessage(response);
+    responder_.Finish(bytes, ToGrpc(status), finish_tag_.Arm());
+  }
+
   const Listener listener_;
-  QueueTag accept_tag_{[this](bool ok) { OnAccepted(ok); }};
+  void (UnaryCall::* const handle_)();
+  QueueTag accept_tag_{[this](bool ok) {
+    ok ? (this->*handle_)() : listener_.queue->Unregister(this);
+  }};
   QueueTag finish_tag_{
       [this](bool /*ok*/) { listener_.queue->Unregister(this); }};
   grpc::ServerContext context_;
@@ -132,22 +172,27 @@ class DescribeCall final : public PolledQueue::Activity {
 
 }  // namespace
 
-class GrpcService::Methods : public RawService {};
+struct GrpcService::Methods {
+  RawService worker;
+  RawHealth health;
+};
 
 GrpcService::GrpcService() : methods_(std::make_unique<Methods>()) {}
 
 GrpcService::~GrpcService() = default;
 
 void GrpcService::AddTo(grpc::ServerBuilder& builder) {
-  builder.RegisterService(methods_.get());
+  builder.RegisterService(&methods_->worker).RegisterService(&methods_->health);
 }
 
 void GrpcService::Serve(
-    WorkerInterface& worker,
+    WorkerInterface& worker, const std::shared_ptr<const Completion>& fault,
     const std::vector<std::shared_ptr<PolledQueue>>& queues) {
   for (const auto& queue : queues) {
-    const Listener listener = {*methods_, worker, queue};
-    DescribeCall::Listen(listener);
+    const Listener listener = {methods_->worker, methods_->health, worker,
+                               fault, queue};
+    UnaryCall::ListenForDescribe(listener);
+    UnaryCall::ListenForCheck(listener);
     ServerStream::Listen<&RawService::RequestRun>(listener,
                                                   &WorkerInterface::Run);
     ServerStream::Listen<&RawService::RequestPush>(listener,

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/future.h"
 #include "worker_cache/polled_queue.h"
 #include "worker_cache/worker_interface.h"
 
@@ -23,11 +24,13 @@ class GrpcService {
 
   // Accepts calls on the server's `queues` until it shuts down. `worker` must
   // last until the queues have shut down too.
+  // The health check says "not serving" once `fault` has resolved.
   void Serve(WorkerInterface& worker,
+             const std::shared_ptr<const Completion>& fault,
              const std::vector<std::shared_ptr<PolledQueue>>& queues);
 
  private:
-  class Methods;
+  struct Methods;
 
   const std::unique_ptr<Methods> methods_;
 };

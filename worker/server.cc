@@ -11,7 +11,6 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/log.h"
 #include "base/errors.h"
-#include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
@@ -63,7 +62,6 @@ class GrpcServer final : public Server {
     }
     FARHAND_RETURN_IF_ERROR(WithContext(cannot_listen, CheckCanBind(address_)));
 
-    grpc::EnableDefaultHealthCheckService(true);
     grpc::ServerBuilder builder;
     ConfigureServer(builder);
     builder.AddListeningPort(address_.ToString(),
@@ -75,7 +73,7 @@ class GrpcServer final : public Server {
     FARHAND_ASSIGN_OR_RETURN(worker_, NewWorker(options.worker, *env_));
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) return absl::UnavailableError(cannot_listen);
-    service_.Serve(*worker_, env_->queues());
+    service_.Serve(*worker_, options.worker.gpu_fault, env_->queues());
 
     worker_->Describe(
         absl::InfiniteFuture(),
@@ -84,11 +82,9 @@ class GrpcServer final : public Server {
             LOG(WARNING) << "serving only the CPU: "
                          << description->no_gpu_reason();
         });
-    options.worker.gpu_fault->OnResolved(
-        [this, &fault = *options.worker.gpu_fault] {
-          LOG(ERROR) << fault.result().status().message();
-          server_->GetHealthCheckService()->SetServingStatus(false);
-        });
+    options.worker.gpu_fault->OnResolved([&fault = *options.worker.gpu_fault] {
+      LOG(ERROR) << fault.result().status().message();
+    });
     return absl::OkStatus();
   }
 
