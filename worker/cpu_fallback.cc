@@ -84,6 +84,7 @@ class Fallback : public std::enable_shared_from_this<Fallback> {
     const std::shared_ptr<Event> computed =
         stream_->Launch({.run = [this](Launch* /*launch*/) -> absl::Status {
           std::vector<const StridedTensor*> inputs;
+          inputs.reserve(inputs_.size());
           for (const StridedTensor& input : inputs_) inputs.push_back(&input);
           FARHAND_ASSIGN_OR_RETURN(
               DeviceResources* const cpu,

@@ -38,7 +38,7 @@ struct ChunkTarget {
 
 // `done` is left for the caller.
 template <typename Message>
-ChunkTarget TargetFor(SinkPtr<Message> sink) {
+ChunkTarget TargetFor(const SinkPtr<Message>& sink) {
   return {sink->in_process(), [sink](v1::Chunk chunk) {
             Message message;
             *message.mutable_chunk() = std::move(chunk);

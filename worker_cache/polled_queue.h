@@ -26,9 +26,8 @@ class QueueTag {
   // Lasts for the expression that starts an operation. gRPC's templates fill
   // the operation in during it, and only its prebuilt core orders that.
   struct Armed {
-    operator void*() const {
-      return tag;
-    }  // NOLINT(google-explicit-constructor)
+    // NOLINTNEXTLINE(google-explicit-constructor)
+    operator void*() const { return tag; }
 
     void* tag;
     ScopedIgnoreRaces inside_grpc;

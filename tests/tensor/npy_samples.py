@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-DTYPES = "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()
+DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 SHAPES = [(), (0, 3), (5,), (2, 3, 4)]
 
 folder = Path(sys.argv[1])

@@ -198,7 +198,7 @@ absl::StatusOr<std::string> CheckOps(const Subject& subject) {
           if (!expected.ok()) continue;  // The op's rule refuses these inputs.
           const auto actual =
               Run(subject.session, op, trials[i], subject.device);
-          const absl::Status status =
+          absl::Status status =
               actual.ok()
                   ? Compare(actual->front(), expected->front(),
                             op.name == "matmul" ? std::sqrt(form.columns) : 1)
