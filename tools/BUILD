@@ -54,6 +54,7 @@ farhand_library(
     deps = [
         "//base:errors",
         "//base:version",
+        "//third_party:tsan_linking",
         "//worker_cache:grpc_settings",
     ],
 )

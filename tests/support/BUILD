@@ -10,7 +10,10 @@ exports_files(["tsan_suppressions.txt"])
 farhand_library(
     name = "main",
     srcs = ["main.cc"],
-    deps = ["@conda//:gtest"],
+    deps = [
+        "//third_party:tsan_linking",
+        "@conda//:gtest",
+    ],
 )
 
 farhand_library(
