@@ -29,6 +29,7 @@ class ClientStream final : public GrpcStream {
   // Requires that the queue has registered it.
   void Start(const std::shared_ptr<grpc::Channel>& channel,
              const std::string& path, absl::Time deadline) {
+    channel_ = channel;
     context_.set_deadline(absl::ToChronoTime(deadline));
     stream_ =
         grpc::GenericStub(channel).PrepareCall(&context_, path, queue().get());
@@ -86,6 +87,8 @@ class ClientStream final : public GrpcStream {
   const std::string description_;
   const Requests requests_;
   QueueTag start_tag_{[this](bool ok) { Open(ok); }};
+  // So that the last reference goes here, where TSan sees it, not inside gRPC.
+  std::shared_ptr<grpc::Channel> channel_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
   grpc::Status status_;
