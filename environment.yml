@@ -16,7 +16,11 @@ dependencies:
   - libprotobuf=6.33.5
   - libabseil=20260107.1
   - openblas=0.3.34
+  - prometheus-cpp=1.3.0
   - gtest=1.18.0
+  - nanobind=2.12
+  - dlpack=1.3
+  - patchelf=0.19
   # Linters. clang-tidy takes its built-in headers from clang.
   - buildifier=8.5.1
   - clang=22.1
@@ -24,7 +28,15 @@ dependencies:
   - ruff=0.15
   - mypy=1.19
   - shellcheck=0.11.0
+  # libFuzzer.
+  - clangxx=22.1
+  - compiler-rt=22.1
   # The demo's data set, and NumPy as the reference for .npy files.
   - python=3.12
   - numpy=2.5
   - scikit-learn=1.9
+  # Python tests.
+  - pytest=9.1
+  - hypothesis=6.170
+  - ml_dtypes=0.5
+  - einops=0.8

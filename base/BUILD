@@ -16,8 +16,13 @@ farhand_library(
 
 farhand_library(
     name = "sync",
-    srcs = ["thread_rules.cc"],
+    srcs = [
+        "cancel_scope.cc",
+        "mutex.cc",
+        "thread_rules.cc",
+    ],
     hdrs = [
+        "cancel_scope.h",
         "future.h",
         "mutex.h",
         "sanitizers.h",
@@ -56,5 +61,8 @@ farhand_library(
 
 filegroup(
     name = "public_headers",
-    srcs = ["status_macros.h"],
+    srcs = [
+        "cancel_scope.h",
+        "status_macros.h",
+    ],
 )

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 
@@ -11,6 +12,16 @@ absl::Status WithContext(std::string_view context, const absl::Status& status) {
   if (status.ok()) return status;
   return absl::Status(status.code(),
                       absl::StrCat(context, ": ", status.message()));
+}
+
+std::string Escape(std::string_view text) {
+  std::string escaped;
+  for (const unsigned char c : text) {
+    absl::ascii_isprint(c)
+        ? escaped.push_back(static_cast<char>(c))
+        : (void)absl::StrAppendFormat(&escaped, "\\x%02x", c);
+  }
+  return escaped;
 }
 
 std::string Quote(std::string_view text) {

@@ -21,7 +21,10 @@ template <typename... Parts>
 // Returns `status` with "context: " before its message. OK stays OK.
 absl::Status WithContext(std::string_view context, const absl::Status& status);
 
-// Makes outside text safe to show: in quotes, escaped, and cut short if long.
+// Makes outside text safe to show: one line of printable ASCII.
+std::string Escape(std::string_view text);
+
+// The same for a short text, which is in quotes and keeps its UTF-8 letters.
 std::string Quote(std::string_view text);
 
 // "512 B", "2.0 GiB".

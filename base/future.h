@@ -67,17 +67,16 @@ class Future {
     std::move(continuation)();
   }
 
-  // Blocks until resolved and returns the result's status, or DeadlineExceeded,
-  // which leaves the future as it was. Call with no lock held.
+  // Blocks until resolved and returns the result's status. DeadlineExceeded, or
+  // Cancelled by the thread's CancelScope, leaves the future as it was. Call
+  // with no lock held.
   absl::Status Wait(absl::Time deadline = absl::InfiniteFuture())
       ABSL_LOCKS_EXCLUDED(mu_) {
     CheckMayWait();
-    if (!resolved()) {
-      MutexLock lock(mu_);
-      if (!resolved()) Sleep(deadline);
-    }
-    return resolved() ? result().status()
-                      : absl::DeadlineExceededError("deadline exceeded");
+    if (resolved()) return result().status();
+    MutexLock lock(mu_);
+    const absl::Status slept = resolved() ? absl::OkStatus() : Sleep(deadline);
+    return resolved() ? result().status() : slept;
   }
 
   // How many threads are asleep in Wait().
@@ -98,14 +97,16 @@ class Future {
     return *listeners_;
   }
 
-  void Sleep(absl::Time deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+  absl::Status Sleep(absl::Time deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
     if (listeners().wakeup == nullptr)
       listeners().wakeup = std::make_shared<CondVar>();
     const std::shared_ptr<CondVar> wakeup = listeners().wakeup;
     ++waiters_;
-    while (!resolved() && wakeup->Wait(mu_, deadline)) {
-    }
+    absl::Status status;
+    while (!resolved() && status.ok())
+      status = wakeup->WaitOrCancel(mu_, deadline);
     --waiters_;
+    return status;
   }
 
   mutable Mutex mu_;

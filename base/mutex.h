@@ -5,6 +5,7 @@
 #define FARHAND_BASE_MUTEX_H_
 
 #include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "base/sanitizers.h"
@@ -86,6 +87,11 @@ class CondVar {
     mu.Entered();
     return !timed_out;
   }
+
+  // For waits on a user's behalf: the same, but it fails with DeadlineExceeded,
+  // or with Cancelled if the thread's CancelScope says so.
+  absl::Status WaitOrCancel(Mutex& mu, absl::Time deadline)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
   void Signal() { cv_.Signal(); }
   void SignalAll() { cv_.SignalAll(); }

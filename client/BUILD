@@ -34,11 +34,18 @@ farhand_library(
     name = "dispatcher",
     srcs = [
         "dispatcher.cc",
+        "dispatcher_bulk.cc",
+        "dispatcher_links.cc",
+        "op_stream.cc",
+        "relay.cc",
+        "sender.h",
         "topology.cc",
     ],
     hdrs = [
         "dispatcher.h",
         "link.h",
+        "op_stream.h",
+        "relay.h",
         "topology.h",
     ],
     deps = [
@@ -50,12 +57,14 @@ farhand_library(
         "//remote_mgr",
         "//tensor:device_name",
         "//worker_cache",
+        "//worker_cache:bulk",
     ],
 )
 
 farhand_library(
     name = "session",
     srcs = [
+        "client_credentials.cc",
         "ops.cc",
         "session.cc",
         "session_core.cc",
@@ -64,6 +73,7 @@ farhand_library(
         "tensor.cc",
     ],
     hdrs = [
+        "client_credentials.h",
         "ops.h",
         "session.h",
         "session_core.h",
@@ -86,6 +96,7 @@ farhand_library(
     srcs = ["daemon.cc"],
     hdrs = ["daemon.h"],
     deps = [
+        ":session",
         "//base:errors",
         "//base:subprocess",
     ],

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/subprocess.h"
+#include "client/session.h"
 
 namespace farhand::internal {
 
@@ -26,6 +27,13 @@ struct Daemon {
   std::unique_ptr<Subprocess> process;
   std::string address;
 };
+
+// For daemons that this process has started: they have no credentials, whatever
+// the environment says.
+inline ConnectOptions WithoutCredentials(ConnectOptions options = {}) {
+  options.token = options.tls_ca = options.tls_cert = options.tls_key = "";
+  return options;
+}
 
 std::vector<std::string> AddressesOf(const std::vector<Daemon>& daemons);
 

@@ -5,6 +5,7 @@
 #define FARHAND_CLIENT_FARHAND_H_
 
 // IWYU pragma: begin_exports
+#include "base/cancel_scope.h"
 #include "base/status_macros.h"
 #include "client/ops.h"
 #include "client/session.h"

@@ -12,9 +12,19 @@ using internal::SessionCore;
 const std::vector<Device>& Session::devices() const { return core_->devices(); }
 
 absl::StatusOr<Device> Session::FindDevice(std::string_view name) const {
-  FARHAND_ASSIGN_OR_RETURN(internal::DevicePtr device,
+  FARHAND_ASSIGN_OR_RETURN(const internal::DevicePtr device,
                            core_->topology().Find(name));
-  return SessionCore::Wrap(std::move(device));
+  return SessionCore::Wrap(*device);
+}
+
+absl::StatusOr<std::vector<Device>> Session::AddWorker(
+    const std::string& address, const AddWorkerOptions& options) const {
+  return core_->AddWorker(address, options.job, DeadlineAfter(options.timeout));
+}
+
+absl::Status Session::RemoveWorker(const Device& device,
+                                   absl::Duration timeout) const {
+  return core_->RemoveWorker(device, DeadlineAfter(timeout));
 }
 
 Tensor Session::Upload(const HostTensor& tensor, const Device& device,
@@ -44,15 +54,16 @@ void Session::Close() const { core_->Close(); }
 
 absl::StatusOr<Session> Connect(const std::vector<std::string>& addresses,
                                 const ConnectOptions& options) {
-  FARHAND_ASSIGN_OR_RETURN(ClusterSpec cluster,
+  FARHAND_ASSIGN_OR_RETURN(const ClusterSpec cluster,
                            ClusterSpec::FromAddresses(addresses));
-  return SessionCore::Connect(std::move(cluster), {}, options);
+  return SessionCore::Connect(cluster, options);
 }
 
 absl::StatusOr<Session> ConnectJobs(const std::vector<Job>& jobs,
                                     const ConnectOptions& options) {
-  FARHAND_ASSIGN_OR_RETURN(ClusterSpec cluster, ClusterSpec::FromJobs(jobs));
-  return SessionCore::Connect(std::move(cluster), {}, options);
+  FARHAND_ASSIGN_OR_RETURN(const ClusterSpec cluster,
+                           ClusterSpec::FromJobs(jobs));
+  return SessionCore::Connect(cluster, options);
 }
 
 }  // namespace farhand

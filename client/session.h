@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -32,24 +33,43 @@ struct WorkerStats {
   int64_t cpu_fallbacks = 0;  // Ops for a GPU that had no kernel there.
 };
 
+struct AddWorkerOptions {
+  std::string job = "worker";
+  // How long to keep trying if it is not up yet.
+  absl::Duration timeout = absl::Seconds(10);
+};
+
 // A connection to some workers, and the scope of the tensors made through it.
 // Copies share it. It closes once they and its tensors are all gone.
 // Thread-safe.
 //
-// Apart from Stats() and a large Upload(), a call waits only while a worker has
-// too much of this session's work unfinished.
+// A call that takes no timeout waits only while a worker has too much of this
+// session's work unfinished. No wait for a silent worker outlasts its lease.
 class Session {
  public:
   // It has no moved-from state: a move copies.
   Session(const Session&) = default;
   Session& operator=(const Session&) = default;
 
-  // The GPUs and then the CPUs, each worker by worker. Never empty.
+  // The GPUs and then the CPUs, each worker by worker, as of now. Never empty.
+  // The list lasts as long as the session, and does not change.
   const std::vector<Device>& devices() const;
 
   // The first device that has every part of a name such as
   // "/job:worker/task:1/device:CPU:0" or "/task:1/cpu:0".
   absl::StatusOr<Device> FindDevice(std::string_view name) const;
+
+  // Makes the worker at `address` the next task of its job, and returns its
+  // devices. No task id is used twice.
+  absl::StatusOr<std::vector<Device>> AddWorker(
+      const std::string& address, const AddWorkerOptions& options = {}) const;
+
+  // Takes the worker that has `device` out of the session; its tensors fail. It
+  // first waits up to `timeout` for what was issued there, so that copies to
+  // other workers arrive. The last worker cannot be removed.
+  absl::Status RemoveWorker(
+      const Device& device,
+      absl::Duration timeout = absl::InfiniteDuration()) const;
 
   // Up to 64 KiB is copied and sent in the background. More is sent from where
   // it lies, and the call returns once the worker has it.
@@ -85,6 +105,18 @@ class Session {
 struct ConnectOptions {
   // How long to keep trying workers that are not up yet.
   absl::Duration timeout = absl::Seconds(10);
+
+  // Each of these that is not set comes from the environment variable
+  // FARHAND_ + its name in capitals. An empty one is not used.
+
+  // The workers' bearer token, or else a file that has it.
+  std::optional<std::string> token;
+  std::optional<std::string> token_file;
+  // PEM files. The first turns TLS on, and has the certificates by which to
+  // trust the workers. The others are for workers that ask for a certificate.
+  std::optional<std::string> tls_ca;
+  std::optional<std::string> tls_cert;
+  std::optional<std::string> tls_key;
 };
 
 // The workers become job "worker", tasks 0, 1 and so on. An address is

@@ -1,9 +1,16 @@
 #include "client/session_core.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
 #include <limits>
 #include <utility>
 
 #include "base/errors.h"
+#include "base/version.h"
+#include "client/client_credentials.h"
 #include "device/cpu/host_allocator.h"
 
 namespace farhand::internal {
@@ -12,71 +19,157 @@ namespace {
 // Of fetched tensors that the program has dropped, for the next fetch.
 constexpr int64_t kIdleFetchBytes = 256 << 20;
 
+v1::Hello CommonHello(const Credentials& credentials) {
+  std::array<char, 256> host = {};
+  gethostname(host.data(), host.size() - 1);
+  v1::Hello hello;
+  hello.set_min_version(kMinProtocolVersion);
+  hello.set_max_version(kMaxProtocolVersion);
+  hello.set_release(kRelease);
+  hello.set_client(absl::StrCat(program_invocation_short_name, " on ",
+                                host.data(), ", pid ", getpid())
+                       .substr(0, kMaxNameBytes));
+  hello.set_peer_roots(credentials.roots);
+  return hello;
+}
+
+WorkerStats StatsOf(const v1::Stats& counts) {
+  const auto count = [](uint64_t value) { return static_cast<int64_t>(value); };
+  return {.handles = count(counts.handles()),
+          .bytes_in_use = count(counts.bytes_in_use()),
+          .ops_executed = count(counts.ops_executed()),
+          .bytes_from_clients = count(counts.bytes_from_clients()),
+          .bytes_to_clients = count(counts.bytes_to_clients()),
+          .bytes_from_peers = count(counts.bytes_from_peers()),
+          .bytes_to_peers = count(counts.bytes_to_peers()),
+          .cpu_fallbacks = count(counts.cpu_fallbacks())};
+}
+
 }  // namespace
 
-SessionCore::SessionCore(ClusterSpec cluster, GrpcWorkerCache::Options cache)
+SessionCore::SessionCore(const ClusterSpec& cluster,
+                         GrpcWorkerCache::Options cache)
     : local_worker_(cache.local_worker),
-      cache_(env_, std::move(cluster), std::move(cache)),
+      credentials_(cache.channels.credentials),
+      cache_(env_, cluster, std::move(cache)),
       fetch_memory_(std::make_shared<MemoryPool>(
           std::make_unique<HostAllocator>(kIdleFetchBytes),
-          std::numeric_limits<int64_t>::max())) {}
+          std::numeric_limits<int64_t>::max())),
+      dispatcher_(std::make_shared<Dispatcher>(
+          CommonHello(credentials_), env_.queues().front(), env_.callbacks())),
+      members_(&history_.emplace_back()) {}
 
-absl::StatusOr<Session> SessionCore::Connect(ClusterSpec cluster,
-                                             GrpcWorkerCache::Options cache,
-                                             const ConnectOptions& options) {
-  const absl::Time deadline = DeadlineAfter(options.timeout);
-  std::shared_ptr<SessionCore> core(
-      new SessionCore(std::move(cluster), std::move(cache)));
-  FARHAND_ASSIGN_OR_RETURN(core->topology_,
-                           Topology::Discover(core->cache_, deadline));
-  FARHAND_ASSIGN_OR_RETURN(core->dispatcher_,
-                           Dispatcher::Open(core->topology_.workers,
-                                            core->env_.callbacks(), deadline));
-  for (const DevicePtr& device : core->topology_.devices)
-    core->devices_.push_back(Wrap(device));
+absl::StatusOr<Session> SessionCore::Connect(const ClusterSpec& cluster,
+                                             const ConnectOptions& options,
+                                             GrpcWorkerCache::Options cache) {
+  FARHAND_ASSIGN_OR_RETURN(cache.channels.credentials,
+                           LoadCredentials(options));
+  std::shared_ptr<SessionCore> core(new SessionCore(cluster, std::move(cache)));
+  const std::vector<std::string> names = core->cache_.ListWorkers();
+  if (names.empty()) return Invalid("no workers were given");
+  FARHAND_RETURN_IF_ERROR(
+      core->Join(names, DeadlineAfter(options.timeout)).status());
   return Session(std::move(core));
 }
 
 SessionCore::~SessionCore() { Close(); }
 
-void SessionCore::Close() {
-  if (dispatcher_ != nullptr) dispatcher_->Close();
+void SessionCore::Close() { dispatcher_->Close(); }
+
+// ---- Members ----
+
+absl::StatusOr<Topology> SessionCore::Join(absl::Span<const std::string> names,
+                                           absl::Time deadline) {
+  absl::StatusOr<Topology> joining = Topology::Discover(
+      cache_, names, workers_joined_.fetch_add(static_cast<int>(names.size())),
+      deadline);
+  if (!joining.ok()) return WithCredentialsHint(joining.status(), credentials_);
+  FARHAND_RETURN_IF_ERROR(dispatcher_->AddWorkers(joining->workers, deadline));
+  MutexLock lock(mu_);
+  SetMembers(topology().With(*joining));
+  return joining;
 }
 
-std::vector<WorkerStats> SessionCore::Stats(absl::Time deadline) {
-  std::vector<AnswerPtr> answers(topology_.workers.size());
-  for (int worker = 0; worker < std::ssize(answers); ++worker)
-    answers[worker] = dispatcher_->AskForStats(worker);
-
-  std::vector<WorkerStats> all;
-  for (int worker = 0; worker < std::ssize(answers); ++worker) {
-    WorkerStats& stats = all.emplace_back(WorkerStats{
-        topology_.workers[worker].address, answers[worker]->Wait(deadline)});
-    if (!stats.status.ok()) continue;
-    const v1::Stats& counts = answers[worker]->result()->stats();
-    stats.handles = static_cast<int64_t>(counts.handles());
-    stats.bytes_in_use = static_cast<int64_t>(counts.bytes_in_use());
-    stats.ops_executed = static_cast<int64_t>(counts.ops_executed());
-    stats.bytes_from_clients =
-        static_cast<int64_t>(counts.bytes_from_clients());
-    stats.bytes_to_clients = static_cast<int64_t>(counts.bytes_to_clients());
-    stats.bytes_from_peers = static_cast<int64_t>(counts.bytes_from_peers());
-    stats.bytes_to_peers = static_cast<int64_t>(counts.bytes_to_peers());
-    stats.cpu_fallbacks = static_cast<int64_t>(counts.cpu_fallbacks());
+absl::StatusOr<std::vector<Device>> SessionCore::AddWorker(
+    const std::string& address, const std::string& job, absl::Time deadline) {
+  FARHAND_ASSIGN_OR_RETURN(const std::string name,
+                           cache_.AddWorker(job, address));
+  const absl::StatusOr<Topology> joined = Join({name}, deadline);
+  if (!joined.ok()) {
+    cache_.RemoveWorker(name);
+    return joined.status();
   }
-  return all;
+  return WrapAll(joined->devices);
 }
 
-absl::StatusOr<const DevicePtr*> SessionCore::Resolve(
+absl::Status SessionCore::RemoveWorker(const Device& device,
+                                       absl::Time deadline) {
+  WorkerPtr worker;
+  {
+    MutexLock lock(mu_);
+    FARHAND_ASSIGN_OR_RETURN(const DeviceInfo* const found, Resolve(device));
+    if (topology().workers.size() == 1) {
+      return absl::FailedPreconditionError(
+          "a session needs a worker; add another first, or close it");
+    }
+    worker = *std::ranges::find(topology().workers, found->worker,
+                                &WorkerInfo::index);
+    SetMembers(topology().Without(worker->index));
+  }
+  // So that what is on its way to other workers gets there.
+  if (dispatcher_->HasLiveLink(*worker)) {
+    if (const auto finished = dispatcher_->AskForStats(*worker); finished.ok())
+      (*finished)->Wait(deadline).IgnoreError();
+  }
+  dispatcher_->RemoveWorkers(
+      {worker}, absl::FailedPreconditionError(worker->label() +
+                                              " was removed from the session"));
+  cache_.RemoveWorker(worker->name);
+  return absl::OkStatus();
+}
+
+void SessionCore::SetMembers(Topology topology) {
+  std::vector<Device> devices = WrapAll(topology.devices);
+  members_ = &history_.emplace_back(std::move(topology), std::move(devices));
+}
+
+std::vector<Device> SessionCore::WrapAll(absl::Span<const DevicePtr> devices) {
+  std::vector<Device> wrapped;
+  wrapped.reserve(devices.size());
+  for (const DevicePtr& device : devices) wrapped.push_back(Wrap(*device));
+  return wrapped;
+}
+
+absl::StatusOr<const DeviceInfo*> SessionCore::Resolve(
     const Device& device) const {
-  for (size_t i = 0; i < devices_.size(); ++i) {
-    if (devices_[i].info_ == device.info_ || devices_[i] == device)
-      return &topology_.devices[i];
+  for (const Device& member : devices()) {
+    if (member.info_ == device.info_ || member == device)
+      return member.info_.get();
   }
   if (device.info_ == nullptr)
     return Invalid("the Device is empty; get one from the Session");
   return Invalid(device.info_->label(), " is not a device of this session");
 }
+
+std::vector<WorkerStats> SessionCore::Stats(absl::Time deadline) {
+  const std::vector<WorkerPtr>& workers = topology().workers;
+  std::vector<absl::StatusOr<AnswerPtr>> answers;
+  answers.reserve(workers.size());
+  for (const WorkerPtr& worker : workers)
+    answers.push_back(dispatcher_->AskForStats(*worker));
+
+  std::vector<WorkerStats> all(workers.size());
+  for (size_t i = 0; i < workers.size(); ++i) {
+    const absl::Status status =
+        answers[i].ok() ? (*answers[i])->Wait(deadline) : answers[i].status();
+    if (status.ok()) all[i] = StatsOf((*answers[i])->result()->stats());
+    all[i].address = workers[i]->address;
+    all[i].status = status;
+  }
+  return all;
+}
+
+// ---- Tensors ----
 
 Tensor SessionCore::Refused(absl::Status error) {
   Tensor tensor;
@@ -84,7 +177,7 @@ Tensor SessionCore::Refused(absl::Status error) {
   return tensor;
 }
 
-Tensor SessionCore::MakeTensor(const DevicePtr& device,
+Tensor SessionCore::MakeTensor(const DeviceInfo& device,
                                absl::StatusOr<HandlePtr> handle,
                                const TensorSpec& spec) {
   Tensor tensor;
@@ -93,8 +186,8 @@ Tensor SessionCore::MakeTensor(const DevicePtr& device,
   if (handle.ok()) {
     tensor.handle_ = *std::move(handle);
   } else {
-    tensor.handle_ =
-        std::make_shared<TensorHandle>(HandleId(0), spec, device->place);
+    tensor.handle_ = std::make_shared<TensorHandle>(HandleId(0), spec,
+                                                    std::make_shared<Place>());
     tensor.handle_->Fail(handle.status());
   }
   return tensor;

@@ -1,7 +1,10 @@
 #ifndef FARHAND_CLIENT_SESSION_CORE_H_
 #define FARHAND_CLIENT_SESSION_CORE_H_
 
+#include <atomic>
+#include <deque>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -28,15 +31,26 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
  public:
   using Tensors = absl::InlinedVector<Tensor, 1>;
 
-  static absl::StatusOr<Session> Connect(ClusterSpec cluster,
-                                         GrpcWorkerCache::Options cache,
-                                         const ConnectOptions& options);
+  static absl::StatusOr<Session> Connect(const ClusterSpec& cluster,
+                                         const ConnectOptions& options,
+                                         GrpcWorkerCache::Options cache = {});
   ~SessionCore();
 
-  static Device Wrap(DevicePtr device) { return Device(std::move(device)); }
+  static Device Wrap(const DeviceInfo& device) {
+    return Device(device.shared_from_this());
+  }
 
-  const Topology& topology() const { return topology_; }
-  const std::vector<Device>& devices() const { return devices_; }
+  // As of now. Both last as long as the session.
+  const Topology& topology() const { return members_.load()->topology; }
+  const std::vector<Device>& devices() const {
+    return members_.load()->devices;
+  }
+
+  absl::StatusOr<std::vector<Device>> AddWorker(const std::string& address,
+                                                const std::string& job,
+                                                absl::Time deadline);
+  absl::Status RemoveWorker(const Device& device, absl::Time deadline)
+      ABSL_LOCKS_EXCLUDED(mu_);
 
   std::vector<WorkerStats> Stats(absl::Time deadline);
   void Close();
@@ -65,29 +79,47 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
   absl::StatusOr<HostTensor> Fetch(const Tensor& tensor, absl::Time deadline);
 
  private:
-  SessionCore(ClusterSpec cluster, GrpcWorkerCache::Options cache);
+  struct Members {
+    Topology topology;
+    std::vector<Device> devices;
+  };
+
+  SessionCore(const ClusterSpec& cluster, GrpcWorkerCache::Options cache);
+
+  // Makes members of workers that the cache has, and returns them.
+  absl::StatusOr<Topology> Join(absl::Span<const std::string> names,
+                                absl::Time deadline) ABSL_LOCKS_EXCLUDED(mu_);
+  void SetMembers(Topology topology) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  static std::vector<Device> WrapAll(absl::Span<const DevicePtr> devices);
 
   // This session's entry for a device, which may have come from another
   // session.
-  absl::StatusOr<const DevicePtr*> Resolve(const Device& device) const;
+  absl::StatusOr<const DeviceInfo*> Resolve(const Device& device) const;
 
   static Tensor Refused(absl::Status error);
   // A tensor with `handle`, or else one with that error and `spec`.
-  Tensor MakeTensor(const DevicePtr& device, absl::StatusOr<HandlePtr> handle,
+  Tensor MakeTensor(const DeviceInfo& device, absl::StatusOr<HandlePtr> handle,
                     const TensorSpec& spec);
 
-  absl::StatusOr<const DevicePtr*> Place(absl::Span<const Operand> inputs,
-                                         const Device* device) const;
+  // These take a device that the session has, or once had.
+  absl::StatusOr<Tensors> CallOn(std::string_view op,
+                                 absl::Span<const Operand> inputs,
+                                 const Attrs& attrs, const DeviceInfo* device,
+                                 absl::Time deadline = absl::InfiniteFuture());
+  Tensor FillOn(Shape shape, Scalar value, DType dtype,
+                const DeviceInfo& device);
+
+  const DeviceInfo* DefaultDevice(absl::Span<const Operand> inputs) const;
   static absl::InlinedVector<DType, 4> OperandDTypes(
       const OpDef& op, absl::Span<const Operand> inputs);
   // `input` as a tensor of `dtype` on `device`.
   Tensor Materialize(const Operand& input, DType dtype,
-                     const DevicePtr& device);
+                     const DeviceInfo& device);
 
   // The tensor itself if it is row-major, and else a copy that is.
   Tensor Packed(const Tensor& tensor,
                 absl::Time deadline = absl::InfiniteFuture());
-  Tensor Transfer(const Tensor& tensor, const DevicePtr& device,
+  Tensor Transfer(const Tensor& tensor, const DeviceInfo& device,
                   bool as_mirror);
   absl::StatusOr<HostTensor> FetchSmall(const Tensor& tensor,
                                         absl::Time deadline);
@@ -97,14 +129,17 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
   // First, so that it goes last: an embedded worker must not die on a thread of
   // `env_`.
   const std::shared_ptr<WorkerInterface> local_worker_;
+  const Credentials credentials_;
   GrpcWorkerEnv env_;
   GrpcWorkerCache cache_;
   const std::shared_ptr<MemoryPool> fetch_memory_;
+  const std::shared_ptr<Dispatcher> dispatcher_;
 
-  // Set by Connect().
-  Topology topology_;
-  std::vector<Device> devices_;
-  std::shared_ptr<Dispatcher> dispatcher_;
+  // Tensors and callers point into earlier members, so none is ever dropped.
+  Mutex mu_;
+  std::deque<Members> history_ ABSL_GUARDED_BY(mu_);
+  std::atomic<const Members*> members_;
+  std::atomic<int> workers_joined_ = 0;
 };
 
 }  // namespace farhand::internal

@@ -42,16 +42,32 @@ Tensor SessionCore::Apply(std::string_view op, absl::Span<const Operand> inputs,
 
 Tensor SessionCore::Fill(Shape shape, Scalar value, DType dtype,
                          const Device& device) {
+  const absl::StatusOr<const DeviceInfo*> resolved = Resolve(device);
+  return resolved.ok() ? FillOn(std::move(shape), value, dtype, **resolved)
+                       : Refused(WithContext("fill", resolved.status()));
+}
+
+Tensor SessionCore::FillOn(Shape shape, Scalar value, DType dtype,
+                           const DeviceInfo& device) {
   absl::StatusOr<Tensors> outputs =
-      Call("fill", {},
-           {{"shape", std::move(shape)}, {"value", value}, {"dtype", dtype}},
-           &device);
+      CallOn("fill", {},
+             {{"shape", std::move(shape)}, {"value", value}, {"dtype", dtype}},
+             &device);
   return outputs.ok() ? std::move(outputs->front()) : Refused(outputs.status());
 }
 
 absl::StatusOr<SessionCore::Tensors> SessionCore::Call(
     std::string_view name, absl::Span<const Operand> inputs, const Attrs& attrs,
-    const Device* wanted_device, absl::Time deadline) {
+    const Device* device, absl::Time deadline) {
+  const absl::StatusOr<const DeviceInfo*> resolved =
+      device != nullptr ? Resolve(*device) : nullptr;
+  if (!resolved.ok()) return WithContext(name, resolved.status());
+  return CallOn(name, inputs, attrs, *resolved, deadline);
+}
+
+absl::StatusOr<SessionCore::Tensors> SessionCore::CallOn(
+    std::string_view name, absl::Span<const Operand> inputs, const Attrs& attrs,
+    const DeviceInfo* wanted_device, absl::Time deadline) {
   FARHAND_ASSIGN_OR_RETURN(const OpDef* const op, FindOp(name));
   for (const Operand& input : inputs) {
     if (input.tensor() == nullptr || input.tensor()->session_.get() == this)
@@ -59,9 +75,8 @@ absl::StatusOr<SessionCore::Tensors> SessionCore::Call(
     if (input.tensor()->session_ == nullptr) return input.tensor()->status();
     return Invalid(name, ": its inputs belong to different sessions");
   }
-  const absl::StatusOr<const DevicePtr*> placed = Place(inputs, wanted_device);
-  if (!placed.ok()) return WithContext(name, placed.status());
-  const DevicePtr& device = **placed;
+  const DeviceInfo& device =
+      wanted_device != nullptr ? *wanted_device : *DefaultDevice(inputs);
 
   // Everything is checked before anything is issued.
   const absl::InlinedVector<DType, 4> dtypes = OperandDTypes(*op, inputs);
@@ -83,9 +98,8 @@ absl::StatusOr<SessionCore::Tensors> SessionCore::Call(
   if (!outputs.ok()) return WithContext(name, outputs.status());
 
   absl::InlinedVector<Tensor, 2> temporaries;
-  absl::InlinedVector<uint64_t, 4> ids;
-  absl::Status failure;
-  for (size_t i = 0; i < inputs.size() && failure.ok(); ++i) {
+  absl::InlinedVector<const TensorHandle*, 4> operands;
+  for (size_t i = 0; i < inputs.size(); ++i) {
     const Tensor* input = inputs[i].tensor();
     if (input == nullptr || input->device_ != &device ||
         input->dtype() != dtypes[i]) {
@@ -93,17 +107,12 @@ absl::StatusOr<SessionCore::Tensors> SessionCore::Call(
           &temporaries.emplace_back(Materialize(inputs[i], dtypes[i], device));
       if (input->session_ == nullptr) return WithContext(name, input->status());
     }
-    // A failed tensor may be unknown to the worker, so its error is passed on
-    // here.
-    failure = input->status();
-    ids.push_back(input->handle_->id().word());
+    operands.push_back(input->handle_.get());
+    if (!input->status().ok()) break;  // The op will only pass that on.
   }
   absl::StatusOr<Dispatcher::Handles> handles =
-      failure.ok()
-          ? dispatcher_->IssueOp(
-                *device, SignatureKey(*op, device->place->device, attrs), ids,
-                *outputs, deadline)
-          : failure;
+      dispatcher_->IssueOp(device, SignatureKey(*op, device.index, attrs),
+                           operands, *outputs, deadline);
 
   Tensors tensors;
   for (size_t i = 0; i < outputs->size(); ++i) {
@@ -117,16 +126,15 @@ absl::StatusOr<SessionCore::Tensors> SessionCore::Call(
   return tensors;
 }
 
-absl::StatusOr<const DevicePtr*> SessionCore::Place(
-    absl::Span<const Operand> inputs, const Device* device) const {
-  if (device != nullptr) return Resolve(*device);
-  const DevicePtr* first = nullptr;
+const DeviceInfo* SessionCore::DefaultDevice(
+    absl::Span<const Operand> inputs) const {
+  const DeviceInfo* first = nullptr;
   for (const Operand& input : inputs) {
     if (input.tensor() == nullptr) continue;
     if (!input.tensor()->shape().empty()) return input.tensor()->device_;
     if (first == nullptr) first = input.tensor()->device_;
   }
-  return first != nullptr ? first : &topology_.devices.front();
+  return first != nullptr ? first : topology().devices.front().get();
 }
 
 absl::InlinedVector<DType, 4> SessionCore::OperandDTypes(
@@ -159,9 +167,9 @@ absl::InlinedVector<DType, 4> SessionCore::OperandDTypes(
 }
 
 Tensor SessionCore::Materialize(const Operand& input, DType dtype,
-                                const DevicePtr& device) {
+                                const DeviceInfo& device) {
   if (input.tensor() == nullptr)
-    return Fill({}, input.scalar(), dtype, Wrap(device));
+    return FillOn({}, input.scalar(), dtype, device);
   // The mirror is of the tensor as it is, so that ops of any dtype share it.
   Tensor here = input.tensor()->device_ == &device
                     ? *input.tensor()

@@ -26,7 +26,8 @@ class TensorHandle;
 struct DeviceInfo;
 }  // namespace internal
 
-// A CPU or GPU of a worker. A cheap value; get one from a Session.
+// A CPU or GPU of a worker. A cheap value, which stays valid when the worker
+// restarts; get one from a Session.
 class Device {
  public:
   // Names no device.
@@ -56,8 +57,9 @@ class Device {
 // place. Ops on a failed tensor give tensors with the same error, so a program
 // need only check where it reads.
 //
-// Copies share the tensor, and the last one frees it. It keeps its session open
-// until Session::Close(). Use it from any thread, as you would a shared_ptr.
+// Copies share the tensor, and the last one frees it, or cancels it if it is
+// not ready and no wanted tensor depends on it. It keeps its session open until
+// Session::Close(). Use it from any thread, as you would a shared_ptr.
 class Tensor {
  public:
   // Holds nothing; using it is an error.
@@ -76,7 +78,8 @@ class Tensor {
   // Does not wait for it.
   Tensor To(const Device& device) const;
 
-  // Blocks until the tensor exists. After DeadlineExceeded it is still usable.
+  // Blocks until the tensor exists. After DeadlineExceeded, or Cancelled by a
+  // CancelScope, it is still usable.
   absl::Status Wait(absl::Duration timeout = absl::InfiniteDuration()) const;
 
   // The same, then brings its elements here.
@@ -90,8 +93,7 @@ class Tensor {
 
   // Null if it was refused at the call, or holds nothing.
   std::shared_ptr<internal::SessionCore> session_;
-  const std::shared_ptr<const internal::DeviceInfo>* device_ =
-      nullptr;  // In `session_`.
+  const internal::DeviceInfo* device_ = nullptr;  // In `session_`.
   std::shared_ptr<internal::TensorHandle> handle_;
   bool maybe_strided_ = false;
 };

@@ -1,8 +1,10 @@
 #include "client/topology.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_join.h"
 #include "base/errors.h"
 #include "base/future.h"
@@ -25,44 +27,66 @@ std::string ListSome(const std::vector<DevicePtr>& devices) {
 }  // namespace
 
 absl::StatusOr<Topology> Topology::Discover(GrpcWorkerCache& cache,
+                                            absl::Span<const std::string> names,
+                                            int first_index,
                                             absl::Time deadline) {
-  const std::vector<std::string> names = cache.ListWorkers();
-  if (names.empty()) return Invalid("no workers were given");
   std::vector<std::shared_ptr<Future<WorkerDevices>>> answers;
+  std::vector<Canceller> calls;
   for (const std::string& name : names) {
-    cache.ListDevices(name, deadline,
-                      [answer = answers.emplace_back(
-                           std::make_shared<Future<WorkerDevices>>())](
-                          absl::StatusOr<WorkerDevices> devices) {
-                        answer->Resolve(std::move(devices));
-                      });
+    calls.push_back(cache.ListDevices(
+        name, deadline,
+        [answer =
+             answers.emplace_back(std::make_shared<Future<WorkerDevices>>())](
+            absl::StatusOr<WorkerDevices> devices) {
+          answer->Resolve(std::move(devices));
+        }));
   }
+  const absl::Cleanup stop_asking = [&] {
+    for (const Canceller& cancel : calls) cancel();
+  };
 
-  Topology topology;
-  for (int index = 0; index < std::ssize(names); ++index) {
-    FARHAND_RETURN_IF_ERROR(answers[index]->Wait());
-    const auto& [description, device_names] = *answers[index]->result();
-    WorkerInfo& worker = topology.workers.emplace_back();
-    worker.name = names[index];
-    worker.address = cache.AddressOf(worker.name);
-    worker.peer_address = description.advertised_address().empty()
-                              ? worker.address
-                              : description.advertised_address();
-    worker.incarnation = description.incarnation();
-    worker.no_gpu_reason = description.no_gpu_reason();
-    FARHAND_ASSIGN_OR_RETURN(worker.calls, cache.GetWorker(worker.name));
+  Topology found;
+  for (int i = 0; i < std::ssize(names); ++i) {
+    FARHAND_RETURN_IF_ERROR(answers[i]->Wait());
+    const auto& [description, device_names] = *answers[i]->result();
+    FARHAND_ASSIGN_OR_RETURN(auto calls_to_it, cache.GetWorker(names[i]));
+    const WorkerInfo& worker =
+        *found.workers.emplace_back(std::make_shared<WorkerInfo>(
+            first_index + i, names[i], cache.AddressOf(names[i]),
+            static_cast<uint32_t>(device_names.size()),
+            absl::Milliseconds(description.lease_ms()),
+            description.no_gpu_reason(), std::move(calls_to_it)));
     if (device_names.empty()) return Invalid(worker.label(), " has no devices");
     for (int id = 0; id < description.devices_size(); ++id) {
-      topology.devices.push_back(std::make_shared<DeviceInfo>(DeviceInfo{
-          device_names[id], worker.address,
-          static_cast<int64_t>(description.devices(id).memory_limit()), index,
-          description.devices(id).type() == "GPU",
-          std::make_shared<Place>(Place{worker.name, worker.incarnation,
-                                        static_cast<uint32_t>(id)})}));
+      const auto device = std::make_shared<DeviceInfo>();
+      device->name = device_names[id];
+      device->address = worker.address;
+      device->memory_limit =
+          static_cast<int64_t>(description.devices(id).memory_limit());
+      device->worker = worker.index;
+      device->index = id;
+      device->is_gpu = description.devices(id).type() == "GPU";
+      found.devices.push_back(device);
     }
   }
-  std::ranges::stable_partition(topology.devices, &DeviceInfo::is_gpu);
-  return topology;
+  return Topology().With(found);
+}
+
+Topology Topology::With(const Topology& added) const {
+  Topology both = *this;
+  std::ranges::copy(added.workers, std::back_inserter(both.workers));
+  std::ranges::copy(added.devices, std::back_inserter(both.devices));
+  std::ranges::stable_partition(both.devices, &DeviceInfo::is_gpu);
+  return both;
+}
+
+Topology Topology::Without(int worker) const {
+  Topology rest = *this;
+  std::erase_if(rest.workers,
+                [&](const WorkerPtr& each) { return each->index == worker; });
+  std::erase_if(rest.devices,
+                [&](const DevicePtr& each) { return each->worker == worker; });
+  return rest;
 }
 
 absl::StatusOr<DevicePtr> Topology::Find(std::string_view name) const {
@@ -82,12 +106,12 @@ absl::StatusOr<DevicePtr> Topology::Find(std::string_view name) const {
   }
   if (first != nullptr) return first;
   const DeviceName wanted_worker = {wanted.job, wanted.task};
-  for (const WorkerInfo& worker : workers) {
-    if (wanted.type == "GPU" && !worker.no_gpu_reason.empty() &&
-        wanted_worker.Matches(*DeviceName::Parse(worker.name))) {
-      return absl::NotFoundError(
-          absl::StrCat("there is no device ", Quote(name), "; ", worker.label(),
-                       " has no GPU: ", worker.no_gpu_reason));
+  for (const WorkerPtr& worker : workers) {
+    if (wanted.type == "GPU" && !worker->no_gpu_reason.empty() &&
+        wanted_worker.Matches(*DeviceName::Parse(worker->name))) {
+      return absl::NotFoundError(absl::StrCat(
+          "there is no device ", Quote(name), "; ", worker->label(),
+          " has no GPU: ", worker->no_gpu_reason));
     }
   }
   return absl::NotFoundError(absl::StrCat("there is no device ", Quote(name),

@@ -1,9 +1,9 @@
 #include "device/device_resources_manager.h"
 
 #include <atomic>
+#include <mutex>
 #include <utility>
 
-#include "absl/base/call_once.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/memory/memory.h"
 #include "base/errors.h"
@@ -55,7 +55,7 @@ class DeviceResourcesManager::SharedDevice {
   }
 
   absl::StatusOr<std::unique_ptr<DeviceResources>> DealResources() {
-    absl::call_once(once_, [this] { built_ = Build(); });
+    std::call_once(once_, [this] { built_ = Build(); });
     FARHAND_RETURN_IF_ERROR(built_);
     const size_t turn = threads_served_++;
     return std::make_unique<DeviceResources>(
@@ -96,7 +96,7 @@ class DeviceResourcesManager::SharedDevice {
   std::atomic<size_t> threads_served_ = 0;
 
   // Written under `once_`.
-  absl::once_flag once_;
+  std::once_flag once_;
   absl::Status built_;
   std::shared_ptr<MemoryPool> memory_;
   std::vector<std::shared_ptr<Stream>> streams_;
@@ -211,10 +211,8 @@ absl::StatusOr<DeviceResources*> DeviceResourcesManager::ForThisThread(
   return resources;
 }
 
-int64_t DeviceResourcesManager::bytes_in_use() const {
-  int64_t bytes = 0;
-  for (const auto& device : devices_) bytes += device->bytes_in_use();
-  return bytes;
+int64_t DeviceResourcesManager::bytes_in_use(int device) const {
+  return devices_[device]->bytes_in_use();
 }
 
 const DeviceFacts& DeviceResourcesManager::facts(int device) const {

@@ -49,12 +49,10 @@ class DeviceResourcesManager {
 
   int64_t workspace_limit() const { return workspace_limit_; }
 
-  // On all devices together.
-  int64_t bytes_in_use() const;
-
   // These take a valid id, and build nothing.
   const DeviceFacts& facts(int device) const;
   int64_t memory_limit(int device) const;
+  int64_t bytes_in_use(int device) const;
   Copier* copier(int device) const;  // Null for the CPU.
 
  private:

@@ -1,6 +1,7 @@
 #ifndef FARHAND_KERNELS_KERNEL_H_
 #define FARHAND_KERNELS_KERNEL_H_
 
+#include <atomic>
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
@@ -22,12 +23,19 @@ struct KernelCall {
                : resources.memory().Allocate(bytes);
   }
 
+  bool IsCancelled() const {
+    return cancelled != nullptr && cancelled->load(std::memory_order_relaxed);
+  }
+
   const Attrs& attrs;
   absl::Span<const StridedTensor* const> inputs;
   absl::Span<const StridedTensor> outputs;
   DeviceResources& resources;      // The calling thread's.
   Reservation* scratch = nullptr;  // See ScratchBytes().
   Launch* launch = nullptr;        // On a GPU.
+  // Once this is set, nobody will read the outputs. A CPU kernel that can run
+  // for much longer than it takes to write them should then return early.
+  const std::atomic<bool>* cancelled = nullptr;
 };
 
 // Computes the outputs, or on a GPU starts to. It fails only over what is in

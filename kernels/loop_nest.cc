@@ -9,6 +9,10 @@ void Step(LoopNest::Offsets& offsets, const LoopNest::Loop& loop,
     offsets[i] += steps * loop.strides[i];
 }
 
+bool IsSet(const std::atomic<bool>* flag) {
+  return flag != nullptr && flag->load(std::memory_order_relaxed);
+}
+
 }  // namespace
 
 LoopNest::LoopNest(absl::Span<const int64_t> shape,
@@ -48,11 +52,12 @@ LoopNest::Offsets LoopNest::OffsetsAt(int64_t iteration) const {
   return offsets;
 }
 
-void LoopNest::ForEachRow(absl::FunctionRef<void(const Offsets&)> row) const {
+void LoopNest::ForEachRow(absl::FunctionRef<void(const Offsets&)> row,
+                          const std::atomic<bool>* stop) const {
   if (iterations() == 0) return;
   Shape index(loops_.size() - 1, 0);
   Offsets offsets = {};
-  while (true) {
+  while (!IsSet(stop)) {
     row(offsets);
     size_t level = index.size();
     for (; level > 0 && ++index[level - 1] == loops_[level - 1].size; --level) {
@@ -63,11 +68,15 @@ void LoopNest::ForEachRow(absl::FunctionRef<void(const Offsets&)> row) const {
   }
 }
 
-void LoopNest::ForEach(absl::FunctionRef<void(const Offsets&)> visit) const {
-  ForEachRow([&](Offsets offsets) {
-    for (int64_t i = 0; i < inner().size; ++i, Step(offsets, inner(), 1))
-      visit(offsets);
-  });
+void LoopNest::ForEach(absl::FunctionRef<void(const Offsets&)> visit,
+                       const std::atomic<bool>* stop) const {
+  ForEachRow(
+      [&](Offsets offsets) {
+        for (int64_t i = 0; i < inner().size && !IsSet(stop);
+             ++i, Step(offsets, inner(), 1))
+          visit(offsets);
+      },
+      stop);
 }
 
 }  // namespace farhand::internal

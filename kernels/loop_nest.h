@@ -2,6 +2,7 @@
 #define FARHAND_KERNELS_LOOP_NEST_H_
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -54,11 +55,13 @@ class LoopNest {
   Offsets OffsetsAt(int64_t iteration) const;
 
   // Calls `row` at the start of each run of the inner loop, if there are any
-  // iterations at all.
-  void ForEachRow(absl::FunctionRef<void(const Offsets&)> row) const;
+  // iterations at all. Returns early once `stop` is set.
+  void ForEachRow(absl::FunctionRef<void(const Offsets&)> row,
+                  const std::atomic<bool>* stop = nullptr) const;
 
-  // Calls `visit` for every iteration.
-  void ForEach(absl::FunctionRef<void(const Offsets&)> visit) const;
+  // Likewise calls `visit` for every iteration.
+  void ForEach(absl::FunctionRef<void(const Offsets&)> visit,
+               const std::atomic<bool>* stop = nullptr) const;
 
  private:
   absl::InlinedVector<Loop, 4> loops_ = {Loop{1, {}}};

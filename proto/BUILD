@@ -1,11 +1,11 @@
 # The wire protocol.
 
 load("//third_party:cc.bzl", "farhand_library")
-load("//third_party:proto.bzl", "cc_grpc_proto")
+load("//third_party:proto.bzl", "cc_proto")
 
 package(default_visibility = ["//:above_proto"])
 
-cc_grpc_proto(
+cc_proto(
     name = "worker",
     src = "worker.proto",
 )
@@ -19,7 +19,12 @@ farhand_library(
     ],
 )
 
-cc_grpc_proto(
+cc_proto(
     name = "health",
     src = "health.proto",
+)
+
+cc_proto(
+    name = "reflection",
+    src = "reflection.proto",
 )

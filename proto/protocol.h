@@ -8,6 +8,7 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "proto/worker.pb.h"  // IWYU pragma: export
 
 namespace farhand::internal {
@@ -17,7 +18,10 @@ inline constexpr uint32_t kMaxProtocolVersion = 1;
 
 // A tensor up to this size travels inside the op stream or a peer stream.
 inline constexpr int64_t kMaxInlineBytes = 64 << 10;
-inline constexpr int kMaxMessageBytes = 16 << 20;
+inline constexpr int kMaxMessageBytes = 2 << 20;
+// Of each name in a Hello or a Peer, and of Hello.peer_roots.
+inline constexpr size_t kMaxNameBytes = 300;
+inline constexpr size_t kMaxRootsBytes = 1 << 20;
 inline constexpr size_t kMaxErrorBytes = 2048;
 inline constexpr uint64_t kSignatureSlots = 4096;
 // The source of a receive that the client fills. Peers count from 1.
@@ -47,6 +51,14 @@ struct Credit {
   int64_t ops = 0;
   int64_t bytes = 0;
 };
+
+// What a client may leave unfinished on any worker.
+inline constexpr Credit kWindow = {.ops = 16 << 10, .bytes = 16 << 20};
+
+inline constexpr absl::Duration kDefaultLease = absl::Seconds(30);
+// Both ends measure silence by counting the ticks of a timer. So a process that
+// was itself stopped for a while does not blame the other end.
+inline constexpr int kTicksInLease = 16;
 
 inline void EncodeError(const absl::Status& status, v1::Error* error) {
   error->set_code(status.raw_code());

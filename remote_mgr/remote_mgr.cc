@@ -101,9 +101,8 @@ absl::StatusOr<HandlePtr> RemoteMgr::Deserialize(
   FARHAND_RETURN_IF_ERROR(spec.Validate());
   auto handle = std::make_shared<TensorHandle>(
       id, std::move(spec),
-      std::make_shared<Place>(Place{serialized.task_name(),
-                                    serialized.incarnation(),
-                                    serialized.device()}));
+      std::make_shared<Place>(serialized.task_name(), serialized.incarnation(),
+                              serialized.device()));
   handle->Confirm();
   return handle;
 }
@@ -125,6 +124,14 @@ void RemoteMgr::Close(const absl::Status& reason) {
 int64_t RemoteMgr::size() const {
   ReaderMutexLock lock(mu_);
   return std::ssize(handles_);
+}
+
+std::vector<HandlePtr> RemoteMgr::All() const {
+  std::vector<HandlePtr> all;
+  ReaderMutexLock lock(mu_);
+  all.reserve(handles_.size());
+  for (const auto& [id, handle] : handles_) all.push_back(handle);
+  return all;
 }
 
 absl::Status RemoteMgr::Missing(HandleId id) const {

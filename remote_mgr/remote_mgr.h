@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
@@ -63,6 +64,7 @@ class RemoteMgr : public std::enable_shared_from_this<RemoteMgr> {
   void Close(const absl::Status& reason) ABSL_LOCKS_EXCLUDED(mu_);
 
   int64_t size() const ABSL_LOCKS_EXCLUDED(mu_);
+  std::vector<HandlePtr> All() const ABSL_LOCKS_EXCLUDED(mu_);
 
  private:
   using Table = absl::flat_hash_map<HandleId, HandlePtr>;

@@ -1,6 +1,7 @@
 #ifndef FARHAND_REMOTE_MGR_TENSOR_HANDLE_H_
 #define FARHAND_REMOTE_MGR_TENSOR_HANDLE_H_
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -18,15 +19,19 @@
 
 namespace farhand::internal {
 
-// One device, on one run of one worker.
+// One device, in one session on one run of one worker.
 struct Place {
   bool SameDevice(const Place& other) const {
     return device == other.device && worker == other.worker;
   }
 
   std::string worker;  // "/job:worker/task:1"
-  uint64_t incarnation = 0;
+  // In the client, 0 until the worker has said; that is before it confirms any
+  // handle.
+  std::atomic<uint64_t> incarnation = 0;
   uint32_t device = 0;  // Its index on the worker.
+  // If set, it fails when all tensors there are lost, ready or not.
+  std::shared_ptr<const Completion> lost;
 };
 using PlacePtr = std::shared_ptr<const Place>;
 
@@ -65,9 +70,12 @@ class TensorHandle {
 
   Future<Content>& content() { return content_; }
   bool pending() const { return !content_.resolved(); }
-  // OK unless it has failed.
+  // OK unless it has failed, or its place is lost.
   absl::Status status() const {
-    return pending() ? absl::OkStatus() : content_.result().status();
+    if (content_.failed()) return content_.result().status();
+    return place_->lost != nullptr && place_->lost->resolved()
+               ? place_->lost->result().status()
+               : absl::OkStatus();
   }
 
   // Null unless it is ready, and in this process.

@@ -38,12 +38,14 @@ farhand_library(
     name = "npy",
     srcs = [
         "file.cc",
-        "file.h",
         "npy.cc",
         "npy_header.cc",
         "npy_header.h",
     ],
-    hdrs = ["npy.h"],
+    hdrs = [
+        "file.h",
+        "npy.h",
+    ],
     deps = [
         ":tensor",
         "//base:errors",

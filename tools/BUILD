@@ -32,6 +32,7 @@ cc_binary(
         "//base:errors",
         "//tools/bench",
         "//tools/selftest",
+        "//tools/status",
         "//worker_cache:cluster_spec",
     ],
 )
@@ -92,5 +93,16 @@ farhand_library(
         ":program",
         "//client:daemon",
         "//client:farhand",
+    ],
+)
+
+farhand_library(
+    name = "self_signed",
+    srcs = ["self_signed.cc"],
+    hdrs = ["self_signed.h"],
+    visibility = ["//:above_tools"],
+    deps = [
+        "//client:session",
+        "@conda//:crypto",
     ],
 )

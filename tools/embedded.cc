@@ -11,9 +11,8 @@ absl::StatusOr<Session> ConnectEmbedded(const EmbeddedOptions& options) {
       auto worker, internal::NewEmbeddedWorker(
                        {.devices = {.memory_limit = options.memory_limit}}));
   return internal::SessionCore::Connect(
-      {},
-      {.local_worker = std::move(worker), .local_name = "/job:worker/task:0"},
-      {});
+      {}, {},
+      {.local_worker = std::move(worker), .local_name = "/job:worker/task:0"});
 }
 
 }  // namespace farhand

@@ -19,14 +19,32 @@
 
 using farhand::internal::ByteSize;
 using farhand::internal::DeviceOptions;
+using farhand::internal::WorkerOptions;
 
 ABSL_FLAG(std::string, listen, farhand::internal::ServerOptions().listen,
           "HOST:PORT to serve on; port 0 picks one");
 ABSL_FLAG(std::string, advertise, "",
           "HOST:PORT at which other workers reach this one; by default, as the "
           "client does");
+ABSL_FLAG(std::string, token_file, "",
+          "a file with the token that clients and peers must present");
+ABSL_FLAG(std::string, tls_cert, "",
+          "serve and dial with TLS, presenting this PEM certificate chain");
+ABSL_FLAG(std::string, tls_key, "", "the PEM private key of --tls_cert");
+ABSL_FLAG(
+    std::string, tls_ca, "",
+    "require client certificates, signed by one of these PEM certificates");
 ABSL_FLAG(bool, insecure, false,
-          "serve off loopback, to anyone who can connect");
+          "serve off loopback without TLS plus a token or client certificates");
+ABSL_FLAG(absl::Duration, lease, WorkerOptions().lease,
+          "how long a silent client keeps its tensors, and how long clients "
+          "wait for this worker if it is silent");
+ABSL_FLAG(std::string, metrics_listen, "",
+          "HOST:PORT on which to serve Prometheus metrics");
+ABSL_FLAG(int64_t, max_sessions, WorkerOptions().max_sessions,
+          "the most sessions at once");
+ABSL_FLAG(int64_t, max_handles, WorkerOptions().max_handles,
+          "the most handles in each session");
 ABSL_FLAG(std::optional<ByteSize>, memory_limit, std::nullopt,
           "the most that tensors may hold on each device, such as 4GiB; by "
           "default 80% of its memory");
@@ -62,6 +80,7 @@ void CatchStopSignals() {
 absl::StatusOr<ServerOptions> OptionsFromFlags() {
   ServerOptions options = {
       .listen = absl::GetFlag(FLAGS_listen),
+      .metrics_listen = absl::GetFlag(FLAGS_metrics_listen),
       .insecure = absl::GetFlag(FLAGS_insecure),
       .completion_queues = absl::GetFlag(FLAGS_completion_queues),
       .worker = {.threads = absl::GetFlag(FLAGS_threads),
@@ -73,8 +92,21 @@ absl::StatusOr<ServerOptions> OptionsFromFlags() {
                              .initial_memory =
                                  absl::GetFlag(FLAGS_initial_memory).bytes,
                              .workspace_limit =
-                                 absl::GetFlag(FLAGS_workspace_limit).bytes}},
+                                 absl::GetFlag(FLAGS_workspace_limit).bytes},
+                 .lease = absl::GetFlag(FLAGS_lease),
+                 .max_sessions = absl::GetFlag(FLAGS_max_sessions),
+                 .max_handles = absl::GetFlag(FLAGS_max_handles)},
   };
+  if (options.worker.lease < absl::Milliseconds(100) ||
+      options.worker.lease > absl::Hours(24))
+    return Invalid("--lease must be from 100ms to 24h");
+  if (options.worker.max_sessions < 1 || options.worker.max_handles < 1)
+    return Invalid("--max_sessions and --max_handles must be at least 1");
+  FARHAND_ASSIGN_OR_RETURN(
+      options.worker.credentials,
+      Credentials::Load(
+          {absl::GetFlag(FLAGS_token_file), absl::GetFlag(FLAGS_tls_ca),
+           absl::GetFlag(FLAGS_tls_cert), absl::GetFlag(FLAGS_tls_key)}));
   constexpr int kMaxThreads = 1024;
   for (const int count : {options.completion_queues, options.worker.threads}) {
     if (count < 0 || count > kMaxThreads)
@@ -97,7 +129,10 @@ absl::Status Serve(const std::vector<std::string>& arguments) {
   FARHAND_ASSIGN_OR_RETURN(const ServerOptions options, OptionsFromFlags());
   FARHAND_ASSIGN_OR_RETURN(const std::unique_ptr<Server> server,
                            Server::Start(options));
-  std::cout << "listening on " << server->address() << '\n' << std::flush;
+  std::cout << "listening on " << server->address() << '\n';
+  if (!options.metrics_listen.empty())
+    std::cout << "metrics on " << server->metrics_address() << '\n';
+  std::cout << std::flush;
 
   TEMP_FAILURE_RETRY(sem_wait(&stop_requested));
   // A kernel cannot be interrupted, and nobody wants its result any more.

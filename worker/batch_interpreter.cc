@@ -16,7 +16,7 @@ constexpr int64_t kMaxTasks = 1 << 20;
 
 // By v1::EntryKind.
 constexpr std::array<size_t, v1::EntryKind_ARRAYSIZE> kFewestOperands = {
-    0, 2, 2, 1, 4, 3, 1, 2, 1, 3};
+    0, 2, 2, 1, 4, 3, 1, 2, 1, 3, 1};
 
 absl::StatusOr<TensorSpec> DecodeSpec(uint64_t dtype_number,
                                       absl::Span<const uint64_t> dimensions) {
@@ -37,12 +37,18 @@ absl::Status BatchInterpreter::Apply(v1::RunRequest& batch) {
     for (const v1::Peer& peer : batch.peers())
       RejectUnlessOk(outbox_.AddPeer(peer));
     FARHAND_RETURN_IF_ERROR(ApplyEntries(batch));
+    if (const int64_t limit = session_.worker.options.max_handles;
+        session_.handles->size() > limit) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat("the client overran its limit of ", limit, " handles"));
+    }
     inbox_.Reached(last_op_id_);
     for (v1::Delivery& delivery : *batch.mutable_deliveries())
-      RejectUnlessOk(inbox_.Deliver(std::move(delivery)));
+      RejectUnlessOk(
+          inbox_.Deliver(std::move(delivery), Inbox::Sender::kClient));
     for (const v1::LostPeer& lost : batch.lost_peers()) {
       inbox_.Fail(lost.slot(), DecodeError(lost.error()));
-      outbox_.Fail(lost.slot(), DecodeError(lost.error()));
+      outbox_.RemovePeer(lost.slot());
     }
   }
   session_.replier.Acknowledge(last_sequence_);
@@ -56,9 +62,9 @@ absl::Status BatchInterpreter::ApplyEntries(const v1::RunRequest& batch) {
     const uint64_t count = rest[0] >> kEntryKindBits;
     rest.remove_prefix(1);
     if (count > rest.size()) {
-      session_.replier.Reject(Invalid("an entry claims ", count,
-                                      " operands, but its batch has ",
-                                      rest.size(), " left"));
+      RejectUnlessOk(Invalid("an entry claims ", count,
+                             " operands, but its batch has ", rest.size(),
+                             " left"));
       break;
     }
     RejectUnlessOk(ApplyEntry(kind, rest.first(count), batch));
@@ -90,11 +96,17 @@ absl::Status BatchInterpreter::ApplyEntry(int kind, Operands operands,
     case v1::OP:
       return Op(operands);
     case v1::RELEASE:
-      return session_.handles->Delete(HandleId::FromWord(operands[0]));
+      FARHAND_RETURN_IF_ERROR(
+          session_.handles->Delete(HandleId::FromWord(operands[0])));
+      session_.executor.Released(HandleId::FromWord(operands[0]));
+      break;
     case v1::RECEIVE:
       return Receive(operands);
     case v1::SEND:
       return outbox_.Send(Find(operands[0]), operands[1], operands[2]);
+    case v1::END_SEND:
+      outbox_.EndSend(operands[0]);
+      break;
     case v1::COPY:
       FARHAND_RETURN_IF_ERROR(Claim(operands[0], Credit::ForOp(1)));
       return SubmitLocalCopy(session_, operands[0], Find(operands[1]),
@@ -115,7 +127,9 @@ absl::Status BatchInterpreter::ApplyEntry(int kind, Operands operands,
 }
 
 void BatchInterpreter::RejectUnlessOk(const absl::Status& status) {
-  if (!status.ok()) session_.replier.Reject(status);
+  if (status.ok()) return;
+  session_.worker.counters->Count(ErrorKind::kProtocol);
+  session_.replier.Reject(status);
 }
 
 absl::Status BatchInterpreter::Define(Operands operands,

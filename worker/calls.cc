@@ -61,10 +61,10 @@ class RunCall final : public SessionCall<v1::RunRequest, v1::RunResponse> {
   void OnFirstRequest(WorkerSession& /*session*/,
                       v1::RunRequest /*hello*/) override {}
   void OnRequest(WorkerSession& session, v1::RunRequest&& batch) override {
-    session.Apply(std::move(batch), responses()->HoldReads());
+    session.Apply(responses(), std::move(batch));
   }
-  void OnEnd(WorkerSession& session, const absl::Status& status) override {
-    session.Close(status);
+  void OnEnd(WorkerSession& session, const absl::Status& /*status*/) override {
+    session.Detach(responses());
   }
 };
 
@@ -86,7 +86,8 @@ class PushCall final : public SessionCall<v1::PushRequest, v1::PushResponse> {
                           const absl::StatusOr<Inbox*>& inbox) mutable {
       if (!inbox.ok()) return responses->Close(inbox.status());
       for (v1::Delivery& delivery : *push.mutable_deliveries()) {
-        if (absl::Status taken = (*inbox)->Deliver(std::move(delivery));
+        if (absl::Status taken =
+                (*inbox)->Deliver(std::move(delivery), Inbox::Sender::kPeer);
             !taken.ok())
           return responses->Close(std::move(taken));
       }
@@ -108,9 +109,9 @@ class WriteCall final
     receive_ = first.receive();
     return sessions.Find(first.destination());
   }
-  void OnFirstRequest(WorkerSession& session,
-                      v1::WriteRequest /*offer*/) override {
-    Step(session, &Inbox::Offer);
+  void OnFirstRequest(WorkerSession& session, v1::WriteRequest offer) override {
+    Step(session, &Inbox::Offer,
+         offer.from_peer() ? Inbox::Sender::kPeer : Inbox::Sender::kClient);
   }
   void OnRequest(WorkerSession& session, v1::WriteRequest&& request) override {
     Step(session, &Inbox::AddChunk, std::move(*request.mutable_chunk()));

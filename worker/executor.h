@@ -1,14 +1,19 @@
 #ifndef FARHAND_WORKER_EXECUTOR_H_
 #define FARHAND_WORKER_EXECUTOR_H_
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <list>
 #include <memory>
+#include <string>
 #include <utility>
+#include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
+#include "absl/types/span.h"
 #include "device/memory_pool.h"
 #include "proto/protocol.h"
 #include "remote_mgr/tensor_handle.h"
@@ -27,6 +32,8 @@ class Task {
     Inputs inputs;                 // Each is ready or has failed.
     MemoryPool* memory = nullptr;  // If set, BytesNeeded() are reserved there.
     bool be_oldest = false;        // Every earlier task has finished.
+    // It only reports on its inputs, and is no reason to compute them.
+    bool only_observes = false;
   };
 
   Task(const Task&) = delete;
@@ -45,15 +52,23 @@ class Task {
   // ready.
   virtual int64_t BytesNeeded() const { return 0; }
 
-  // The session is closing: if it has started, it should finish soon.
+  // cancelled() has become true: if it has started, it should finish soon. It
+  // may do so at once, but must not finish any other task.
   virtual void Cancel() {}
+
+  // For operators: what it is, and once it has started, what it is doing.
+  virtual std::string Name() const = 0;
+  virtual std::string Activity() const { return "is running"; }
 
   // Destroys this task.
   void Finish();
 
-  // Why it must not run: an input failed, or the session is closing. These are
-  // root causes, to be passed on as they are.
+  // Why it must not run: an input failed, or it is cancelled. These are root
+  // causes, to be passed on as they are.
   absl::Status InheritedError() const;
+
+  // Nobody wants it, or the session is closing. Any thread may read this.
+  const std::atomic<bool>& cancelled() const { return cancelled_; }
 
   const Inputs& inputs() const { return needs_.inputs; }
   Executor& executor() const { return *executor_; }
@@ -70,6 +85,10 @@ class Task {
   Executor* executor_ = nullptr;
   std::list<std::unique_ptr<Task>>::iterator position_;
   int unmet_needs_ = 0;
+  uint64_t op_id_ = 0;  // Of its outputs, if it has any.
+  // Its outputs that are not released, and their uses as inputs.
+  int64_t wants_ = 0;
+  std::atomic<bool> cancelled_ = false;
   int64_t run_ahead_bytes_ = 0;
 };
 
@@ -87,7 +106,16 @@ class Executor {
   // The work that one turn may do, in element operations: about a millisecond.
   static constexpr double kTurnBudget = 1 << 19;
 
-  void Submit(std::unique_ptr<Task> task);
+  // A task with `outputs` is cancelled once each has been released, and every
+  // task that took one has been cancelled.
+  void Submit(std::unique_ptr<Task> task,
+              absl::Span<const HandlePtr> outputs = {});
+
+  // Says that a handle has left the table.
+  void Released(HandleId id);
+
+  // Also cancels what only `task` wanted.
+  void Cancel(Task& task);
 
   // Returns the credit of an entry that needed no task.
   void Skip(Credit credit) { finished_ = finished_ + credit; }
@@ -100,8 +128,11 @@ class Executor {
   // budget is spent.
   bool Advance();
 
-  // Makes InheritedError() fail from now on, so that every task drains.
+  // Cancels every task.
   void Abort(absl::Status reason);
+
+  // A sentence each, for operators.
+  std::vector<std::string> DescribeOldest(size_t count) const;
 
   int64_t num_tasks() const { return std::ssize(tasks_); }
   Credit unfinished() const { return unfinished_; }
@@ -110,6 +141,8 @@ class Executor {
  private:
   friend class Task;
 
+  Task* ProducerOf(HandleId id) const;
+  std::string DescribeWait(const Task& task) const;
   void ReserveInOrder();
   void Satisfy(Task& task);
   void WakeIfWaitingToBeOldest();
@@ -118,6 +151,7 @@ class Executor {
   std::list<std::unique_ptr<Task>> tasks_;  // In issue order.
   std::deque<Task*> awaiting_memory_;       // Likewise.
   std::deque<Task*> startable_;
+  absl::flat_hash_map<uint64_t, Task*> producers_;  // By op id.
   // Reserved by unfinished tasks that were not the oldest at the time.
   int64_t run_ahead_bytes_ = 0;
   double budget_ = kTurnBudget;

@@ -1,85 +1,153 @@
 #include "worker/grpc_service.h"
 
-#include <concepts>
-#include <functional>
 #include <utility>
 
+#include "absl/strings/strip.h"
+#include "base/errors.h"
+#include "base/version.h"
+#include "grpcpp/generic/async_generic_service.h"
 #include "grpcpp/server_builder.h"
-#include "proto/health.grpc.pb.h"
-#include "proto/worker.grpc.pb.h"
+#include "worker/reflection.h"
+#include "worker/replier.h"
 #include "worker_cache/grpc_stream.h"
 
 namespace farhand::internal {
 namespace {
 
-// Raw, so that all methods share one stream class and its zero-copy codec.
-using RawService =
-    v1::Worker::WithRawMethod_Describe<v1::Worker::WithRawMethod_Run<
-        v1::Worker::WithRawMethod_Push<v1::Worker::WithRawMethod_Write<
-            v1::Worker::WithRawMethod_Read<v1::Worker::Service>>>>>;
-
-// gRPC's own health service polls on threads of its own, which then take the
-// sockets' events from ours and halve the speed of transfers.
-namespace health = ::grpc::health::v1;
-using RawHealth = health::Health::WithRawMethod_Check<health::Health::Service>;
-
-// Fetches take no credit, so this is all that bounds their answers.
-constexpr size_t kMostUnreadBytes = 128 << 20;
-
 struct Listener {
-  grpc::ServerCompletionQueue* server_queue() const {
-    return static_cast<grpc::ServerCompletionQueue*>(queue->get());
-  }
-
-  RawService& service;
-  RawHealth& health;
-  WorkerInterface& worker;
-  std::shared_ptr<const Completion> fault;
+  grpc::AsyncGenericService& service;
+  GrpcService::Handlers handlers;
   std::shared_ptr<PolledQueue> queue;
 };
 
-grpc::Status ToGrpc(const absl::Status& status) {
-  return grpc::Status(static_cast<grpc::StatusCode>(status.code()),
-                      std::string(status.message()));
+SinkPtr<v1::DescribeRequest> ServeDescribe(
+    WorkerInterface& worker, SinkPtr<v1::DescribeResponse> responses) {
+  worker.Describe(absl::InfiniteFuture(),
+                  [responses = std::move(responses)](
+                      absl::StatusOr<v1::DescribeResponse> description) {
+                    if (description.ok()) responses->Send(*description);
+                    responses->Close(description.status());
+                  });
+  return IgnoringSink<v1::DescribeRequest>();
 }
 
-// The worker's end of a stream.
+// The server's end of a call. On the wire, a call of any kind is a stream.
 class ServerStream final : public GrpcStream,
                            public std::enable_shared_from_this<ServerStream> {
  public:
-  // Keeps one request for the method outstanding.
-  template <auto kRequest, typename Request, typename Response>
-  static void Listen(const Listener& listener,
-                     SinkPtr<Request> (WorkerInterface::*open)(
-                         SinkPtr<Response>, absl::Time)) {
-    const auto stream = std::make_shared<ServerStream>(listener.queue);
-    if (!listener.queue->Register(stream)) return;
-    if constexpr (!std::same_as<Response, v1::ReadResponse>)
-      stream->LimitBacklog(kMostUnreadBytes);
-    stream->on_accepted_ = [listener, open](ServerStream& accepted) {
-      Listen<kRequest>(listener, open);
-      accepted.DeliverTo(
-          (listener.worker.*open)(SinkFor<Response>(accepted.weak_from_this()),
-                                  absl::InfiniteFuture()));
-    };
-    (listener.service.*kRequest)(
-        &stream->context_, &stream->stream_, listener.server_queue(),
-        listener.server_queue(), stream->accept_tag_.Arm());
+  // Waits for one call, and when that comes, for the next.
+  static void Listen(const std::shared_ptr<const Listener>& listener) {
+    const auto stream = std::make_shared<ServerStream>(listener);
+    if (!listener->queue->Register(stream)) return;
+    auto* const queue =
+        static_cast<grpc::ServerCompletionQueue*>(listener->queue->get());
+    stream->context_.AsyncNotifyWhenDone(stream->done_tag_.Arm());
+    listener->service.RequestCall(&stream->context_, &stream->stream_, queue,
+                                  queue, stream->accept_tag_.Arm());
   }
 
-  explicit ServerStream(std::shared_ptr<PolledQueue> queue)
-      : GrpcStream(std::move(queue)) {}
+  explicit ServerStream(std::shared_ptr<const Listener> listener)
+      : GrpcStream(listener->queue), listener_(std::move(listener)) {}
 
   // The server shuts down before its queues, and that cancels its calls.
   void Cancel() override {}
 
  private:
+  // What it means when the caller closes its half.
+  enum class HalfClose : uint8_t { kCancels, kFinishes, kIsIgnored };
+
   void OnAccepted(bool ok) {
     if (!ok) return queue().Unregister(this);
-    on_accepted_(*this);
-    Open(true);
+    until_done_ = shared_from_this();
+    Listen(listener_);
+    absl::Status routed = Route();
+    const bool refused = !routed.ok();
+    if (refused) {
+      DeliverTo(IgnoringSink<v1::DescribeRequest>());
+      End(std::move(routed));
+    }
+    Open(!refused);  // A stranger's messages are never read.
   }
 
+  void OnDone() {
+    const std::shared_ptr<ServerStream> self = std::move(until_done_);
+    GrpcStream::OnReadsEnded();
+  }
+
+  absl::Status Route() {
+    const GrpcService::Handlers& handlers = listener_->handlers;
+    std::string_view method = context_.method();
+    if (absl::ConsumePrefix(&method, "/farhand.v1.Worker/")) {
+      FARHAND_RETURN_IF_ERROR(Authenticate());
+      if (RouteToWorker(method, handlers.worker)) return absl::OkStatus();
+    } else if (absl::ConsumePrefix(&method, "/grpc.health.v1.Health/") &&
+               (method == "Check" || method == "Watch")) {
+      half_close_ = HalfClose::kIsIgnored;
+      DeliverTo(
+          handlers.health->Serve(Responses<Health::Response>(kSmallBacklog),
+                                 /*watch=*/method == "Watch"));
+      return absl::OkStatus();
+    } else if (method.starts_with("/grpc.reflection.v1") &&
+               method.ends_with(".ServerReflection/ServerReflectionInfo")) {
+      half_close_ = HalfClose::kFinishes;
+      DeliverTo(ServeReflection(
+          Responses<grpc::reflection::v1::ServerReflectionResponse>(
+              kSmallBacklog)));
+      return absl::OkStatus();
+    }
+    return absl::UnimplementedError(absl::StrCat(
+        "Farhand ", kRelease, " has no method ", Quote(context_.method())));
+  }
+
+  bool RouteToWorker(std::string_view method, WorkerInterface& worker) {
+    constexpr absl::Time kNever = absl::InfiniteFuture();
+    if (method == "Run") {
+      DeliverTo(worker.Run(Responses<v1::RunResponse>(), kNever));
+    } else if (method == "Push") {
+      DeliverTo(worker.Push(Responses<v1::PushResponse>(), kNever));
+    } else if (method == "Write") {
+      DeliverTo(worker.Write(Responses<v1::WriteResponse>(), kNever));
+    } else if (method == "Read") {
+      // Chunks only borrow their bytes.
+      DeliverTo(worker.Read(Responses<v1::ReadResponse>(SIZE_MAX), kNever));
+    } else if (method == "Inspect") {
+      half_close_ = HalfClose::kIsIgnored;
+      DeliverTo(worker.Inspect(Responses<v1::InspectResponse>(), kNever));
+    } else if (method == "Describe") {
+      DeliverTo(ServeDescribe(worker, Responses<v1::DescribeResponse>()));
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  absl::Status Authenticate() const {
+    const GrpcService::Handlers& handlers = listener_->handlers;
+    if (handlers.token.empty()) return absl::OkStatus();
+    const auto& headers = context_.client_metadata();
+    const auto header =
+        headers.find({kTokenHeader.data(), kTokenHeader.size()});
+    std::string_view token;
+    if (header != headers.end())
+      token = {header->second.data(), header->second.size()};
+    const bool given = absl::ConsumePrefix(&token, kTokenScheme);
+    if (given && SameSecret(token, handlers.token)) return absl::OkStatus();
+    handlers.worker.counters().Count(ErrorKind::kAuthentication);
+    return absl::UnauthenticatedError(
+        given ? "the token is wrong"
+              : "the worker needs a token; see FARHAND_TOKEN");
+  }
+
+  template <typename Response>
+  SinkPtr<Response> Responses(size_t most_unread = kMostUnreadBytes) {
+    LimitBacklog(most_unread);
+    return SinkFor<Response>(weak_from_this());
+  }
+
+  void OnReadsEnded() override {
+    if (half_close_ == HalfClose::kFinishes) End(absl::OkStatus());
+    if (half_close_ == HalfClose::kCancels) GrpcStream::OnReadsEnded();
+  }
   void Close(absl::Status status) override { End(std::move(status)); }
   void StartRead(grpc::ByteBuffer* bytes, void* tag) override {
     stream_.Read(bytes, tag);
@@ -88,119 +156,47 @@ class ServerStream final : public GrpcStream,
     stream_.Write(bytes, tag);
   }
   void StartFinish(const absl::Status& status, void* tag) override {
-    stream_.Finish(ToGrpc(status), tag);
+    stream_.Finish(grpc::Status(static_cast<grpc::StatusCode>(status.code()),
+                                std::string(status.message())),
+                   tag);
   }
   absl::Status FinalStatus() override {
     return absl::CancelledError("the stream has ended");
   }
 
-  std::function<void(ServerStream&)> on_accepted_;
+  // For the services that anyone may call.
+  static constexpr size_t kSmallBacklog = 256 << 10;
+
+  const std::shared_ptr<const Listener> listener_;
+  HalfClose half_close_ = HalfClose::kCancels;
+  std::shared_ptr<ServerStream> until_done_;
   QueueTag accept_tag_{[this](bool ok) { OnAccepted(ok); }};
-  grpc::ServerContext context_;
-  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{
-      &context_};
-};
-
-// A call with one request and one response.
-class UnaryCall final : public PolledQueue::Activity {
- public:
-  static void ListenForDescribe(const Listener& listener) {
-    Listen(listener, listener.service, &RawService::RequestDescribe,
-           &UnaryCall::Describe);
-  }
-  static void ListenForCheck(const Listener& listener) {
-    Listen(listener, listener.health, &RawHealth::RequestCheck,
-           &UnaryCall::Check);
-  }
-
-  UnaryCall(Listener listener, void (UnaryCall::*handle)())
-      : listener_(std::move(listener)), handle_(handle) {}
-
-  void Cancel() override {}  // As for a stream.
-
- private:
-  template <typename Service, typename Request>
-  static void Listen(const Listener& listener, Service& service,
-                     Request request, void (UnaryCall::*handle)()) {
-    const auto call = std::make_shared<UnaryCall>(listener, handle);
-    if (!listener.queue->Register(call)) return;
-    (service.*request)(&call->context_, &call->request_, &call->responder_,
-                       listener.server_queue(), listener.server_queue(),
-                       call->accept_tag_.Arm());
-  }
-
-  void Describe() {
-    ListenForDescribe(listener_);
-    listener_.worker.Describe(
-        absl::InfiniteFuture(),
-        [this](const absl::StatusOr<v1::DescribeResponse>& response) {
-          Respond(response.value_or(v1::DescribeResponse()), response.status());
-        });
-  }
-
-  void Check() {
-    ListenForCheck(listener_);
-    health::HealthCheckRequest request;
-    absl::Status status = ParseMessage(request_, request);
-    if (!request.service().empty() &&
-        request.service() != v1::Worker::service_full_name())
-      status.Update(absl::NotFoundError("unknown service"));
-    health::HealthCheckResponse response;
-    response.set_status(listener_.fault->resolved()
-                            ? health::HealthCheckResponse::NOT_SERVING
-                            : health::HealthCheckResponse::SERVING);
-    Respond(response, status);
-  }
-
-  void Respond(const google::protobuf::MessageLite& response,
-               const absl::Status& status) {
-    const grpc::ByteBuffer bytes = SerializeMessage(response);
-    responder_.Finish(bytes, ToGrpc(status), finish_tag_.Arm());
-  }
-
-  const Listener listener_;
-  void (UnaryCall::* const handle_)();
-  QueueTag accept_tag_{[this](bool ok) {
-    ok ? (this->*handle_)() : listener_.queue->Unregister(this);
-  }};
-  QueueTag finish_tag_{
-      [this](bool /*ok*/) { listener_.queue->Unregister(this); }};
-  grpc::ServerContext context_;
-  grpc::ByteBuffer request_;
-  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder_{&context_};
+  // Comes only for a call that was accepted.
+  QueueTag done_tag_{[this](bool /*ok*/) { OnDone(); }};
+  grpc::GenericServerContext context_;
+  grpc::GenericServerAsyncReaderWriter stream_{&context_};
 };
 
 }  // namespace
 
-struct GrpcService::Methods {
-  RawService worker;
-  RawHealth health;
-};
-
-GrpcService::GrpcService() : methods_(std::make_unique<Methods>()) {}
+GrpcService::GrpcService()
+    : service_(std::make_unique<grpc::AsyncGenericService>()) {}
 
 GrpcService::~GrpcService() = default;
 
 void GrpcService::AddTo(grpc::ServerBuilder& builder) {
-  builder.RegisterService(&methods_->worker).RegisterService(&methods_->health);
+  builder.RegisterAsyncGenericService(service_.get());
 }
 
 void GrpcService::Serve(
-    WorkerInterface& worker, const std::shared_ptr<const Completion>& fault,
+    const Handlers& handlers,
     const std::vector<std::shared_ptr<PolledQueue>>& queues) {
+  // So that a burst of calls is taken in one look at the sockets.
+  constexpr int kListeners = 16;
   for (const auto& queue : queues) {
-    const Listener listener = {methods_->worker, methods_->health, worker,
-                               fault, queue};
-    UnaryCall::ListenForDescribe(listener);
-    UnaryCall::ListenForCheck(listener);
-    ServerStream::Listen<&RawService::RequestRun>(listener,
-                                                  &WorkerInterface::Run);
-    ServerStream::Listen<&RawService::RequestPush>(listener,
-                                                   &WorkerInterface::Push);
-    ServerStream::Listen<&RawService::RequestWrite>(listener,
-                                                    &WorkerInterface::Write);
-    ServerStream::Listen<&RawService::RequestRead>(listener,
-                                                   &WorkerInterface::Read);
+    const auto listener =
+        std::make_shared<const Listener>(Listener{*service_, handlers, queue});
+    for (int i = 0; i < kListeners; ++i) ServerStream::Listen(listener);
   }
 }
 

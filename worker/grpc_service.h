@@ -2,37 +2,44 @@
 #define FARHAND_WORKER_GRPC_SERVICE_H_
 
 #include <memory>
+#include <string>
 #include <vector>
 
-#include "base/future.h"
+#include "worker/health.h"
+#include "worker/worker.h"
 #include "worker_cache/polled_queue.h"
-#include "worker_cache/worker_interface.h"
 
 namespace grpc {
+class AsyncGenericService;
 class ServerBuilder;
 }  // namespace grpc
 
 namespace farhand::internal {
 
-// Hands the calls that a gRPC server accepts to a worker.
+// Hands the calls that a gRPC server accepts to a worker, or to the health and
+// reflection services. gRPC has its own of those two, but they poll on threads
+// that take the sockets' events from ours, which halves the speed of transfers.
 class GrpcService {
  public:
+  struct Handlers {
+    Worker& worker;
+    std::shared_ptr<Health> health;
+    // If there is one, every call to `worker` must carry it.
+    std::string token;
+  };
+
   GrpcService();
   ~GrpcService();
 
   void AddTo(grpc::ServerBuilder& builder);
 
-  // Accepts calls on the server's `queues` until it shuts down. `worker` must
+  // Accepts calls on the server's `queues` until it shuts down. The worker must
   // last until the queues have shut down too.
-  // The health check says "not serving" once `fault` has resolved.
-  void Serve(WorkerInterface& worker,
-             const std::shared_ptr<const Completion>& fault,
+  void Serve(const Handlers& handlers,
              const std::vector<std::shared_ptr<PolledQueue>>& queues);
 
  private:
-  struct Methods;
-
-  const std::unique_ptr<Methods> methods_;
+  const std::unique_ptr<grpc::AsyncGenericService> service_;
 };
 
 }  // namespace farhand::internal

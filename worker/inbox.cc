@@ -35,9 +35,15 @@ class Inbox::ReceiveTask final : public Task {
   uint64_t source() const { return source_; }
   const Writer& writer() const { return arrival_.writer; }
 
+  bool NeedsSource() const {
+    return !arrival_.content.has_value() && !assembler_.complete();
+  }
+
   // Each of these may destroy the task.
 
   void Accept(Arrival arrival) {
+    if (!NeedsSource() && arrival.writer == nullptr) return;
+    arrival_.sender = arrival.sender;
     if (arrival.content.has_value() && !arrival_.content.has_value())
       arrival_.content = std::move(arrival.content);
     if (arrival.writer != nullptr) {
@@ -70,12 +76,13 @@ class Inbox::ReceiveTask final : public Task {
     const absl::Status status = buffer.status();
     if (status.ok()) {
       Counters& counters = *session.worker.counters;
-      (source_ == kClientSlot ? counters.bytes_from_clients
-                              : counters.bytes_from_peers) += size();
+      (arrival_.sender == Sender::kClient ? counters.bytes_from_clients
+                                          : counters.bytes_from_peers) +=
+          size();
       output_->SetValue(
           StridedTensor::RowMajor(output_->spec(), *std::move(buffer)));
     } else {
-      session.FailCopy(*output_, status);
+      session.FailCopy(*output_, status, source_);
     }
     if (writer() != nullptr) writer()->Close(status);
     if (started_ && copies_ == 0) Finish();
@@ -92,6 +99,23 @@ class Inbox::ReceiveTask final : public Task {
   void Start() override {
     started_ = true;
     concluded_ ? Finish() : Progress();
+  }
+
+  void Cancel() override {
+    if (concluded_) return;
+    // Cancelled would look like a broken call, and be tried again.
+    if (writer() != nullptr)
+      std::exchange(arrival_.writer, nullptr)->Close(Over(output_->id().op()));
+    Conclude(InheritedError());
+  }
+
+  std::string Name() const override {
+    return absl::StrCat(output_->id(), " (", output_->spec().ToString(), ")");
+  }
+  std::string Activity() const override {
+    return absl::StrCat(
+        "waits for data from ", inbox_.session_.PeerName(source_), ", and has ",
+        FormatBytes(assembler_.received()), " of ", FormatBytes(size()));
   }
 
   void Progress() {
@@ -151,6 +175,7 @@ class Inbox::ReceiveTask final : public Task {
   }
 
   absl::Status Blame(const absl::Status& error) const {
+    inbox_.session_.worker.counters->Count(ErrorKind::kTransfer);
     return WithContext(
         absl::StrCat(source_ == kClientSlot ? "upload to " : "transfer to ",
                      inbox_.session_.devices[device()].label),
@@ -176,7 +201,8 @@ absl::Status Inbox::Expect(uint64_t receive, uint64_t source, uint64_t device,
                            absl::StatusOr<TensorSpec> spec) {
   const Credit credit = Credit::ForReceive(spec.ok() ? spec->bytes() : 0);
   absl::Status status = TryExpect(receive, source, device, std::move(spec));
-  return status.ok() ? status : session_.RefuseCopy(receive, credit, status);
+  return status.ok() ? status
+                     : session_.RefuseCopy(receive, credit, status, source);
 }
 
 absl::Status Inbox::TryExpect(uint64_t receive, uint64_t source,
@@ -188,11 +214,11 @@ absl::Status Inbox::TryExpect(uint64_t receive, uint64_t source,
   auto output = std::make_shared<TensorHandle>(
       HandleId(receive), *std::move(spec), session_.devices[device].place);
   FARHAND_RETURN_IF_ERROR(session_.handles->Add(output));
-  auto owned = std::make_unique<ReceiveTask>(*this, std::move(output), source,
-                                             resources->memory());
+  auto owned =
+      std::make_unique<ReceiveTask>(*this, output, source, resources->memory());
   ReceiveTask& task = *owned;
   expected_.emplace(receive, &task);
-  session_.executor.Submit(std::move(owned));
+  session_.executor.Submit(std::move(owned), {output});
   task.Accept(Unpark(receive));
   return absl::OkStatus();
 }
@@ -205,8 +231,8 @@ void Inbox::Reached(uint64_t op_id) {
   }
 }
 
-absl::Status Inbox::Deliver(v1::Delivery delivery) {
-  Arrival arrival;
+absl::Status Inbox::Deliver(v1::Delivery delivery, Sender sender) {
+  Arrival arrival = {.sender = sender};
   if (delivery.has_error()) {
     arrival.content = DecodeError(delivery.error());
   } else if (std::ssize(delivery.data()) > kMaxInlineBytes) {
@@ -223,11 +249,11 @@ absl::Status Inbox::Deliver(v1::Delivery delivery) {
   return absl::OkStatus();
 }
 
-void Inbox::Offer(uint64_t receive, const Writer& writer) {
-  if (ReceiveTask* const task = FindTask(receive))
-    return task->Accept({.writer = writer});
+void Inbox::Offer(uint64_t receive, const Writer& writer, Sender sender) {
+  const Arrival offer = {.writer = writer, .sender = sender};
+  if (ReceiveTask* const task = FindTask(receive)) return task->Accept(offer);
   const absl::Status parked =
-      receive > reached_ ? Park(receive, {.writer = writer}) : Over(receive);
+      receive > reached_ ? Park(receive, offer) : Over(receive);
   if (!parked.ok()) writer->Close(parked);
 }
 
@@ -250,7 +276,8 @@ void Inbox::Withdraw(uint64_t receive, const Writer& writer) {
 void Inbox::Fail(std::optional<uint64_t> source, const absl::Status& error) {
   std::vector<ReceiveTask*> doomed;
   for (const auto& [receive, task] : expected_) {
-    if (source.value_or(task->source()) == task->source())
+    if (!source.has_value() ||
+        (*source == task->source() && task->NeedsSource()))
       doomed.push_back(task);
   }
   for (ReceiveTask* const task : doomed) task->Conclude(error);

@@ -22,6 +22,8 @@ namespace farhand::internal {
 class Inbox {
  public:
   using Writer = SinkPtr<v1::WriteResponse>;
+  // For the counts. What the client relays is the client's.
+  enum class Sender : uint8_t { kClient, kPeer };
 
   explicit Inbox(SessionState& session) : session_(session) {}
 
@@ -34,15 +36,15 @@ class Inbox {
   void Reached(uint64_t op_id);
 
   // Takes a small tensor or an error. Fails if too much is early.
-  absl::Status Deliver(v1::Delivery delivery);
+  absl::Status Deliver(v1::Delivery delivery, Sender sender);
 
   // The steps of a Write call. Each answers through `writer`.
-  void Offer(uint64_t receive, const Writer& writer);
+  void Offer(uint64_t receive, const Writer& writer, Sender sender);
   void AddChunk(uint64_t receive, const Writer& writer, const v1::Chunk& chunk);
   // The receive keeps what it has, for another Write to finish.
   void Withdraw(uint64_t receive, const Writer& writer);
 
-  // Fails the receives from one source, or with none given, all of them.
+  // Fails the receives that still need one source, or with none given, all.
   void Fail(std::optional<uint64_t> source, const absl::Status& error);
 
  private:
@@ -54,6 +56,7 @@ class Inbox {
 
     std::optional<absl::StatusOr<std::string>> content;
     Writer writer;
+    Sender sender = Sender::kClient;
   };
 
   absl::Status TryExpect(uint64_t receive, uint64_t source, uint64_t device,

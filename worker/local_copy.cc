@@ -21,6 +21,10 @@ class CopyTask final : public Task {
  private:
   int64_t BytesNeeded() const override { return output_->spec().bytes(); }
 
+  std::string Name() const override {
+    return absl::StrCat(output_->id(), " (a copy of ", inputs()[0]->id(), ")");
+  }
+
   void Start() override {
     WhenFilled(session_, inputs(), [this](absl::Status status) {
       status.Update(InheritedError());
@@ -43,12 +47,11 @@ class CopyTask final : public Task {
   }
 
   absl::Status Blame(const absl::Status& status) const {
-    return status.ok()
-               ? status
-               : WithContext(
-                     "transfer to " +
-                         session_.devices[output_->place()->device].label,
-                     status);
+    if (status.ok()) return status;
+    session_.worker.counters->Count(ErrorKind::kTransfer);
+    return WithContext(
+        "transfer to " + session_.devices[output_->place()->device].label,
+        status);
   }
 
   void Conclude(const absl::Status& status) {
@@ -73,8 +76,10 @@ absl::Status TryCopy(SessionState& session, uint64_t op_id, HandlePtr source,
   auto output = std::make_shared<TensorHandle>(HandleId(op_id), source->spec(),
                                                session.devices[device].place);
   FARHAND_RETURN_IF_ERROR(session.handles->Add(output));
-  session.executor.Submit(std::make_unique<CopyTask>(
-      session, std::move(source), std::move(output), resources->memory()));
+  session.executor.Submit(
+      std::make_unique<CopyTask>(session, std::move(source), output,
+                                 resources->memory()),
+      {output});
   return absl::OkStatus();
 }
 

@@ -1,5 +1,6 @@
 #include "worker/op_runner.h"
 
+#include <chrono>
 #include <optional>
 #include <utility>
 
@@ -64,7 +65,11 @@ class OpRunner::OpTask final : public Task {
         runner_(runner),
         signature_(std::move(signature)),
         outputs_(std::move(outputs)),
-        cost_(cost) {}
+        cost_(cost) {
+    if (session().worker.options.observe_op) arrival_ = Clock::now();
+  }
+
+  const Outputs& outputs() const { return outputs_; }
 
   // Returns false if it failed instead, and so is gone.
   bool Launch(Lane& lane) {
@@ -74,6 +79,13 @@ class OpRunner::OpTask final : public Task {
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  std::string Name() const override {
+    return absl::StrCat(outputs_[0]->id(), " (", signature_->op.name, " on ",
+                        signature_->device.short_name, ")");
+  }
+
   // For any thread to call.
   StatusCallback WhenDone(Lane& lane) {
     return [this, &lane, enter = session().enter](absl::Status status) {
@@ -214,8 +226,13 @@ class OpRunner::OpTask final : public Task {
                              session().worker.devices.ForThisThread(device()));
     const Kernel kernel =
         on_gpu() ? signature_->gpu_kernel : signature_->cpu_kernel;
-    return kernel({signature_->attrs, values, results_, *resources,
-                   &*reservation(), launch});
+    if (!cancelled()) {
+      FARHAND_RETURN_IF_ERROR(
+          kernel({signature_->attrs, values, results_, *resources,
+                  &*reservation(), launch, &cancelled()}));
+    }
+    // If it was set in the meantime, the results may be unfinished.
+    return cancelled() ? absl::CancelledError("cancelled") : absl::OkStatus();
   }
 
   void Publish(const absl::Status& status) {
@@ -223,14 +240,30 @@ class OpRunner::OpTask final : public Task {
       status.ok() ? outputs_[i]->SetValue(std::move(results_[i]))
                   : outputs_[i]->Fail(status);
     }
-    if (status.ok()) ++session().worker.counters->ops_executed;
+    Count(status);
     Finish();
+  }
+
+  void Count(const absl::Status& status) const {
+    const WorkerState& worker = session().worker;
+    if (status.ok()) {
+      ++worker.counters->ops_executed;
+      if (worker.options.observe_op) {
+        worker.options.observe_op(
+            std::chrono::duration<double>(Clock::now() - arrival_).count());
+      }
+    } else if (cancelled()) {
+      ++worker.counters->ops_cancelled;
+    } else if (InheritedError().ok()) {
+      worker.counters->Count(ErrorKind::kOp);
+    }
   }
 
   OpRunner& runner_;
   const std::shared_ptr<const Signature> signature_;
   const Outputs outputs_;
   const double cost_;
+  Clock::time_point arrival_;
   absl::InlinedVector<StridedTensor, 1> results_;
 };
 
@@ -248,7 +281,12 @@ absl::StatusOr<std::shared_ptr<const OpRunner::Signature>> OpRunner::Resolve(
   FARHAND_RETURN_IF_ERROR(session_.ResourcesOf(signature.device()).status());
   const SessionDevice& device = session_.devices[signature.device()];
   const absl::StatusOr<const OpDef*> op = FindOp(signature.op());
-  if (!op.ok()) return WithContext(device.label, op.status());
+  if (!op.ok()) {
+    return absl::UnimplementedError(
+        absl::StrCat(device.label, ": ", op.status().message(),
+                     ", which the client, Farhand ",
+                     Quote(session_.hello.release()), ", asked for"));
+  }
 
   Signature resolved = {**op,
                         {},
@@ -310,9 +348,11 @@ absl::Status OpRunner::TrySubmit(uint64_t slot, uint64_t op_id,
         HandleId(op_id, outputs.size()), std::move(spec), place));
   }
   FARHAND_RETURN_IF_ERROR(session_.handles->AddOutputs(outputs));
-  session_.executor.Submit(std::make_unique<OpTask>(
+  auto task = std::make_unique<OpTask>(
       *this, std::move(signature), Credit::ForOp(inputs.size()),
-      std::move(needs), std::move(outputs), cost));
+      std::move(needs), std::move(outputs), cost);
+  const absl::Span<const HandlePtr> made = task->outputs();
+  session_.executor.Submit(std::move(task), made);
   return absl::OkStatus();
 }
 

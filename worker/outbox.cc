@@ -1,205 +1,211 @@
 #include "worker/outbox.h"
 
-#include <deque>
 #include <utility>
 
 #include "base/errors.h"
 #include "worker/payload.h"
-#include "worker_cache/bulk_write.h"
 
 namespace farhand::internal {
 
 class Outbox::SendTask final : public Task {
  public:
-  SendTask(Peer& peer, HandlePtr tensor, uint64_t receive)
+  enum class State : uint8_t { kPreparing, kAwaitingPeer, kSent, kHeld };
+
+  SendTask(Outbox& outbox, std::shared_ptr<Peer> peer, HandlePtr tensor,
+           uint64_t receive)
       : Task(Credit::ForSend(), {.inputs = {std::move(tensor)}}),
-        peer_(peer),
+        outbox_(outbox),
+        peer_(std::move(peer)),
         receive_(receive) {}
 
-  uint64_t receive() const { return receive_; }
+  State state() const { return state_; }
+  const Peer& peer() const { return *peer_; }
+  const HandlePtr& tensor() const { return inputs()[0]; }
 
-  // The one way out.
-  void Conclude(const absl::Status& delivery);
+  // Each attempt begins here.
+  void Start() override {
+    if (cancelled()) return End();
+    state_ = peer_->defined() ? State::kPreparing : State::kAwaitingPeer;
+    if (state_ == State::kAwaitingPeer) return;
+    WhenFilled(session(), inputs(),
+               [this](const absl::Status& filled) { Send(filled); });
+  }
 
  private:
-  void Start() override;
-  void Send(const absl::Status& filled);
-  void Push(absl::StatusOr<std::string> content);
-
-  Peer& peer_;
-  const uint64_t receive_;
-  int64_t payload_bytes_ = 0;
-};
-
-// The calls to one peer. Only the end of a call concludes the sends that are on
-// it, so giving up means cancelling the calls.
-class Outbox::Peer {
- public:
-  Peer(Outbox& outbox, const v1::Peer& peer)
-      : outbox_(outbox), slot_(peer.slot()), destination_(peer.session()) {
-    const absl::StatusOr<Address> address = Address::Parse(peer.address());
-    lost_ = address.status();
-    if (address.ok())
-      worker_ = session().worker.peers.GetWorkerAt(*address,
-                                                   destination_.incarnation());
-  }
+  // The first may only find that an idle connection had broken.
+  static constexpr int kDirectAttempts = 2;
 
   SessionState& session() const { return outbox_.session_; }
-  uint32_t slot() const { return slot_; }
-  const absl::Status& lost() const { return lost_; }
+  bool must_relay() const {
+    return failures_ == kDirectAttempts || !peer_->reachable();
+  }
 
-  void Push(SendTask& task, absl::StatusOr<std::string> content) {
-    if (next_.deliveries().empty()) outbox_.unflushed_.push_back(this);
-    v1::Delivery& delivery = *next_.add_deliveries();
-    delivery.set_receive(task.receive());
-    if (content.ok()) {
-      delivery.set_data(*std::move(content));
-    } else {
-      EncodeError(content.status(), delivery.mutable_error());
+  void Send(const absl::Status& filled) {
+    if (cancelled()) return End();
+    if (!filled.ok()) return Push(filled);
+    if (tensor()->spec().bytes() <= kMaxInlineBytes) {
+      return CopyPayload(
+          session(), *tensor(),
+          [this](absl::StatusOr<std::string> data) { Push(std::move(data)); });
     }
-    if (stream_ == nullptr) OpenStream();
-    unaccepted_.push_back(&task);
-    next_bytes_ += delivery.ByteSizeLong();
-    if (next_bytes_ > kMaxMessageBytes / 16) Flush();
-  }
-
-  void Write(SendTask& task, ChunkSource bytes) {
-    writes_[&task] = StartBulkWrite(
-        *worker_, destination_, task.receive(), std::move(bytes),
-        [this, &task, enter = session().enter](absl::Status status) {
-          enter([this, &task, status = std::move(status)] {
-            writes_.erase(&task);
-            task.Conclude(status);
-          });
-        });
-  }
-
-  void Flush() {
-    next_bytes_ = 0;
-    if (!next_.deliveries().empty()) stream_->Send(std::exchange(next_, {}));
-  }
-
-  void GiveUp(const absl::Status& error) {
-    lost_.Update(error);
-    if (stream_ != nullptr) stream_->Close(error);
-    for (const auto& [task, cancel] : writes_) cancel();
-  }
-
- private:
-  void OpenStream() {
-    *next_.mutable_destination() = destination_;
-    accepted_ = 0;
-    stream_ = worker_->Push(
-        MakeSink<v1::PushResponse>(
-            [this, enter = session().enter](const v1::PushResponse& response) {
-              enter([this, count = response.accepted()] { OnAccepted(count); });
-            },
-            [this, enter = session().enter](absl::Status status) {
-              enter(
-                  [this, status = std::move(status)] { OnStreamEnd(status); });
-            }),
-        absl::InfiniteFuture());
-  }
-
-  void OnAccepted(uint64_t count) {
-    for (; accepted_ < count && !unaccepted_.empty(); ++accepted_) {
-      unaccepted_.front()->Conclude(absl::OkStatus());
-      unaccepted_.pop_front();
+    absl::StatusOr<ChunkSource> chunks = PayloadChunks(session(), *tensor());
+    if (!chunks.ok()) return Push(chunks.status());
+    if (must_relay()) {
+      state_ = State::kHeld;
+      return session().replier.SendFailure(Failure());
     }
+    state_ = State::kSent;
+    stop_write_ = peer_->Write(receive_, *std::move(chunks),
+                               WhenDelivered(tensor()->spec().bytes()));
   }
 
-  // The next push opens another, so a retry can work.
-  void OnStreamEnd(absl::Status status) {
-    stream_ = nullptr;
-    status.Update(absl::UnavailableError("the peer ended the stream"));
-    for (SendTask* const task : std::exchange(unaccepted_, {}))
-      task->Conclude(status);
+  void Push(absl::StatusOr<std::string> content) {
+    if (cancelled()) return End();
+    v1::Delivery delivery;
+    delivery.set_receive(receive_);
+    content.ok() ? delivery.set_data(*std::move(content))
+                 : EncodeError(content.status(), delivery.mutable_error());
+    const int64_t bytes = std::ssize(delivery.data());
+    if (must_relay()) {
+      v1::SendFailure failure = Failure();
+      *failure.mutable_delivery() = std::move(delivery);
+      session().worker.counters->bytes_to_clients += bytes;
+      session().replier.SendFailure(std::move(failure));
+      return End();
+    }
+    state_ = State::kSent;
+    if (peer_->flushed()) outbox_.unflushed_.push_back(peer_);
+    peer_->Push(std::move(delivery), WhenDelivered(bytes));
+  }
+
+  StatusCallback WhenDelivered(int64_t bytes) {
+    return [this, bytes](const absl::Status& status) {
+      if (status.ok()) session().worker.counters->bytes_to_peers += bytes;
+      if (status.ok() || absl::IsAlreadyExists(status) || cancelled())
+        return End();
+      last_error_ = status;
+      if (++failures_ == kDirectAttempts) peer_->GiveUp(status);
+      Start();
+    };
+  }
+
+  v1::SendFailure Failure() {
+    v1::SendFailure failure;
+    failure.set_peer(peer_->slot());
+    failure.set_receive(receive_);
+    last_error_.Update(peer_->Avoid());
+    EncodeError(last_error_, failure.mutable_error());
+    return failure;
+  }
+
+  // In the other states, something is about to look at cancelled().
+  void Cancel() override {
+    if (state_ == State::kAwaitingPeer || state_ == State::kHeld) return End();
+    if (stop_write_) stop_write_();
+  }
+
+  void End() {
+    outbox_.sends_.erase(receive_);
+    Finish();
+  }
+
+  std::string Name() const override {
+    return absl::StrCat("the send of ", tensor()->id(), " to ",
+                        session().PeerName(peer_->slot()));
+  }
+  std::string Activity() const override {
+    return state_ == State::kHeld ? "waits for the client to relay it"
+                                  : "waits for the receiver";
   }
 
   Outbox& outbox_;
-  const uint32_t slot_;
-  const v1::SessionRef destination_;
-  std::shared_ptr<WorkerInterface> worker_;
-  absl::Status lost_;
-
-  SinkPtr<v1::PushRequest> stream_;
-  v1::PushRequest next_;  // Empty between turns.
-  size_t next_bytes_ = 0;
-  std::deque<SendTask*> unaccepted_;
-  uint64_t accepted_ = 0;
-
-  absl::flat_hash_map<SendTask*, Canceller> writes_;
+  const std::shared_ptr<Peer> peer_;
+  const uint64_t receive_;
+  State state_ = State::kPreparing;
+  Canceller stop_write_;
+  int failures_ = 0;
+  absl::Status last_error_;
 };
 
-void Outbox::SendTask::Start() {
-  WhenFilled(peer_.session(), inputs(),
-             [this](const absl::Status& filled) { Send(filled); });
-}
-
-void Outbox::SendTask::Send(const absl::Status& filled) {
-  if (!filled.ok() || !peer_.lost().ok())
-    return Push(filled.ok() ? peer_.lost() : filled);
-  const TensorHandle& tensor = *inputs()[0];
-  if (tensor.spec().bytes() <= kMaxInlineBytes) {
-    return CopyPayload(
-        peer_.session(), tensor,
-        [this](absl::StatusOr<std::string> data) { Push(std::move(data)); });
-  }
-  absl::StatusOr<ChunkSource> chunks = PayloadChunks(peer_.session(), tensor);
-  if (!chunks.ok()) return Push(chunks.status());
-  payload_bytes_ = tensor.spec().bytes();
-  peer_.Write(*this, *std::move(chunks));
-}
-
-void Outbox::SendTask::Push(absl::StatusOr<std::string> content) {
-  if (!peer_.lost().ok()) return Conclude(peer_.lost());
-  if (content.ok()) payload_bytes_ = std::ssize(*content);
-  peer_.Push(*this, std::move(content));
-}
-
-void Outbox::SendTask::Conclude(const absl::Status& delivery) {
-  if (delivery.ok()) {
-    peer_.session().worker.counters->bytes_to_peers += payload_bytes_;
-  } else {
-    peer_.session().replier.SendFailure(peer_.slot(), receive_, delivery);
-  }
-  Finish();
-}
-
-Outbox::Outbox(SessionState& session) : session_(session) {}
-
-Outbox::~Outbox() = default;
-
-absl::Status Outbox::AddPeer(const v1::Peer& peer) {
-  if (peer.slot() == kClientSlot || peers_.contains(peer.slot()))
-    return Invalid("peer slot ", peer.slot(), " is taken");
+absl::Status Outbox::AddPeer(const v1::Peer& given) {
   constexpr size_t kMaxPeers = 4096;
-  if (peers_.size() == kMaxPeers)
-    return Invalid("a session may send to at most ", kMaxPeers, " peers");
-  peers_.emplace(peer.slot(), std::make_unique<Peer>(*this, peer));
+  if (given.task_name().size() > kMaxNameBytes)
+    return Invalid("a peer's name is over ", kMaxNameBytes, " bytes long");
+  if (!peers_.contains(given.slot()) && given.slot() != kClientSlot) {
+    if (peers_.size() == kMaxPeers)
+      return Invalid("a session may have at most ", kMaxPeers, " peers");
+    peers_.emplace(given.slot(),
+                   std::make_shared<Peer>(session_, given.slot()));
+    session_.peer_names[given.slot()] = given.task_name();
+  }
+  const auto peer = peers_.find(given.slot());
+  if (peer == peers_.end() || peer->second->defined())
+    return Invalid("peer slot ", given.slot(), " is taken");
+  if (!given.has_session()) return absl::OkStatus();
+  peer->second->Define(given);
+  for (const uint64_t receive : SendsTo(*peer->second)) {
+    if (SendTask& send = *sends_.at(receive);
+        send.state() == SendTask::State::kAwaitingPeer)
+      send.Start();
+  }
   return absl::OkStatus();
+}
+
+void Outbox::RemovePeer(uint64_t slot) {
+  const auto peer = peers_.extract(slot);
+  if (peer.empty()) return;
+  for (const uint64_t receive : SendsTo(*peer.mapped())) EndSend(receive);
+  peer.mapped()->Close();
+  session_.peer_names.erase(slot);
 }
 
 absl::Status Outbox::Send(HandlePtr tensor, uint64_t peer, uint64_t receive) {
   const auto found = peers_.find(peer);
-  if (found == peers_.end()) {
+  if (found == peers_.end() || sends_.contains(receive)) {
     session_.executor.Skip(Credit::ForSend());
-    return Invalid("peer slot ", peer, " is not defined");
+    return found == peers_.end()
+               ? Invalid("peer slot ", peer, " is not defined")
+               : Invalid("receive ", receive, " already has a send");
   }
-  session_.executor.Submit(
-      std::make_unique<SendTask>(*found->second, std::move(tensor), receive));
+  auto task = std::make_unique<SendTask>(*this, found->second,
+                                         std::move(tensor), receive);
+  sends_.emplace(receive, task.get());
+  session_.executor.Submit(std::move(task));
   return absl::OkStatus();
 }
 
+void Outbox::EndSend(uint64_t receive) {
+  if (const auto send = sends_.find(receive); send != sends_.end())
+    session_.executor.Cancel(*send->second);
+}
+
+absl::StatusOr<HandlePtr> Outbox::Held(uint64_t receive) const {
+  const auto send = sends_.find(receive);
+  if (send == sends_.end() || send->second->state() != SendTask::State::kHeld)
+    return absl::NotFoundError(absl::StrCat("no send to receive ", receive,
+                                            " is waiting to be relayed"));
+  return send->second->tensor();
+}
+
 void Outbox::Flush() {
-  for (Peer* const peer : unflushed_) peer->Flush();
+  for (const std::shared_ptr<Peer>& peer : unflushed_) peer->Flush();
   unflushed_.clear();
 }
 
-void Outbox::Fail(std::optional<uint64_t> peer, const absl::Status& error) {
-  for (const auto& [slot, link] : peers_) {
-    if (peer.value_or(slot) == slot) link->GiveUp(error);
+void Outbox::Tick() {
+  for (const auto& [slot, peer] : peers_) peer->Probe();
+}
+
+void Outbox::Close() {
+  for (const auto& [slot, peer] : std::exchange(peers_, {})) peer->Close();
+}
+
+std::vector<uint64_t> Outbox::SendsTo(const Peer& peer) const {
+  std::vector<uint64_t> receives;
+  for (const auto& [receive, send] : sends_) {
+    if (&send->peer() == &peer) receives.push_back(receive);
   }
+  return receives;
 }
 
 }  // namespace farhand::internal

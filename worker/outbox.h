@@ -3,42 +3,52 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "worker/peer.h"
 #include "worker/session_state.h"
 
 namespace farhand::internal {
 
 // Carries out one session's SEND entries. A small tensor, or the error that
-// stands for one, goes at once on a lasting Push stream; a large one gets a
-// Write call. A send holds its tensor until the receiver has answered or the
-// call has ended, and a send that fails is reported to the client. Belongs to
-// the session's strand.
+// stands for one, is pushed; a large one is written. If that fails twice, the
+// client is asked to relay it. Belongs to the session's strand.
+//
+//   preparing -> [awaiting the peer] -> pushed or writing -> [held] -> finished
+//       ^-----------------------------------'
 class Outbox {
  public:
-  explicit Outbox(SessionState& session);
-  ~Outbox();
+  explicit Outbox(SessionState& session) : session_(session) {}
 
   absl::Status AddPeer(const v1::Peer& peer);
+  // Ends the sends to it.
+  void RemovePeer(uint64_t slot);
 
   absl::Status Send(HandlePtr tensor, uint64_t peer, uint64_t receive);
+  void EndSend(uint64_t receive);
+
+  // The tensor of a send that waits for the client to relay it.
+  absl::StatusOr<HandlePtr> Held(uint64_t receive) const;
 
   // Sends what this turn has gathered.
   void Flush();
-
-  // Fails the sends to one peer, now and later, or with none given, to all.
-  void Fail(std::optional<uint64_t> peer, const absl::Status& error);
+  // Call now and then, to try again peers that could not be reached.
+  void Tick();
+  // Cancels every call.
+  void Close();
 
  private:
-  class Peer;
   class SendTask;
 
+  // The receives of the unfinished sends to `peer`.
+  std::vector<uint64_t> SendsTo(const Peer& peer) const;
+
   SessionState& session_;
-  absl::flat_hash_map<uint64_t, std::unique_ptr<Peer>> peers_;
-  std::vector<Peer*> unflushed_;
+  absl::flat_hash_map<uint64_t, std::shared_ptr<Peer>> peers_;
+  absl::flat_hash_map<uint64_t, SendTask*> sends_;  // By receive.
+  std::vector<std::shared_ptr<Peer>> unflushed_;
 };
 
 }  // namespace farhand::internal

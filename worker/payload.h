@@ -16,8 +16,6 @@
 
 namespace farhand::internal {
 
-using StatusCallback = absl::AnyInvocable<void(absl::Status) &&>;
-
 // On a GPU a handle is ready once its op is queued. This waits until the ops of
 // `tensors`, which are ready or failed, have finished, and gives the first
 // failure. The handles must last until then.

@@ -14,7 +14,8 @@ namespace {
 class TensorQuery : public Task {
  protected:
   TensorQuery(SessionState& session, HandlePtr tensor)
-      : Task(Credit(), {.inputs = {std::move(tensor)}}), session_(session) {}
+      : Task(Credit(), {.inputs = {std::move(tensor)}, .only_observes = true}),
+        session_(session) {}
 
   SessionState& session() const { return session_; }
   const TensorHandle& tensor() const { return *inputs()[0]; }
@@ -23,6 +24,10 @@ class TensorQuery : public Task {
   virtual void Answer(const absl::Status& filled) = 0;
 
  private:
+  std::string Name() const final {
+    return absl::StrCat("the client's read of ", tensor().id());
+  }
+
   void Start() final {
     WhenFilled(session_, inputs(),
                [this](const absl::Status& filled) { Answer(filled); });
@@ -111,6 +116,8 @@ class StatsTask final : public Task {
       : Task(Credit(), {.be_oldest = true}), session_(session), token_(token) {}
 
  private:
+  std::string Name() const override { return "the client's request for stats"; }
+
   void Start() override {
     session_.replier.Answer(token_, session_.worker.stats());
     Finish();
@@ -120,19 +127,16 @@ class StatsTask final : public Task {
   const uint64_t token_;
 };
 
-absl::StatusOr<HandlePtr> FindReadable(const SessionState& session,
-                                       const v1::ReadRequest& request) {
-  FARHAND_ASSIGN_OR_RETURN(HandlePtr tensor,
-                           session.handles->Deserialize(request.tensor()));
-  FARHAND_RETURN_IF_ERROR(tensor->status());
-  if (tensor->value() == nullptr)
+absl::Status CheckReadable(const TensorHandle& tensor, uint64_t offset) {
+  FARHAND_RETURN_IF_ERROR(tensor.status());
+  if (tensor.value() == nullptr)
     return absl::FailedPreconditionError(
-        absl::StrCat("handle ", tensor->id(), " is not ready on this worker"));
-  if (std::cmp_greater(request.offset(), tensor->spec().bytes())) {
-    return Invalid("offset ", request.offset(), " is past the tensor's ",
-                   tensor->spec().bytes(), " bytes");
+        absl::StrCat("handle ", tensor.id(), " is not ready on this worker"));
+  if (std::cmp_greater(offset, tensor.spec().bytes())) {
+    return Invalid("offset ", offset, " is past the tensor's ",
+                   tensor.spec().bytes(), " bytes");
   }
-  return tensor;
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -151,13 +155,14 @@ void SubmitStats(SessionState& session, uint64_t token) {
   session.executor.Submit(std::make_unique<StatsTask>(session, token));
 }
 
-void SubmitRead(SessionState& session, const v1::ReadRequest& request,
-                SinkPtr<v1::ReadResponse> responses,
+void SubmitRead(SessionState& session, absl::StatusOr<HandlePtr> tensor,
+                uint64_t offset, SinkPtr<v1::ReadResponse> responses,
                 std::shared_ptr<Completion> caller_left) {
-  absl::StatusOr<HandlePtr> tensor = FindReadable(session, request);
-  if (!tensor.ok()) return responses->Close(tensor.status());
+  const absl::Status readable =
+      tensor.ok() ? CheckReadable(**tensor, offset) : tensor.status();
+  if (!readable.ok()) return responses->Close(readable);
   session.executor.Submit(
-      std::make_unique<ReadTask>(session, *std::move(tensor), request.offset(),
+      std::make_unique<ReadTask>(session, *std::move(tensor), offset,
                                  std::move(responses), std::move(caller_left)));
 }
 

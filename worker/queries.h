@@ -15,8 +15,8 @@ void SubmitFetch(SessionState& session, HandlePtr tensor, uint64_t token);
 void SubmitStats(SessionState& session, uint64_t token);
 
 // Answers a Read call, and ends it. `caller_left` stops it early.
-void SubmitRead(SessionState& session, const v1::ReadRequest& request,
-                SinkPtr<v1::ReadResponse> responses,
+void SubmitRead(SessionState& session, absl::StatusOr<HandlePtr> tensor,
+                uint64_t offset, SinkPtr<v1::ReadResponse> responses,
                 std::shared_ptr<Completion> caller_left);
 
 }  // namespace farhand::internal

@@ -1,20 +1,34 @@
 #include "worker/replier.h"
 
+#include <utility>
+
 namespace farhand::internal {
 
-void Replier::Welcome(v1::Welcome welcome) {
-  *next_.mutable_welcome() = std::move(welcome);
-  Added(0);
+void Replier::Attach(Stream stream, v1::Welcome welcome) {
+  Close(absl::AbortedError("a later op stream took over"));
+  stream_ = std::move(stream);
+  v1::RunResponse first;
+  *first.mutable_welcome() = std::move(welcome);
+  Transmit(std::move(first));
+  for (const v1::RunResponse& reply : unconfirmed_) Transmit(reply);
+}
+
+void Replier::Confirm(uint64_t sequence) {
+  for (; !unconfirmed_.empty() && unconfirmed_.front().sequence() <= sequence;
+       unconfirmed_.pop_front())
+    unconfirmed_bytes_ -= unconfirmed_.front().GetCachedSize();
 }
 
 void Replier::Acknowledge(uint64_t sequence) {
   received_up_to_ = sequence;
-  Added(0);
+  acknowledgement_due_ = true;
 }
 
-void Replier::Outcome(HandleId handle, const absl::Status& status) {
+void Replier::Outcome(HandleId handle, const absl::Status& status,
+                      uint64_t source) {
   v1::Outcome& outcome = *next_.add_outcomes();
   outcome.set_handle(handle.word());
+  outcome.set_source(static_cast<uint32_t>(source));
   if (!status.ok()) EncodeError(status, outcome.mutable_error());
   Added(status.message().size());
 }
@@ -37,13 +51,8 @@ void Replier::Answer(uint64_t token, v1::Stats stats) {
   Added(answer.ByteSizeLong());
 }
 
-void Replier::SendFailure(uint32_t peer, uint64_t receive,
-                          const absl::Status& error) {
-  v1::SendFailure& failure = *next_.add_send_failures();
-  failure.set_peer(peer);
-  failure.set_receive(receive);
-  EncodeError(error, failure.mutable_error());
-  Added(error.message().size());
+void Replier::SendFailure(v1::SendFailure failure) {
+  Added((*next_.add_send_failures() = std::move(failure)).ByteSizeLong());
 }
 
 void Replier::GpuFault(const absl::Status& error) {
@@ -55,28 +64,52 @@ void Replier::Reject(const absl::Status& error) {
   constexpr int kMostInOneReply = 64;
   if (next_.rejections_size() == kMostInOneReply) return;
   EncodeError(error, next_.add_rejections());
-  Added(0);
+  Added(error.message().size());
 }
 
 void Replier::Flush(Credit finished) {
   constexpr Credit kWorthAMessage = {kWindow.ops / 8, kWindow.bytes / 8};
-  if (next_bytes_ == 0 && (finished - reported_).FitsIn(kWorthAMessage)) return;
+  if (next_bytes_ == 0 && !acknowledgement_due_ &&
+      (finished - reported_).FitsIn(kWorthAMessage))
+    return;
   reported_ = finished;
   Send();
+}
+
+void Replier::StopKeeping() {
+  keeping_ = false;
+  Confirm(last_sequence_);
+}
+
+void Replier::Close(absl::Status status) {
+  if (stream_ != nullptr)
+    std::exchange(stream_, nullptr)->Close(std::move(status));
 }
 
 void Replier::Added(size_t bytes) {
   constexpr size_t kFraming = 32;
   next_bytes_ += bytes + kFraming;
-  if (next_bytes_ > kMaxMessageBytes / 16) Send();
+  if (next_bytes_ > kMaxMessageBytes / 2) Send();
 }
 
 void Replier::Send() {
-  next_.set_received_up_to(received_up_to_);
-  next_.set_finished_ops(reported_.ops);
-  next_.set_finished_bytes(reported_.bytes);
-  next_bytes_ = 0;
-  responses_->Send(std::exchange(next_, {}));
+  acknowledgement_due_ = false;
+  if (std::exchange(next_bytes_, 0) > 0) {
+    next_.set_sequence(++last_sequence_);
+    if (keeping_) {
+      unconfirmed_bytes_ +=
+          static_cast<int64_t>(unconfirmed_.emplace_back(next_).ByteSizeLong());
+    }
+  }
+  Transmit(std::exchange(next_, {}));
+}
+
+void Replier::Transmit(v1::RunResponse response) {
+  if (stream_ == nullptr) return;
+  response.set_received_up_to(received_up_to_);
+  response.set_finished_ops(reported_.ops);
+  response.set_finished_bytes(reported_.bytes);
+  stream_->Send(std::move(response));
 }
 
 }  // namespace farhand::internal

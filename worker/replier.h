@@ -2,8 +2,8 @@
 #define FARHAND_WORKER_REPLIER_H_
 
 #include <cstdint>
+#include <deque>
 #include <string>
-#include <utility>
 
 #include "absl/status/statusor.h"
 #include "proto/protocol.h"
@@ -12,22 +12,33 @@
 
 namespace farhand::internal {
 
-// What a client may leave unfinished on one worker.
-inline constexpr Credit kWindow = {.ops = 16 << 10, .bytes = 16 << 20};
+// Fetches take no credit, so this is all that bounds their answers.
+inline constexpr int64_t kMostUnreadBytes = 128 << 20;
 
-// Gathers what a turn has to tell the client into as few messages as it can.
-// Not thread-safe.
+// Gathers what a turn has to tell the client into as few messages as it can,
+// and sees that each arrives once, on whichever op stream the session has by
+// then. Not thread-safe.
 class Replier {
  public:
-  explicit Replier(SinkPtr<v1::RunResponse> responses)
-      : responses_(std::move(responses)) {}
+  using Stream = SinkPtr<v1::RunResponse>;
 
-  void Welcome(v1::Welcome welcome);
+  // Ends the stream before, if any. Welcomes the client on this one, and
+  // repeats the replies that it has not confirmed.
+  void Attach(Stream stream, v1::Welcome welcome);
+  void Detach() { stream_ = nullptr; }
+  // Null between streams.
+  const Stream& stream() const { return stream_; }
+
+  // The client has the replies up to `sequence`.
+  void Confirm(uint64_t sequence);
+  int64_t unconfirmed_bytes() const { return unconfirmed_bytes_; }
+
   void Acknowledge(uint64_t sequence);
-  void Outcome(HandleId handle, const absl::Status& status);
+  void Outcome(HandleId handle, const absl::Status& status,
+               uint64_t source = kClientSlot);
   void Answer(uint64_t token, absl::StatusOr<std::string> data);
   void Answer(uint64_t token, v1::Stats stats);
-  void SendFailure(uint32_t peer, uint64_t receive, const absl::Status& error);
+  void SendFailure(v1::SendFailure failure);
   void GpuFault(const absl::Status& error);
   void Reject(const absl::Status& error);
 
@@ -35,18 +46,27 @@ class Replier {
   // only when there is enough that the client could be waiting for it.
   void Flush(Credit finished);
 
-  void Close(absl::Status status) { responses_->Close(std::move(status)); }
+  // There will be no further stream, so replies need not be kept.
+  void StopKeeping();
+  void Close(absl::Status status);
 
  private:
   // Notes that about `bytes` were added, and sends early if that is a lot.
   void Added(size_t bytes);
   void Send();
+  void Transmit(v1::RunResponse response);
 
-  const SinkPtr<v1::RunResponse> responses_;
+  Stream stream_;
   v1::RunResponse next_;
   size_t next_bytes_ = 0;
+  bool acknowledgement_due_ = false;
   uint64_t received_up_to_ = 0;
   Credit reported_;
+
+  bool keeping_ = true;
+  uint64_t last_sequence_ = 0;
+  std::deque<v1::RunResponse> unconfirmed_;
+  int64_t unconfirmed_bytes_ = 0;
 };
 
 }  // namespace farhand::internal

@@ -11,7 +11,8 @@ namespace farhand::internal {
 
 struct ServerOptions {
   std::string listen = "127.0.0.1:7070";  // Port 0 picks one.
-  // Allows serving off loopback, to anyone who can connect.
+  std::string metrics_listen;             // Likewise. Empty for no metrics.
+  // Allows serving off loopback without TLS and a way to know the caller.
   bool insecure = false;
   int completion_queues = 0;  // 0 follows the cores.
   WorkerOptions worker;
@@ -23,11 +24,14 @@ class Server {
   static absl::StatusOr<std::unique_ptr<Server>> Start(
       const ServerOptions& options);
 
-  // Cancels every call, waits for running kernels, and joins every thread.
+  // Tells the clients, cancels every call, waits for running kernels, and joins
+  // every thread.
   virtual ~Server() = default;
 
   // HOST:PORT, with the port that it got.
   virtual std::string address() const = 0;
+  // Likewise, or empty.
+  virtual std::string metrics_address() const = 0;
 };
 
 }  // namespace farhand::internal

@@ -3,19 +3,21 @@
 #ifndef FARHAND_WORKER_SESSION_STATE_H_
 #define FARHAND_WORKER_SESSION_STATE_H_
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "base/status_macros.h"
 #include "base/thread_pool.h"
 #include "device/device_resources_manager.h"
 #include "kernels/kernel.h"
 #include "remote_mgr/remote_mgr.h"
+#include "worker/counters.h"
 #include "worker/executor.h"
+#include "worker/options.h"
 #include "worker/replier.h"
 #include "worker_cache/grpc_worker_cache.h"
 
@@ -24,22 +26,12 @@ namespace farhand::internal {
 // The rest are GPUs.
 inline constexpr uint32_t kCpuDevice = 0;
 
-// See v1::Stats.
-struct Counters {
-  std::atomic<int64_t> ops_executed = 0;
-  std::atomic<int64_t> bytes_from_clients = 0;
-  std::atomic<int64_t> bytes_to_clients = 0;
-  std::atomic<int64_t> bytes_from_peers = 0;
-  std::atomic<int64_t> bytes_to_peers = 0;
-  std::atomic<int64_t> cpu_fallbacks = 0;
-};
-
 // Thread-safe. It lasts until every session has drained.
 struct WorkerState {
+  const WorkerOptions options;
   const uint64_t incarnation;
   DeviceResourcesManager& devices;
   const KernelTable* const gpu_kernels;
-  const std::shared_ptr<Completion> gpu_fault;  // Resolves only by failing.
   GrpcWorkerCache& peers;
   const std::shared_ptr<ThreadPool> callbacks;
   Counters* const counters;
@@ -49,16 +41,17 @@ struct WorkerState {
 // A device as one session's client names it.
 struct SessionDevice {
   PlacePtr place;
-  std::string label;  // "/job:worker/task:1/device:CPU:0 (host:7070)"
-  Copier* copier;     // Null for the CPU.
+  std::string short_name;  // "CPU:0"
+  std::string label;       // "/job:worker/task:1/device:CPU:0 (host:7070)"
+  Copier* copier;          // Null for the CPU.
 };
 
 // Belongs to the session's strand, but for the constants.
 struct SessionState {
   // OK unless `device` is a GPU and there has been a fatal error.
   absl::Status Fault(uint64_t device) const {
-    return device != kCpuDevice && worker.gpu_fault->resolved()
-               ? worker.gpu_fault->result().status()
+    return device != kCpuDevice && worker.options.gpu_fault->resolved()
+               ? worker.options.gpu_fault->result().status()
                : absl::OkStatus();
   }
 
@@ -68,27 +61,38 @@ struct SessionState {
     return worker.devices.ForThisThread(device);
   }
 
-  // Tells the client unasked, so that it forgets a mirror that has failed.
-  void FailCopy(TensorHandle& copy, const absl::Status& error) {
+  std::string PeerName(uint64_t slot) const {
+    const auto name = peer_names.find(slot);
+    if (name != peer_names.end()) return name->second;
+    return slot == kClientSlot ? "the client" : "a lost worker";
+  }
+
+  // Tells the client unasked, so that it forgets a mirror that has failed, and
+  // ends the send on the peer `source`.
+  void FailCopy(TensorHandle& copy, const absl::Status& error,
+                uint64_t source = kClientSlot) {
     copy.Fail(error);
-    replier.Outcome(copy.id(), error);
+    replier.Outcome(copy.id(), error, source);
   }
 
   // The same for a RECEIVE or COPY entry that gets no task.
   absl::Status RefuseCopy(uint64_t op_id, Credit credit,
-                          const absl::Status& error) {
+                          const absl::Status& error,
+                          uint64_t source = kClientSlot) {
     executor.Skip(credit);
-    replier.Outcome(HandleId(op_id), error);
+    replier.Outcome(HandleId(op_id), error, source);
     return handles->Add(TensorHandle::Failed(HandleId(op_id), error));
   }
 
   const WorkerState& worker;
+  const v1::Hello hello;  // The first.
   const std::vector<SessionDevice> devices;
   const std::shared_ptr<RemoteMgr> handles;
   // The way onto the strand from any thread. Copies may outlive the session,
   // and then drop the closure.
   const std::function<void(Closure)> enter;
 
+  absl::flat_hash_map<uint64_t, std::string> peer_names;  // By slot.
   Replier replier;
   Executor executor;
 };

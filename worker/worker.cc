@@ -15,26 +15,45 @@
 namespace farhand::internal {
 namespace {
 
-class Worker final : public WorkerInterface {
+v1::DescribeResponse DescriptionOf(const WorkerState& worker,
+                                   const absl::Status& gpus) {
+  v1::DescribeResponse description;
+  description.set_release(kRelease);
+  description.set_incarnation(worker.incarnation);
+  description.set_advertised_address(worker.options.advertised_address);
+  description.set_no_gpu_reason(gpus.message());
+  description.set_lease_ms(absl::ToInt64Milliseconds(worker.options.lease));
+  for (int id = 0; id < worker.devices.num_devices(); ++id) {
+    v1::DeviceInfo& device = *description.add_devices();
+    device.set_type(worker.devices.facts(id).type);
+    device.set_ordinal(worker.devices.facts(id).ordinal);
+    device.set_memory_limit(worker.devices.memory_limit(id));
+  }
+  for (const OpDef& op : AllOps()) description.add_ops(op.name);
+  return description;
+}
+
+ChannelOptions PeerChannels(const WorkerOptions& options) {
+  ChannelOptions channels = {.credentials = options.credentials};
+  if (options.lease != absl::ZeroDuration()) channels.lease = options.lease;
+  return channels;
+}
+
+class WorkerImpl final : public Worker {
  public:
   // `gpu_kernels` has the reason if there is no GPU.
-  Worker(const WorkerOptions& options,
-         std::unique_ptr<DeviceResourcesManager> devices,
-         const absl::StatusOr<const KernelTable*>& gpu_kernels,
-         GrpcWorkerEnv& env)
-      : advertised_address_(options.advertised_address),
-        no_gpu_reason_(gpu_kernels.status().message()),
-        devices_(std::move(devices)),
-        peers_(env, ClusterSpec(), {}),
-        state_{SecureRandom(),
-               *devices_,
-               gpu_kernels.value_or(nullptr),
-               options.gpu_fault,
-               peers_,
-               env.callbacks(),
-               &counters_,
-               [this] { return Stats(); }},
-        sessions_(std::make_shared<SessionRegistry>(state_)) {
+  WorkerImpl(const WorkerOptions& options,
+             std::unique_ptr<DeviceResourcesManager> devices,
+             const absl::StatusOr<const KernelTable*>& gpu_kernels,
+             GrpcWorkerEnv& env)
+      : devices_(std::move(devices)),
+        peers_(env, ClusterSpec(), {.channels = PeerChannels(options)}),
+        state_{
+            options, SecureRandom(),  *devices_,  gpu_kernels.value_or(nullptr),
+            peers_,  env.callbacks(), &counters_, [this] { return Stats(); }},
+        description_(DescriptionOf(state_, gpu_kernels.status())),
+        sessions_(std::make_shared<SessionRegistry>(state_, description_)) {
+    sessions_->TickOn(env.queues().front());
     options.gpu_fault->OnResolved(
         [sessions = sessions_, &fault = *options.gpu_fault] {
           for (const auto& session : sessions->All())
@@ -42,22 +61,13 @@ class Worker final : public WorkerInterface {
         });
   }
 
-  ~Worker() override { sessions_->CloseAll(); }
+  ~WorkerImpl() override {
+    sessions_->EvictAll();
+    sessions_->AwaitEmpty();
+  }
 
   Canceller Describe(absl::Time /*deadline*/, DescribeCallback done) override {
-    v1::DescribeResponse description;
-    description.set_release(kRelease);
-    description.set_incarnation(state_.incarnation);
-    description.set_advertised_address(advertised_address_);
-    description.set_no_gpu_reason(no_gpu_reason_);
-    for (int id = 0; id < devices_->num_devices(); ++id) {
-      v1::DeviceInfo& device = *description.add_devices();
-      device.set_type(devices_->facts(id).type);
-      device.set_ordinal(devices_->facts(id).ordinal);
-      device.set_memory_limit(devices_->memory_limit(id));
-    }
-    for (const OpDef& op : AllOps()) description.add_ops(op.name);
-    std::move(done)(std::move(description));
+    std::move(done)(description_);
     return [] {};
   }
 
@@ -78,12 +88,45 @@ class Worker final : public WorkerInterface {
     return ServeRead(sessions_, std::move(responses));
   }
 
+  SinkPtr<v1::InspectRequest> Inspect(SinkPtr<v1::InspectResponse> responses,
+                                      absl::Time /*deadline*/) override {
+    v1::InspectResponse first;
+    *first.mutable_worker() = Report();
+    responses->Send(std::move(first));
+    const std::shared_ptr<void> until_all_have_answered(
+        nullptr,
+        [responses](void* /*nothing*/) { responses->Close(absl::OkStatus()); });
+    for (const auto& session : sessions_->All())
+      session->Inspect(responses, until_all_have_answered);
+    return IgnoringSink<v1::InspectRequest>();
+  }
+
+  v1::WorkerReport Report() const override {
+    v1::WorkerReport report;
+    *report.mutable_description() = description_;
+    *report.mutable_stats() = Stats();
+    for (int id = 0; id < devices_->num_devices(); ++id)
+      report.add_bytes_in_use(devices_->bytes_in_use(id));
+    report.set_sessions(sessions_->All().size());
+    if (const Completion& fault = *state_.options.gpu_fault; fault.resolved())
+      EncodeError(fault.result().status(), report.mutable_gpu_fault());
+    for (size_t kind = 0; kind < kErrorKindNames.size(); ++kind)
+      (*report.mutable_errors())[kErrorKindNames[kind]] =
+          counters_.errors[kind];
+    return report;
+  }
+
+  Counters& counters() override { return counters_; }
+  void EndSessions() override { sessions_->EvictAll(); }
+
  private:
   v1::Stats Stats() const {
     v1::Stats stats;
     for (const auto& session : sessions_->All())
       stats.set_handles(stats.handles() + session->num_handles());
-    stats.set_bytes_in_use(devices_->bytes_in_use());
+    for (int id = 0; id < devices_->num_devices(); ++id)
+      stats.set_bytes_in_use(stats.bytes_in_use() + devices_->bytes_in_use(id));
+    stats.set_ops_cancelled(counters_.ops_cancelled);
     stats.set_ops_executed(counters_.ops_executed);
     stats.set_bytes_from_clients(counters_.bytes_from_clients);
     stats.set_bytes_to_clients(counters_.bytes_to_clients);
@@ -93,19 +136,18 @@ class Worker final : public WorkerInterface {
     return stats;
   }
 
-  const std::string advertised_address_;
-  const std::string no_gpu_reason_;
   Counters counters_;
   const std::unique_ptr<DeviceResourcesManager> devices_;
   GrpcWorkerCache peers_;
   const WorkerState state_;
+  const v1::DescribeResponse description_;
   const std::shared_ptr<SessionRegistry> sessions_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<WorkerInterface>> NewWorker(
-    const WorkerOptions& options, GrpcWorkerEnv& env) {
+absl::StatusOr<std::unique_ptr<Worker>> NewWorker(const WorkerOptions& options,
+                                                  GrpcWorkerEnv& env) {
   std::vector<std::unique_ptr<DeviceBackend>> backends;
   backends.push_back(
       NewCpuBackend(options.threads > 0 ? options.threads : AvailableCores()));
@@ -119,7 +161,7 @@ absl::StatusOr<std::unique_ptr<WorkerInterface>> NewWorker(
       DeviceResourcesManager::Create(std::move(backends), options.devices));
   // So that a setting that the host cannot meet stops the start, not an op.
   FARHAND_RETURN_IF_ERROR(devices->ForThisThread(kCpuDevice).status());
-  return std::make_unique<Worker>(
+  return std::make_unique<WorkerImpl>(
       options, std::move(devices),
       gpus.ok() ? absl::StatusOr<const KernelTable*>(gpus->kernels)
                 : gpus.status(),
@@ -127,7 +169,8 @@ absl::StatusOr<std::unique_ptr<WorkerInterface>> NewWorker(
 }
 
 absl::StatusOr<std::shared_ptr<WorkerInterface>> NewEmbeddedWorker(
-    const WorkerOptions& options) {
+    WorkerOptions options) {
+  options.lease = absl::ZeroDuration();
   struct Embedded {
     explicit Embedded(int threads) : env(/*completion_queues=*/1, threads) {}
 

@@ -3,8 +3,10 @@
 #include <utility>
 #include <vector>
 
+#include "absl/log/log.h"
 #include "base/errors.h"
 #include "worker/queries.h"
+#include "worker/session_report.h"
 
 namespace farhand::internal {
 namespace {
@@ -18,11 +20,13 @@ std::vector<SessionDevice> NameDevices(const WorkerState& worker,
   std::vector<SessionDevice> devices;
   for (int id = 0; id < worker.devices.num_devices(); ++id) {
     const DeviceFacts& facts = worker.devices.facts(id);
+    const std::string name = absl::StrCat(facts.type, ":", facts.ordinal);
     devices.push_back(
-        {std::make_shared<Place>(Place{hello.task_name(), worker.incarnation,
-                                       static_cast<uint32_t>(id)}),
-         absl::StrCat(hello.task_name(), "/device:", facts.type, ":",
-                      facts.ordinal, " (", hello.address(), ")"),
+        {std::make_shared<Place>(hello.task_name(), worker.incarnation,
+                                 static_cast<uint32_t>(id)),
+         name,
+         absl::StrCat(hello.task_name(), "/device:", name, " (",
+                      hello.address(), ")"),
          worker.devices.copier(id)});
   }
   return devices;
@@ -30,18 +34,22 @@ std::vector<SessionDevice> NameDevices(const WorkerState& worker,
 
 }  // namespace
 
-WorkerSession::WorkerSession(const WorkerState& worker, Closure on_drained)
+WorkerSession::WorkerSession(const WorkerState& worker, uint64_t number,
+                             Closure on_drained)
     : strand_(std::make_shared<Strand>(worker.callbacks)),
-
+      number_(number),
+      lease_(worker.options.lease),
       on_drained_(std::move(on_drained)) {}
 
-std::shared_ptr<WorkerSession> WorkerSession::Create(
-    const WorkerState& worker, const v1::Hello& hello,
-    SinkPtr<v1::RunResponse> responses, Closure on_drained) {
+std::shared_ptr<WorkerSession> WorkerSession::Create(const WorkerState& worker,
+                                                     const v1::Hello& hello,
+                                                     uint64_t number,
+                                                     Closure on_drained) {
   std::shared_ptr<WorkerSession> session(
-      new WorkerSession(worker, std::move(on_drained)));
+      new WorkerSession(worker, number, std::move(on_drained)));
   session->state_ = std::make_unique<SessionState>(SessionState{
       .worker = worker,
+      .hello = hello,
       .devices = NameDevices(worker, hello),
       .handles = RemoteMgr::Create(
           RemoteMgr::LocalWorker{hello.task_name(), worker.incarnation}),
@@ -49,8 +57,9 @@ std::shared_ptr<WorkerSession> WorkerSession::Create(
           [weak = std::weak_ptr(session)](Closure event) {
             if (const auto live = weak.lock()) live->TakeTurn(std::move(event));
           },
-      .replier = Replier(std::move(responses)),
   });
+  if (session->lease_ == absl::ZeroDuration())
+    session->state_->replier.StopKeeping();
   session->inbox_ = std::make_unique<Inbox>(*session->state_);
   session->outbox_ = std::make_unique<Outbox>(*session->state_);
   session->interpreter_ = std::make_unique<BatchInterpreter>(
@@ -58,17 +67,50 @@ std::shared_ptr<WorkerSession> WorkerSession::Create(
   return session;
 }
 
-void WorkerSession::Welcome(v1::Welcome welcome) {
-  TakeTurn([this, welcome = std::move(welcome)]() mutable {
-    state_->replier.Welcome(std::move(welcome));
+void WorkerSession::Attach(OpStream stream, uint64_t epoch,
+                           uint64_t replies_received, v1::Welcome welcome) {
+  TakeTurn([this, stream = std::move(stream), epoch, replies_received,
+            welcome = std::move(welcome)]() mutable {
+    if (closing_.has_value()) return stream->Close(*closing_);
+    if (epoch_ >= epoch)
+      return stream->Close(absl::AbortedError("a later op stream took over"));
+    epoch_ = epoch;
+    silent_ticks_ = 0;
+    state_->replier.Confirm(replies_received);
+    state_->replier.Attach(std::move(stream), std::move(welcome));
   });
 }
 
-void WorkerSession::Apply(v1::RunRequest batch, std::shared_ptr<void> hold) {
-  TakeTurn([this, batch = std::move(batch), hold = std::move(hold)]() mutable {
-    if (closing_.has_value()) return;
+void WorkerSession::Apply(OpStream stream, v1::RunRequest batch) {
+  std::shared_ptr<void> hold = stream->HoldReads();
+  TakeTurn([this, stream = std::move(stream), batch = std::move(batch),
+            hold = std::move(hold)]() mutable {
+    if (closing_.has_value() || stream != state_->replier.stream()) return;
+    silent_ticks_ = 0;
+    state_->replier.Confirm(batch.replies_received());
     absl::Status status = interpreter_->Apply(batch);
+    if (!status.ok()) state_->worker.counters->Count(ErrorKind::kProtocol);
     if (!status.ok() || batch.goodbye()) BeginClosing(std::move(status));
+  });
+}
+
+void WorkerSession::Detach(OpStream stream) {
+  TakeTurn([this, stream = std::move(stream)] {
+    if (stream != state_->replier.stream()) return;
+    state_->replier.Detach();
+    if (lease_ == absl::ZeroDuration()) BeginClosing(absl::OkStatus());
+  });
+}
+
+void WorkerSession::Tick() {
+  TakeTurn([this] {
+    if (closing_.has_value()) return;
+    if (++silent_ticks_ < kTicksInLease) return outbox_->Tick();
+    state_->worker.counters->Count(ErrorKind::kLease);
+    LOG(WARNING) << "freeing session " << number_ << " of "
+                 << Quote(state_->hello.client()) << ": its lease expired";
+    BeginClosing(absl::AbortedError(absl::StrCat(
+        "the session's lease expired after ", absl::FormatDuration(lease_))));
   });
 }
 
@@ -87,8 +129,24 @@ void WorkerSession::Read(v1::ReadRequest request,
   TakeTurn([this, request = std::move(request),
             responses = std::move(responses),
             caller_left = std::move(caller_left)] {
-    closing_.has_value() ? responses->Close(SessionClosed())
-                         : SubmitRead(*state_, request, responses, caller_left);
+    if (closing_.has_value()) return responses->Close(SessionClosed());
+    SubmitRead(*state_,
+               request.send() != 0
+                   ? outbox_->Held(request.send())
+                   : state_->handles->Deserialize(request.tensor()),
+               request.offset(), responses, caller_left);
+  });
+}
+
+void WorkerSession::Inspect(SinkPtr<v1::InspectResponse> responses,
+                            std::shared_ptr<void> hold) {
+  TakeTurn([this, responses = std::move(responses), hold = std::move(hold)] {
+    v1::InspectResponse response;
+    v1::SessionReport& report = *response.mutable_session() = ReportOn(*state_);
+    report.set_number(number_);
+    report.set_silent_ms(
+        absl::ToInt64Milliseconds(lease_ * silent_ticks_ / kTicksInLease));
+    responses->Send(std::move(response));
   });
 }
 
@@ -97,9 +155,10 @@ void WorkerSession::ReportGpuFault(absl::Status error) {
       [this, error = std::move(error)] { state_->replier.GpuFault(error); });
 }
 
-void WorkerSession::Close(absl::Status status) {
-  TakeTurn([this, status = std::move(status)]() mutable {
-    BeginClosing(std::move(status));
+void WorkerSession::Evict(std::string_view reason) {
+  TakeTurn([this, status = absl::AbortedError(reason)] {
+    state_->replier.Close(status);
+    BeginClosing(status);
   });
 }
 
@@ -113,6 +172,11 @@ void WorkerSession::TakeTurn(Closure event) {
 }
 
 void WorkerSession::EndTurn() {
+  if (state_->replier.unconfirmed_bytes() > kMostUnreadBytes) {
+    BeginClosing(absl::ResourceExhaustedError(
+        absl::StrCat("over ", FormatBytes(kMostUnreadBytes),
+                     " of replies were left unread")));
+  }
   Executor& executor = state_->executor;
   if (!executor.Advance() && !std::exchange(next_turn_queued_, true)) {
     TakeTurn([this] { next_turn_queued_ = false; });
@@ -130,11 +194,14 @@ void WorkerSession::EndTurn() {
 void WorkerSession::BeginClosing(absl::Status status) {
   if (closing_.has_value()) return;
   closing_ = status;
-  status = status.ok() ? SessionClosed()
-                       : WithContext("the session has closed", status);
-  state_->executor.Abort(status);
+  status = absl::UnavailableError(
+      absl::StrCat("the session on ", state_->hello.task_name(), " (",
+                   state_->hello.address(), ") has closed",
+                   status.ok() ? "" : ": ", status.message()));
+  state_->replier.StopKeeping();
   inbox_->Fail(std::nullopt, status);
-  outbox_->Fail(std::nullopt, status);
+  state_->executor.Abort(status);
+  outbox_->Close();
   state_->handles->Close(status);
 }
 

@@ -36,10 +36,12 @@ farhand_library(
 farhand_library(
     name = "bulk",
     srcs = [
+        "bulk_read.cc",
         "bulk_write.cc",
         "chunks.cc",
     ],
     hdrs = [
+        "bulk_read.h",
         "bulk_write.h",
         "chunks.h",
     ],
@@ -53,14 +55,21 @@ farhand_library(
 
 farhand_library(
     name = "grpc_settings",
-    srcs = ["grpc_settings.cc"],
+    srcs = [
+        "credentials.cc",
+        "grpc_settings.cc",
+    ],
     hdrs = [
+        "credentials.h",
         "grpc_settings.h",
         "tune_process.h",
     ],
     deps = [
         ":cluster_spec",
+        "//base:errors",
         "//proto:protocol",
+        "//tensor:npy",
+        "@conda//:crypto",
         "@conda//:grpc",
     ],
 )
@@ -103,12 +112,12 @@ farhand_library(
         "grpc_worker_cache.cc",
         "local_worker.cc",
         "local_worker.h",
-        "retrying_describe.cc",
-        "retrying_describe.h",
+        "retry.cc",
     ],
     hdrs = [
         "grpc_remote_worker.h",
         "grpc_worker_cache.h",
+        "retry.h",
     ],
     deps = [
         ":cluster_spec",

@@ -10,17 +10,16 @@ namespace {
 
 // Shared by the call and the source. It reports once both have let go of it.
 struct Ending {
-  ~Ending() { std::move(done)(std::move(status)); }
+  ~Ending() { std::move(done)(std::move(status), granted_offset); }
 
-  absl::AnyInvocable<void(absl::Status) &&> done;
+  CallDone done;
   absl::Status status;
+  uint64_t granted_offset = 0;
 };
 
 class GrantListener final : public Sink<v1::WriteResponse> {
  public:
-  GrantListener(ChunkSource bytes,
-                absl::AnyInvocable<void(absl::Status) &&> done)
-      : bytes_(std::move(bytes)) {
+  GrantListener(ChunkSource bytes, CallDone done) : bytes_(std::move(bytes)) {
     ending_->done = std::move(done);
   }
 
@@ -37,6 +36,7 @@ class GrantListener final : public Sink<v1::WriteResponse> {
       requests.swap(requests_);
     }
     if (requests == nullptr) return;
+    ending_->granted_offset = grant.offset();
     ChunkTarget target = TargetFor(requests);
     target.done = [requests, ending = ending_](absl::Status status) {
       if (!status.ok()) requests->Close(std::move(status));
@@ -47,7 +47,7 @@ class GrantListener final : public Sink<v1::WriteResponse> {
 
   void Close(absl::Status status) override {
     bytes_ = nullptr;
-    if (stop_source_) stop_source_();
+    if (stop_source_) std::exchange(stop_source_, nullptr)();
     std::exchange(ending_, nullptr)->status = std::move(status);
   }
 
@@ -62,19 +62,15 @@ class GrantListener final : public Sink<v1::WriteResponse> {
 
 }  // namespace
 
-Canceller StartBulkWrite(WorkerInterface& worker, const v1::SessionRef& session,
-                         uint64_t receive, ChunkSource bytes,
-                         absl::AnyInvocable<void(absl::Status) &&> done) {
+Canceller StartBulkWrite(WorkerInterface& worker, v1::WriteRequest offer,
+                         ChunkSource bytes, CallDone done) {
   const auto listener =
       std::make_shared<GrantListener>(std::move(bytes), std::move(done));
   const SinkPtr<v1::WriteRequest> requests =
       worker.Write(listener, absl::InfiniteFuture());
   listener->set_requests(requests);
-  v1::WriteRequest offer;
-  *offer.mutable_destination() = session;
-  offer.set_receive(receive);
   requests->Send(std::move(offer));
-  return [requests] { requests->Close(absl::CancelledError("cancelled")); };
+  return CancellerFor(requests);
 }
 
 }  // namespace farhand::internal

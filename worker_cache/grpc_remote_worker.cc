@@ -2,20 +2,26 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <utility>
 #include <vector>
 
-#include "absl/base/call_once.h"
 #include "base/errors.h"
 #include "grpcpp/channel.h"
 #include "grpcpp/generic/generic_stub.h"
 #include "worker_cache/grpc_stream.h"
-#include "worker_cache/retrying_describe.h"
+#include "worker_cache/retry.h"
 
 namespace farhand::internal {
 namespace {
 
 enum class Requests : uint8_t { kOne, kMany };
+
+struct Connection {
+  std::once_flag once;
+  std::shared_ptr<grpc::Channel> channel;
+  std::atomic<bool> failed = false;
+};
 
 // The caller's end of a stream.
 class ClientStream final : public GrpcStream {
@@ -27,12 +33,15 @@ class ClientStream final : public GrpcStream {
         requests_(requests) {}
 
   // Requires that the queue has registered it.
-  void Start(const std::shared_ptr<grpc::Channel>& channel,
-             const std::string& path, absl::Time deadline) {
-    channel_ = channel;
+  void Start(std::shared_ptr<Connection> connection, const std::string& path,
+             std::string_view token, absl::Time deadline) {
+    connection_ = std::move(connection);
     context_.set_deadline(absl::ToChronoTime(deadline));
-    stream_ =
-        grpc::GenericStub(channel).PrepareCall(&context_, path, queue().get());
+    if (!token.empty())
+      context_.AddMetadata(std::string(kTokenHeader),
+                           absl::StrCat(kTokenScheme, token));
+    stream_ = grpc::GenericStub(connection_->channel)
+                  .PrepareCall(&context_, path, queue().get());
     stream_->StartCall(start_tag_.Arm());
   }
 
@@ -73,13 +82,19 @@ class ClientStream final : public GrpcStream {
     absl::Status status(static_cast<absl::StatusCode>(status_.error_code()),
                         status_.error_message());
     MutexLock lock(mu_);
-    if (!cancelled_.ok()) {
-      status = cancelled_;
-    } else if (absl::IsCancelled(status)) {
-      // Not at the caller's wish: this is how a server that stops ends its
-      // calls.
+    if (!cancelled_.ok()) return WithContext(description_, cancelled_);
+    if (absl::IsCancelled(status) || absl::IsUnknown(status)) {
+      // Not at the caller's wish: a server that stops, or a connection that
+      // breaks at certain moments, ends its calls so.
       status = absl::UnavailableError(
-          absl::StrCat("the worker ended the call: ", status.message()));
+          absl::StrCat("the call was broken off: ", status.message()));
+    }
+    if (absl::IsUnavailable(status)) connection_->failed = true;
+    if (IsFailedVerification(status)) {
+      status = absl::UnauthenticatedError(absl::StrCat(
+          "its certificate is not signed by tls_ca, has expired, or is for "
+          "another host: ",
+          status.message()));
     }
     return WithContext(description_, status);
   }
@@ -88,7 +103,7 @@ class ClientStream final : public GrpcStream {
   const Requests requests_;
   QueueTag start_tag_{[this](bool ok) { Open(ok); }};
   // So that the last reference goes here, where TSan sees it, not inside gRPC.
-  std::shared_ptr<grpc::Channel> channel_;
+  std::shared_ptr<Connection> connection_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
   grpc::Status status_;
@@ -109,61 +124,112 @@ class GrpcRemoteWorker final
         options_(std::move(options)),
         queue_(std::move(queue)),
         callbacks_(std::move(callbacks)),
-        bulk_(std::max(options_.bulk_connections, 1)) {}
+        lease_(options_.lease),
+        connections_(1 + std::max(options_.bulk_connections, 1)) {}
 
   Canceller Describe(absl::Time deadline, DescribeCallback done) override {
-    return DescribeWithRetries(
-        [self = shared_from_this(),
-         deadline](SinkPtr<v1::DescribeResponse> response) {
-          return self->Call<v1::DescribeRequest>("Describe", self->control_,
-                                                 std::move(response), deadline,
-                                                 Requests::kOne);
+    const auto description = std::make_shared<v1::DescribeResponse>();
+    return Retry(
+        [self = shared_from_this(), deadline, description](CallDone ended) {
+          return self->TryDescribe(deadline, description, std::move(ended));
         },
-        deadline, queue_, callbacks_, std::move(done));
+        {queue_, callbacks_, deadline},
+        [callbacks = callbacks_, description,
+         done = std::move(done)](absl::Status status) mutable {
+          callbacks->Schedule([description, status = std::move(status),
+                               done = std::move(done)]() mutable {
+            status.ok() ? std::move(done)(std::move(*description))
+                        : std::move(done)(std::move(status));
+          });
+        });
   }
 
   SinkPtr<v1::RunRequest> Run(SinkPtr<v1::RunResponse> responses,
                               absl::Time deadline) override {
-    return Call<v1::RunRequest>("Run", control_, std::move(responses),
+    return Call<v1::RunRequest>("Run", Lane::kControl, std::move(responses),
                                 deadline);
   }
   SinkPtr<v1::PushRequest> Push(SinkPtr<v1::PushResponse> responses,
                                 absl::Time deadline) override {
-    return Call<v1::PushRequest>("Push", control_, std::move(responses),
+    return Call<v1::PushRequest>("Push", Lane::kControl, std::move(responses),
                                  deadline);
   }
   SinkPtr<v1::WriteRequest> Write(SinkPtr<v1::WriteResponse> responses,
                                   absl::Time deadline) override {
-    return Call<v1::WriteRequest>("Write", NextBulk(), std::move(responses),
+    return Call<v1::WriteRequest>("Write", Lane::kBulk, std::move(responses),
                                   deadline);
   }
   SinkPtr<v1::ReadRequest> Read(SinkPtr<v1::ReadResponse> responses,
                                 absl::Time deadline) override {
-    return Call<v1::ReadRequest>("Read", NextBulk(), std::move(responses),
+    return Call<v1::ReadRequest>("Read", Lane::kBulk, std::move(responses),
                                  deadline);
+  }
+  SinkPtr<v1::InspectRequest> Inspect(SinkPtr<v1::InspectResponse> responses,
+                                      absl::Time deadline) override {
+    return Call<v1::InspectRequest>("Inspect", Lane::kControl,
+                                    std::move(responses), deadline);
+  }
+
+  void SetLease(absl::Duration lease) override {
+    std::vector<std::shared_ptr<Connection>> old;
+    MutexLock lock(mu_);
+    if (std::exchange(lease_, lease) == lease) return;
+    old.resize(connections_.size());
+    old.swap(connections_);
   }
 
  private:
-  struct Connection {
-    absl::once_flag once;
-    std::shared_ptr<grpc::Channel> channel;
-  };
+  enum class Lane : uint8_t { kControl, kBulk };
 
-  Connection& NextBulk() { return bulk_[next_bulk_++ % bulk_.size()]; }
+  Canceller TryDescribe(absl::Time deadline,
+                        std::shared_ptr<v1::DescribeResponse> description,
+                        CallDone done) {
+    const auto call = Call<v1::DescribeRequest>(
+        "Describe", Lane::kControl,
+        MakeSink<v1::DescribeResponse>(
+            [description = std::move(description)](v1::DescribeResponse got) {
+              *description = std::move(got);
+            },
+            [done = std::move(done)](absl::Status status) mutable {
+              std::exchange(done, nullptr)(std::move(status), /*progress=*/0);
+            }),
+        deadline, Requests::kOne);
+    call->Send({});
+    return CancellerFor(call);
+  }
+
+  std::shared_ptr<Connection> Connect(Lane lane) ABSL_LOCKS_EXCLUDED(mu_) {
+    std::shared_ptr<Connection> connection;
+    std::shared_ptr<Connection> old;
+    absl::Duration lease;
+    {
+      MutexLock lock(mu_);
+      std::shared_ptr<Connection>& slot =
+          connections_[lane == Lane::kControl
+                           ? 0
+                           : 1 + bulk_calls_++ % (connections_.size() - 1)];
+      if (slot == nullptr || slot->failed)
+        old = std::exchange(slot, std::make_shared<Connection>());
+      connection = slot;
+      lease = lease_;
+    }
+    std::call_once(connection->once, [&] {
+      connection->channel =
+          options_.new_channel(address_, options_.credentials, lease);
+    });
+    return connection;
+  }
 
   template <typename Request, typename Response>
-  SinkPtr<Request> Call(std::string_view method, Connection& connection,
+  SinkPtr<Request> Call(std::string_view method, Lane lane,
                         SinkPtr<Response> responses, absl::Time deadline,
                         Requests requests = Requests::kMany) {
     const auto stream = std::make_shared<ClientStream>(
         queue_, absl::StrCat(method, " to ", label_), requests);
     stream->DeliverTo(std::move(responses));
-    absl::call_once(connection.once, [&] {
-      connection.channel = options_.new_channel(address_);
-    });
     if (queue_->Register(stream)) {
-      stream->Start(connection.channel,
-                    absl::StrCat("/farhand.v1.Worker/", method), deadline);
+      stream->Start(Connect(lane), absl::StrCat("/farhand.v1.Worker/", method),
+                    options_.credentials.token, deadline);
     } else {
       stream->Refuse();
     }
@@ -176,9 +242,11 @@ class GrpcRemoteWorker final
   const std::shared_ptr<PolledQueue> queue_;
   const std::shared_ptr<ThreadPool> callbacks_;
 
-  Connection control_;
-  std::vector<Connection> bulk_;
-  std::atomic<size_t> next_bulk_ = 0;
+  Mutex mu_;
+  absl::Duration lease_ ABSL_GUARDED_BY(mu_);
+  // The first is for control, and the rest for bulk.
+  std::vector<std::shared_ptr<Connection>> connections_ ABSL_GUARDED_BY(mu_);
+  size_t bulk_calls_ ABSL_GUARDED_BY(mu_) = 0;
 };
 
 }  // namespace

@@ -17,12 +17,17 @@ struct ChannelOptions {
   // Write and Read take turns on these, apart from the one connection that the
   // other methods share.
   int bulk_connections = 1;
-  std::function<std::shared_ptr<grpc::Channel>(const Address&)> new_channel =
-      NewChannel;
+  std::function<std::shared_ptr<grpc::Channel>(
+      const Address&, const Credentials&, absl::Duration lease)>
+      new_channel = NewChannel;
+  Credentials credentials;
+  absl::Duration lease = kDefaultLease;  // Until SetLease().
 };
 
-// A worker in another process. Each channel is made once, on first use. Errors
-// name the method and `label`. Calls go on if the worker object is destroyed.
+// A worker in another process. Each channel is made once, on first use, and
+// again after a call on it was Unavailable, so that the next call dials at once
+// instead of failing on old news. Errors name the method and `label`. Calls go
+// on if the worker object is destroyed.
 std::shared_ptr<WorkerInterface> NewGrpcRemoteWorker(
     std::string label, Address address, ChannelOptions options,
     std::shared_ptr<PolledQueue> queue, std::shared_ptr<ThreadPool> callbacks);

@@ -3,13 +3,16 @@
 #include <malloc.h>
 
 #include <array>
+#include <cerrno>
 #include <cstdlib>
+#include <cstring>
 
+#include "absl/strings/match.h"
 #include "grpc/grpc.h"
 #include "grpcpp/create_channel.h"
 #include "grpcpp/security/credentials.h"
+#include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server_builder.h"
-#include "proto/protocol.h"
 #include "worker_cache/tune_process.h"
 
 namespace farhand {
@@ -40,6 +43,7 @@ constexpr auto kBothEnds = std::to_array<Setting>({
     {GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 16 << 20},
     // Pings are no reason to disconnect.
     {GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0},
+    {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
     {GRPC_ARG_ENABLE_CHANNELZ, 0},
 });
 
@@ -51,8 +55,7 @@ constexpr auto kClient = std::to_array<Setting>({
     {GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1},
     // Retries would keep a copy of what a stream sends.
     {GRPC_ARG_ENABLE_RETRIES, 0},
-    // A restarted worker is found within a second, jitter included. The minimum
-    // backoff is left alone: it is really the time allowed for connecting.
+    // A restarted worker is found within a second, jitter included.
     {GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100},
     {GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 800},
     {GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 800},
@@ -64,21 +67,73 @@ std::string TargetUri(const Address& address) {
   return kSchemes[static_cast<size_t>(address.family)] + address.ToString();
 }
 
+// A connection with calls on it is pinged after a sixth of the lease, and has
+// as long again to answer.
+std::array<Setting, 2> KeepAlive(absl::Duration lease) {
+  const int interval = static_cast<int>(absl::ToInt64Milliseconds(lease / 6));
+  return {{{GRPC_ARG_KEEPALIVE_TIME_MS, interval},
+           {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, interval}}};
+}
+
 }  // namespace
 
-std::shared_ptr<grpc::Channel> NewChannel(const Address& address) {
+std::shared_ptr<grpc::Channel> NewChannel(const Address& address,
+                                          const Credentials& credentials,
+                                          absl::Duration lease) {
   grpc::ChannelArguments arguments;
   for (const auto& [name, value] : kBothEnds) arguments.SetInt(name, value);
   for (const auto& [name, value] : kClient) arguments.SetInt(name, value);
+  for (const auto& [name, value] : KeepAlive(lease))
+    arguments.SetInt(name, value);
+  // Despite its name, this is the time allowed for connecting.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
+                   static_cast<int>(absl::ToInt64Milliseconds(lease / 3)));
   return grpc::CreateCustomChannel(
-      TargetUri(address), grpc::InsecureChannelCredentials(), arguments);
+      TargetUri(address),
+      credentials.uses_tls()
+          ? grpc::SslCredentials({.pem_root_certs = credentials.roots,
+                                  .pem_private_key = credentials.key,
+                                  .pem_cert_chain = credentials.certificate})
+          : grpc::InsecureChannelCredentials(),
+      arguments);
 }
 
-void ConfigureServer(grpc::ServerBuilder& builder) {
+void ConfigureServer(grpc::ServerBuilder& builder, absl::Duration lease) {
   for (const auto& [name, value] : kBothEnds)
+    builder.AddChannelArgument(name, value);
+  for (const auto& [name, value] : KeepAlive(lease))
     builder.AddChannelArgument(name, value);
   // A second worker on a port must fail, not take half of its connections.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // Nothing pings a connection that has no calls, and its other end may be
+  // gone.
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 600'000);
+  // gRPC would inflate a message whole before it checks its size.
+  for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP})
+    builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
+}
+
+std::shared_ptr<grpc::ServerCredentials> NewServerCredentials(
+    const Credentials& credentials) {
+  if (!credentials.uses_tls()) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options(
+      credentials.roots.empty()
+          ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
+          : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = credentials.roots;
+  options.pem_key_cert_pairs = {{credentials.key, credentials.certificate}};
+  return grpc::SslServerCredentials(options);
+}
+
+bool IsRefusedConnection(const absl::Status& status) {
+  return absl::IsUnavailable(status) &&
+         absl::StrContains(status.message(), std::strerror(ECONNREFUSED));
+}
+
+bool IsFailedVerification(const absl::Status& status) {
+  return absl::IsUnavailable(status) &&
+         (absl::StrContains(status.message(), "certificate verify failed") ||
+          absl::StrContains(status.message(), "not in peer certificate"));
 }
 
 void KeepGrpcRunning() {

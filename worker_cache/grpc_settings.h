@@ -6,19 +6,36 @@
 
 #include <memory>
 
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "proto/protocol.h"
 #include "worker_cache/address.h"
+#include "worker_cache/credentials.h"
 
 namespace grpc {
 class Channel;
 class ServerBuilder;
+class ServerCredentials;
 }  // namespace grpc
 
 namespace farhand::internal {
 
-// A channel with a connection of its own. It connects on first use.
-std::shared_ptr<grpc::Channel> NewChannel(const Address& address);
+// A channel with a connection of its own. It connects on first use. Here and on
+// a server, calls fail if their connection is silent for a third of `lease`.
+std::shared_ptr<grpc::Channel> NewChannel(const Address& address,
+                                          const Credentials& credentials = {},
+                                          absl::Duration lease = kDefaultLease);
 
-void ConfigureServer(grpc::ServerBuilder& builder);
+void ConfigureServer(grpc::ServerBuilder& builder,
+                     absl::Duration lease = kDefaultLease);
+
+// With roots, it requires a certificate of each client.
+std::shared_ptr<grpc::ServerCredentials> NewServerCredentials(
+    const Credentials& credentials);
+
+// gRPC tells why it could not connect only in words.
+bool IsRefusedConnection(const absl::Status& status);
+bool IsFailedVerification(const absl::Status& status);
 
 // Starts gRPC for the rest of the process's life. Otherwise it would stop with
 // each session, on a thread of its own that races with the next start or exit.

@@ -129,8 +129,12 @@ void GrpcStream::OnRead(bool ok) {
     ChangeHolds(0, /*read_is_due=*/true);
     return;
   }
-  End(absl::CancelledError("the other end closed the stream"));
+  OnReadsEnded();
   OnHalfDone();
+}
+
+void GrpcStream::OnReadsEnded() {
+  End(absl::CancelledError("the other end closed the stream"));
 }
 
 void GrpcStream::OnWritten(bool ok) {

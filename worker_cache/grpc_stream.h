@@ -84,6 +84,9 @@ class GrpcStream : public PolledQueue::Activity {
   // Closes the sink given to DeliverTo(), and lets go of it.
   void CloseSink(absl::Status status);
 
+  // The other end has closed its half, or the call has broken.
+  virtual void OnReadsEnded();
+
   // What Sink::Close() means at this end.
   virtual void Close(absl::Status status) = 0;
   virtual void StartRead(grpc::ByteBuffer* bytes, void* tag) = 0;

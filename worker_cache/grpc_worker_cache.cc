@@ -1,31 +1,44 @@
 #include "worker_cache/grpc_worker_cache.h"
 
 #include <algorithm>
+#include <climits>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "base/errors.h"
+#include "tensor/device_name.h"
 #include "worker_cache/local_worker.h"
 
 namespace farhand::internal {
 
-GrpcWorkerCache::GrpcWorkerCache(GrpcWorkerEnv& env, ClusterSpec cluster,
+GrpcWorkerCache::GrpcWorkerCache(GrpcWorkerEnv& env, const ClusterSpec& cluster,
                                  Options options)
     : env_(env),
-      cluster_(std::move(cluster)),
       channel_options_(std::move(options.channels)),
       local_name_(std::move(options.local_name)),
       local_(options.local_worker == nullptr
                  ? nullptr
                  : NewLocalWorker(local_name_, std::move(options.local_worker),
-                                  env.queues().front(), env.callbacks())) {}
+                                  env.queues().front(), env.callbacks())),
+      cluster_(cluster.tasks()) {
+  std::vector<std::string> names = ListWorkers();
+  MutexLock lock(mu_);
+  for (const std::string& text : names) {
+    const DeviceName name = DeviceName::Parse(text).value();
+    int64_t& next = next_task_[*name.job];
+    next = std::max(next, int64_t{*name.task} + 1);
+  }
+}
 
 std::vector<std::string> GrpcWorkerCache::ListWorkers(
     std::string_view job) const {
   std::vector<std::string> names;
-  for (const ClusterSpec::Task& task : cluster_.tasks())
-    names.push_back(task.name);
-  if (local_ != nullptr && FindTask(local_name_) == nullptr)
+  {
+    ReaderMutexLock lock(mu_);
+    for (const ClusterSpec::Task& task : cluster_) names.push_back(task.name);
+  }
+  if (local_ != nullptr && std::ranges::count(names, local_name_) == 0)
     names.push_back(local_name_);
   if (!job.empty()) {
     const std::string prefix = absl::StrCat("/job:", job, "/");
@@ -64,27 +77,33 @@ Canceller GrpcWorkerCache::ListDevices(
 absl::StatusOr<std::shared_ptr<WorkerInterface>> GrpcWorkerCache::GetWorker(
     std::string_view name) {
   if (local_ != nullptr && name == local_name_) return local_;
-  const ClusterSpec::Task* const task = FindTask(name);
-  if (task == nullptr) {
+  const std::optional<Address> address = FindAddress(name);
+  if (!address.has_value()) {
     return absl::NotFoundError(
         absl::StrCat("there is no worker ", Quote(name), "; the workers are ",
                      absl::StrJoin(ListWorkers(), ", ")));
   }
   MutexLock lock(mu_);
-  std::shared_ptr<WorkerInterface>& worker = tasks_[task->name];
-  if (worker == nullptr)
-    worker = NewRemote(absl::StrCat(name, " (", task->address.ToString(), ")"),
-                       task->address);
+  std::shared_ptr<WorkerInterface>& worker = tasks_[name];
+  if (worker == nullptr) {
+    worker = NewRemote(absl::StrCat(name, " (", address->ToString(), ")"),
+                       *address, channel_options_);
+  }
   return worker;
 }
 
 std::shared_ptr<WorkerInterface> GrpcWorkerCache::GetWorkerAt(
-    const Address& address, uint64_t incarnation) {
-  const std::pair key(address.ToString(), incarnation);
+    const Address& address, uint64_t incarnation, std::string_view roots) {
+  ChannelOptions options = channel_options_;
+  if (Credentials& own = options.credentials;
+      own.uses_tls() && own.roots.empty())
+    own.roots = roots;
+  const std::tuple key(address.ToString(), incarnation,
+                       options.credentials.roots);
   MutexLock lock(mu_);
   std::shared_ptr<WorkerInterface> worker = peers_[key].lock();
   if (worker == nullptr) {
-    worker = NewRemote(key.first, address);
+    worker = NewRemote(address.ToString(), address, std::move(options));
     peers_[key] = worker;
     absl::erase_if(peers_,
                    [](const auto& peer) { return peer.second.expired(); });
@@ -92,23 +111,43 @@ std::shared_ptr<WorkerInterface> GrpcWorkerCache::GetWorkerAt(
   return worker;
 }
 
-std::string GrpcWorkerCache::AddressOf(std::string_view name) const {
-  const ClusterSpec::Task* const task = FindTask(name);
-  return task != nullptr ? task->address.ToString() : "embedded";
+absl::StatusOr<std::string> GrpcWorkerCache::AddWorker(
+    const std::string& job, const std::string& address) {
+  MutexLock lock(mu_);
+  int64_t& id = next_task_[absl::AsciiStrToLower(job)];
+  if (id > INT_MAX) return Invalid("job ", Quote(job), " has no task id left");
+  FARHAND_ASSIGN_OR_RETURN(
+      const ClusterSpec added,
+      ClusterSpec::FromJobs({{job, {{static_cast<int>(id), address}}}}));
+  ++id;
+  return cluster_.emplace_back(added.tasks().front()).name;
 }
 
-const ClusterSpec::Task* GrpcWorkerCache::FindTask(
+void GrpcWorkerCache::RemoveWorker(std::string_view name) {
+  std::shared_ptr<WorkerInterface> removed;
+  MutexLock lock(mu_);
+  std::erase_if(cluster_, [&](const auto& task) { return task.name == name; });
+  if (auto task = tasks_.extract(name)) removed = std::move(task.mapped());
+}
+
+std::string GrpcWorkerCache::AddressOf(std::string_view name) const {
+  const std::optional<Address> address = FindAddress(name);
+  return address.has_value() ? address->ToString() : std::string(kEmbedded);
+}
+
+std::optional<Address> GrpcWorkerCache::FindAddress(
     std::string_view name) const {
+  ReaderMutexLock lock(mu_);
   const auto found =
-      std::ranges::find(cluster_.tasks(), name, &ClusterSpec::Task::name);
-  return found == cluster_.tasks().end() ? nullptr : &*found;
+      std::ranges::find(cluster_, name, &ClusterSpec::Task::name);
+  return found == cluster_.end() ? std::nullopt : std::optional(found->address);
 }
 
 // Cheap: it makes its channels later, outside the lock.
 std::shared_ptr<WorkerInterface> GrpcWorkerCache::NewRemote(
-    std::string label, const Address& address) {
+    std::string label, const Address& address, ChannelOptions options) {
   return NewGrpcRemoteWorker(
-      std::move(label), address, channel_options_,
+      std::move(label), address, std::move(options),
       env_.queues()[targets_dealt_++ % env_.queues().size()], env_.callbacks());
 }
 

@@ -3,9 +3,10 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -18,6 +19,8 @@
 #include "worker_cache/worker_interface.h"
 
 namespace farhand::internal {
+
+inline constexpr std::string_view kEmbedded = "embedded";
 
 // What a worker says it has.
 struct WorkerDevices {
@@ -39,7 +42,8 @@ class GrpcWorkerCache {
     ChannelOptions channels;
   };
 
-  GrpcWorkerCache(GrpcWorkerEnv& env, ClusterSpec cluster, Options options);
+  GrpcWorkerCache(GrpcWorkerEnv& env, const ClusterSpec& cluster,
+                  Options options);
 
   // Names such as "/job:worker/task:0", of one job or else of all.
   std::vector<std::string> ListWorkers(std::string_view job = "") const;
@@ -55,30 +59,43 @@ class GrpcWorkerCache {
 
   // For a worker, whose clients tell it of its peers one at a time. A peer is
   // kept only while someone uses it, and a restarted one gets fresh
-  // connections, which are not backing off from its last run.
+  // connections. If the cache's credentials have a certificate but no roots,
+  // the peer is trusted by `roots`.
   std::shared_ptr<WorkerInterface> GetWorkerAt(const Address& address,
-                                               uint64_t incarnation)
+                                               uint64_t incarnation,
+                                               std::string_view roots = "")
       ABSL_LOCKS_EXCLUDED(mu_);
 
-  // "HOST:PORT", or "embedded" for a local worker outside the spec.
+  // Makes `address` a task of `job`, with an id above all that the job has had,
+  // and returns its name.
+  absl::StatusOr<std::string> AddWorker(const std::string& job,
+                                        const std::string& address)
+      ABSL_LOCKS_EXCLUDED(mu_);
+  void RemoveWorker(std::string_view name) ABSL_LOCKS_EXCLUDED(mu_);
+
+  // "HOST:PORT", or kEmbedded for a local worker outside the spec.
   std::string AddressOf(std::string_view name) const;
 
  private:
-  const ClusterSpec::Task* FindTask(std::string_view name) const;
+  std::optional<Address> FindAddress(std::string_view name) const
+      ABSL_LOCKS_EXCLUDED(mu_);
   std::shared_ptr<WorkerInterface> NewRemote(std::string label,
-                                             const Address& address)
+                                             const Address& address,
+                                             ChannelOptions options)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
   GrpcWorkerEnv& env_;
-  const ClusterSpec cluster_;
   const ChannelOptions channel_options_;
   const std::string local_name_;
   const std::shared_ptr<WorkerInterface> local_;
 
-  Mutex mu_;
+  mutable Mutex mu_;
+  std::vector<ClusterSpec::Task> cluster_ ABSL_GUARDED_BY(mu_);
+  // By job: one more than its highest task id so far.
+  absl::flat_hash_map<std::string, int64_t> next_task_ ABSL_GUARDED_BY(mu_);
   absl::flat_hash_map<std::string, std::shared_ptr<WorkerInterface>> tasks_
       ABSL_GUARDED_BY(mu_);
-  absl::flat_hash_map<std::pair<std::string, uint64_t>,
+  absl::flat_hash_map<std::tuple<std::string, uint64_t, std::string>,
                       std::weak_ptr<WorkerInterface>>
       peers_ ABSL_GUARDED_BY(mu_);
   size_t targets_dealt_ ABSL_GUARDED_BY(mu_) = 0;

@@ -87,6 +87,11 @@ class LocalWorker final : public WorkerInterface {
     return Call("Write", &WorkerInterface::Write, std::move(responses),
                 deadline);
   }
+  SinkPtr<v1::InspectRequest> Inspect(SinkPtr<v1::InspectResponse> responses,
+                                      absl::Time deadline) override {
+    return Call("Inspect", &WorkerInterface::Inspect, std::move(responses),
+                deadline);
+  }
   SinkPtr<v1::ReadRequest> Read(SinkPtr<v1::ReadResponse> responses,
                                 absl::Time deadline) override {
     return Call("Read", &WorkerInterface::Read, std::move(responses), deadline);

@@ -54,6 +54,12 @@ SinkPtr<Message> MakeSink(absl::AnyInvocable<void(Message)> on_message,
   return sink;
 }
 
+template <typename Message>
+SinkPtr<Message> IgnoringSink() {
+  return MakeSink<Message>([](const Message& /*message*/) {},
+                           [](const absl::Status& /*status*/) {});
+}
+
 }  // namespace farhand::internal
 
 #endif  // FARHAND_WORKER_CACHE_SINK_H_

@@ -1,7 +1,9 @@
 #ifndef FARHAND_WORKER_CACHE_WORKER_INTERFACE_H_
 #define FARHAND_WORKER_CACHE_WORKER_INTERFACE_H_
 
+#include <cstdint>
 #include <functional>
+#include <utility>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
@@ -13,6 +15,19 @@ namespace farhand::internal {
 
 // Ends something early. Harmless once that has ended.
 using Canceller = std::function<void()>;
+
+template <typename Request>
+Canceller CancellerFor(SinkPtr<Request> call) {
+  return [call = std::move(call)] {
+    call->Close(absl::CancelledError("cancelled"));
+  };
+}
+
+using StatusCallback = absl::AnyInvocable<void(absl::Status) &&>;
+
+// How a call ended, and how many of a tensor's bytes are known to have arrived,
+// through it or before it.
+using CallDone = absl::AnyInvocable<void(absl::Status, uint64_t progress) &&>;
 
 // The service of worker.proto, as a worker implements it and as its callers see
 // it. Thread-safe; no method blocks. Transports enforce the deadlines.
@@ -36,6 +51,12 @@ class WorkerInterface {
                                           absl::Time deadline) = 0;
   virtual SinkPtr<v1::ReadRequest> Read(SinkPtr<v1::ReadResponse> responses,
                                         absl::Time deadline) = 0;
+  virtual SinkPtr<v1::InspectRequest> Inspect(
+      SinkPtr<v1::InspectResponse> responses, absl::Time deadline) = 0;
+
+  // Tells a transport the worker's lease. Later calls fail as Unavailable if
+  // their connection is silent for a third of it.
+  virtual void SetLease(absl::Duration /*lease*/) {}
 };
 
 }  // namespace farhand::internal

@@ -108,8 +108,9 @@ absl::Status PrintTraffic(const farhand::Session& session) {
 
 absl::Status Compute(const HostTensor& matrix,
                      const std::vector<std::string>& workers) {
-  FARHAND_ASSIGN_OR_RETURN(const farhand::Session session,
-                           farhand::Connect(workers));
+  FARHAND_ASSIGN_OR_RETURN(
+      const farhand::Session session,
+      farhand::Connect(workers, farhand::internal::WithoutCredentials()));
   const int64_t rows = matrix.shape()[0];
   FARHAND_ASSIGN_OR_RETURN(const farhand::Tensor top,
                            UploadRows(session, matrix, 0, rows / 2, 0));

@@ -20,7 +20,6 @@ farhand_library(
     copts = [
         # At -O2 GCC vectorizes only loops whose length it knows.
         "-fvect-cost-model=dynamic",
-        "-fno-math-errno",
     ],
     deps = [
         "//base:errors",

@@ -79,7 +79,8 @@ DType TileDType(DType dtype) {
 }
 
 absl::Status MultiplyInTiles(const MatrixProduct& whole,
-                             DeviceResources& resources) {
+                             const KernelCall& call) {
+  DeviceResources& resources = call.resources;
   const DType dtype = TileDType(whole.c.dtype);
   const int64_t width = ByteWidth(dtype);
   const auto fitting = static_cast<int64_t>(
@@ -97,6 +98,7 @@ absl::Status MultiplyInTiles(const MatrixProduct& whole,
       const MatrixRef c = {scratch, dtype, n, 1};
       std::memset(c.data, 0, m * n * width);
       for (int64_t inner = 0; inner < whole.k; inner += side) {
+        if (call.IsCancelled()) return absl::OkStatus();
         const int64_t k = std::min(side, whole.k - inner);
         const MatrixProduct tile = {m,
                                     n,
@@ -118,12 +120,14 @@ absl::Status MatMul(const KernelCall& call) {
   if (call.outputs[0].spec.elements() == 0) return absl::OkStatus();
   const MatMulPlan plan(call);
   absl::Status status;
-  plan.batch.ForEach([&](const LoopNest::Offsets& offsets) {
-    const MatrixProduct product = plan.At(offsets);
-    if (product.k == 0 || !TryBlas(product, Output::kOverwrite)) {
-      status.Update(MultiplyInTiles(product, call.resources));
-    }
-  });
+  plan.batch.ForEach(
+      [&](const LoopNest::Offsets& offsets) {
+        const MatrixProduct product = plan.At(offsets);
+        if (product.k == 0 || !TryBlas(product, Output::kOverwrite)) {
+          status.Update(MultiplyInTiles(product, call));
+        }
+      },
+      call.cancelled);
   return status;
 }
 

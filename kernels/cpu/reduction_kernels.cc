@@ -13,7 +13,8 @@ template <typename Reducer, typename T>
 class Reduction {
  public:
   Reduction(const KernelCall& call, const ReductionPlan& plan)
-      : plan_(plan),
+      : call_(call),
+        plan_(plan),
         count_(plan.reduced.iterations()),
         input_(reinterpret_cast<const T*>(call.inputs[0]->data())),
         output_(reinterpret_cast<Result*>(call.outputs[0].data())) {}
@@ -42,21 +43,24 @@ class Reduction {
     const LoopNest::Loop& loop = plan_.reduced.inner();
     State state = Reducer::Identity();
     int64_t index = 0;
-    plan_.reduced.ForEachRow([&](const LoopNest::Offsets& row) {
-      state = Reducer::Combine(
-          state,
-          Pairwise(input_ + start + row[0], loop.strides[0], loop.size, index));
-      index += loop.size;
-    });
+    plan_.reduced.ForEachRow(
+        [&](const LoopNest::Offsets& row) {
+          state = Reducer::Combine(
+              state, Pairwise(input_ + start + row[0], loop.strides[0],
+                              loop.size, index));
+          index += loop.size;
+        },
+        call_.cancelled);
     *output_++ = Reducer::Finish(state, count_);
   }
 
   // Halving makes a sum's error grow with the logarithm of its length. The
   // lanes are independent chains, which the processor overlaps.
-  static State Pairwise(const T* first, int64_t stride, int64_t size,
-                        int64_t index) {
+  State Pairwise(const T* first, int64_t stride, int64_t size,
+                 int64_t index) const {
     constexpr int kLanes = 4;
     if (size > 512) {
+      if (call_.IsCancelled()) return Reducer::Identity();
       const int64_t half = size / 2;
       return Reducer::Combine(
           Pairwise(first, stride, half, index),
@@ -84,18 +88,21 @@ class Reduction {
     std::array<State, kTile> states;
     std::fill_n(states.begin(), size, Reducer::Identity());
     int64_t index = 0;
-    plan_.reduced.ForEach([&](const LoopNest::Offsets& at) {
-      const T* const first = input_ + start + at[0];
-      for (int64_t i = 0; i < size; ++i) {
-        states[i] = Reducer::Combine(
-            states[i], Reducer::Lift(Load(first + i * stride), index));
-      }
-      ++index;
-    });
+    plan_.reduced.ForEach(
+        [&](const LoopNest::Offsets& at) {
+          const T* const first = input_ + start + at[0];
+          for (int64_t i = 0; i < size; ++i) {
+            states[i] = Reducer::Combine(
+                states[i], Reducer::Lift(Load(first + i * stride), index));
+          }
+          ++index;
+        },
+        call_.cancelled);
     for (int64_t i = 0; i < size; ++i)
       *output_++ = Reducer::Finish(states[i], count_);
   }
 
+  const KernelCall& call_;
   const ReductionPlan& plan_;
   const int64_t count_;
   const T* const input_;

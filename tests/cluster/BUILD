@@ -3,23 +3,28 @@ load("//third_party:cc.bzl", "farhand_test")
 farhand_test(
     name = "cluster_test",
     srcs = [
+        "cancel_test.cc",
+        "chaos.h",
+        "chaos_test.cc",
         "gpu_test.cc",
         "large_transfer.h",
         "memory_test.cc",
         "protocol_test.cc",
         "random_graph_test.cc",
+        "random_program.h",
+        "relay_test.cc",
         "transfer_test.cc",
     ],
     also_on_fake_gpu = True,
     deps = [
+        "//base:version",
         "//proto:protocol",
         "//remote_mgr",
         "//tensor",
         "//tests/support:cluster",
+        "//tests/support:plain_call",
         "//tests/support:recorder",
-        "//worker:session",
         "//worker_cache",
-        "@conda//:grpc",
     ],
 )
 
@@ -30,5 +35,42 @@ farhand_test(
         "large_transfer.h",
     ],
     tags = ["manual"],
+    deps = ["//tests/support:cluster"],
+)
+
+farhand_test(
+    name = "service_test",
+    srcs = [
+        "failure_test.cc",
+        "membership_test.cc",
+        "operator_test.cc",
+        "security_test.cc",
+    ],
+    data = [
+        "//tools:farhand",
+        "@conda//:python",
+    ],
+    deps = [
+        "//base:version",
+        "//proto:reflection",
+        "//tests/support:cluster",
+        "//tests/support:plain_call",
+        "//tests/support:recorder",
+        "//tools:embedded",
+        "//tools:self_signed",
+    ],
+)
+
+farhand_test(
+    name = "partition_test",
+    srcs = [
+        "chaos.h",
+        "partition_test.cc",
+        "random_program.h",
+    ],
+    tags = [
+        "local",
+        "manual",
+    ],
     deps = ["//tests/support:cluster"],
 )

@@ -3,10 +3,8 @@
 #include <csignal>
 #include <string>
 
-#include "grpcpp/channel.h"
-#include "grpcpp/generic/generic_stub.h"
 #include "tests/support/cluster.h"
-#include "worker_cache/grpc_settings.h"
+#include "tests/support/plain_call.h"
 
 namespace farhand::internal {
 namespace {
@@ -25,25 +23,9 @@ class GpuTest : public testing::Test {
 
   // grpc.health.v1.HealthCheckResponse, as bytes.
   std::string Health() const {
-    grpc::ClientContext context;
-    context.set_deadline(absl::ToChronoTime(Soon()));
-    grpc::CompletionQueue queue;
-    const grpc::Slice empty;
-    grpc::ByteBuffer response;
-    grpc::Status status;
-    const auto call =
-        grpc::GenericStub(NewChannel(*Address::Parse(cluster_.address(0))))
-            .PrepareUnaryCall(&context, "/grpc.health.v1.Health/Check",
-                              grpc::ByteBuffer(&empty, 1), &queue);
-    call->StartCall();
-    call->Finish(&response, &status, &queue);
-    void* tag = nullptr;
-    bool ok = false;
-    grpc::Slice bytes;
-    if (!queue.Next(&tag, &ok) || !status.ok() ||
-        !response.DumpToSingleSlice(&bytes).ok())
-      return status.error_message();
-    return {bytes.begin(), bytes.end()};
+    return PlainCall(cluster_.address(0), "/grpc.health.v1.Health/Check", "")
+        .Next()
+        .value_or("");
   }
 
   const Cluster cluster_{OnFakeGpu() ? 2 : 1};

@@ -6,8 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "proto/protocol.h"
 #include "tests/support/cluster.h"
-#include "worker/replier.h"
 
 namespace farhand::internal {
 namespace {
@@ -136,9 +136,8 @@ TEST(Sessions, EightAtOnceAllProgressBesideAGreedyOneAndSeeOnlyTheirOwn) {
       // done.
       const Tensor matrix =
           greedy.Fill({128, 128}, 1, DType::kInt64, greedy.devices()[0]);
-      while (MatMul(matrix, matrix).status().ok() &&
-             Transpose(matrix).status().ok()) {
-      }
+      for (Tensor power = matrix; power.status().ok();)
+        power = Transpose(MatMul(power, matrix));
       return;
     }
     // Every session mints the same ids.

@@ -8,12 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "grpcpp/channel.h"
-#include "grpcpp/generic/generic_stub.h"
+#include "base/version.h"
 #include "remote_mgr/handle_id.h"
 #include "tests/support/cluster.h"
+#include "tests/support/plain_call.h"
 #include "tests/support/recorder.h"
-#include "worker/replier.h"
 #include "worker_cache/grpc_worker_cache.h"
 
 namespace farhand::internal {
@@ -176,7 +175,7 @@ class ProtocolTest : public testing::Test {
 
   void ExpectIntact() { EXPECT_EQ(Fetch(1).value_or("lost"), "safe"); }
 
-  const Cluster cluster_{1, {"--memory_limit=64MiB"}};
+  const Cluster cluster_{1, {"--memory_limit=64MiB", "--max_handles=20000"}};
   const Tensor bystander_ = cluster_.Ones(4, 0);
   GrpcWorkerEnv env_{/*completion_queues=*/1};
   const std::shared_ptr<WorkerInterface> worker_ =
@@ -226,7 +225,8 @@ TEST_F(ProtocolTest, ABadOpFailsItsOwnHandle) {
                "expected float16");
   EXPECT_ERROR(Op("reshape", {Word(1)}), Code::kInvalidArgument,
                "shape is missing");
-  EXPECT_ERROR(Op("rm -rf\n", {}), Code::kUnimplemented, "\"rm -rf\\n\"");
+  EXPECT_ERROR(Op("rm -rf\n", {}), Code::kUnimplemented, "\"rm -rf\\n\"",
+               kRelease, "the client, Farhand \"9.9\"");
   EXPECT_ERROR(Op("negative", {Word(1)}, /*device=*/9), Code::kInvalidArgument,
                "no device 9");
   ASSERT_OK(Rejection(Batch({{v1::OP, 5, ++op_}})));
@@ -358,6 +358,63 @@ TEST_F(ProtocolTest, AVersionMismatchNamesBothSides) {
       Code::kFailedPrecondition, "\"9.9\"", "99 to 99", "speaks 1 to 1");
 }
 
+TEST_F(ProtocolTest, AResumeRepeatsRepliesAndFencesTheOldStream) {
+  ExpectIntact();
+  v1::RunRequest resume = Hello();
+  *resume.mutable_hello()->mutable_resume() = session_;
+  resume.mutable_hello()->set_epoch(5);
+  const RawCall second(*worker_, &WorkerInterface::Run, resume);
+  EXPECT_EQ(second.responses->Next()->received_up_to(), sequence_);
+  EXPECT_EQ(second.responses->Next()->answers(0).data(), "safe");
+  EXPECT_ERROR(run_.responses->End(), Code::kAborted, "took over");
+
+  const auto try_again = [&] {
+    return RawCall(*worker_, &WorkerInterface::Run, resume).responses->End();
+  };
+  EXPECT_ERROR(try_again(), Code::kAborted, "took over");
+  resume.mutable_hello()->mutable_resume()->mutable_session()->back() ^= 1;
+  EXPECT_ERROR(try_again(), Code::kAborted, "lease expired");
+  resume.mutable_hello()->mutable_resume()->set_incarnation(1);
+  EXPECT_ERROR(try_again(), Code::kAborted, "restarted");
+  EXPECT_EQ(Read(session_, 1, 0).value_or(""), "safe");
+}
+
+TEST_F(ProtocolTest, AnotherSessionsHandlesAreOutOfReach) {
+  const uint64_t receive = Expect(4);
+  const RawCall other(*worker_, &WorkerInterface::Run, Hello());
+  const v1::SessionRef its = other.responses->Next()->welcome().session();
+  EXPECT_EQ(its.session().size(), 16U);
+  EXPECT_NE(its.session(), session_.session());
+
+  v1::RunRequest batch =
+      Batch({{v1::FETCH, Word(1), 1}, {v1::RELEASE, Word(1)}});
+  *batch.add_deliveries() = DeliveryOf(receive, "evil");
+  batch.set_sequence(1);
+  other.requests->Send(batch);
+  ASSERT_OK_AND_ASSIGN(const auto reply, other.responses->Next());
+  EXPECT_ERROR(DecodeError(reply.answers(0).error()), Code::kNotFound);
+  EXPECT_ERROR(DecodeError(reply.rejections(0)), Code::kNotFound);
+  EXPECT_ERROR(Read(its, 1, 0), Code::kNotFound);
+  ASSERT_OK(Push(its, {DeliveryOf(receive, "evil")}));
+  ASSERT_OK(Push(session_, {DeliveryOf(receive, "good")}));
+  EXPECT_EQ(Fetch(receive).value_or(""), "good");
+  ExpectIntact();
+}
+
+TEST_F(ProtocolTest, LongNamesAndMessagesAreRefused) {
+  v1::RunRequest hello = Hello();
+  hello.mutable_hello()->set_client(std::string(kMaxNameBytes + 1, 'x'));
+  EXPECT_ERROR(RawCall(*worker_, &WorkerInterface::Run, hello).responses->End(),
+               Code::kInvalidArgument, "over 300 bytes");
+  v1::RunRequest named;
+  named.add_peers()->set_task_name(std::string(kMaxNameBytes + 1, 'x'));
+  EXPECT_ERROR(Rejection(named), Code::kInvalidArgument, "over 300 bytes");
+  EXPECT_ERROR(
+      Push(session_, {DeliveryOf(9, std::string(kMaxMessageBytes, 'x'))}),
+      Code::kResourceExhausted, "larger than max");
+  ExpectIntact();
+}
+
 TEST_F(ProtocolTest, AHeartbeatIsAnsweredAndAGapEndsTheSession) {
   run_.requests->Send({});
   EXPECT_EQ(run_.responses->Next()->received_up_to(), sequence_);
@@ -374,6 +431,13 @@ TEST_F(ProtocolTest, OverrunningTheWindowEndsTheSession) {
   EXPECT_ERROR(Exchange(Batch(entries)), Code::kResourceExhausted,
                "overran its window");
   EXPECT_EQ(cluster_.stats(0).bytes_in_use, 4);
+}
+
+TEST_F(ProtocolTest, OverrunningTheHandleLimitEndsTheSession) {
+  std::vector<Entry> entries;
+  for (int i = 0; i < 20'000; ++i) entries.push_back({v1::OP, 0, ++op_});
+  EXPECT_ERROR(Exchange(Batch(entries)), Code::kResourceExhausted,
+               "limit of 20000 handles");
 }
 
 TEST_F(ProtocolTest, AnswersThatNobodyReadsEndTheSession) {
@@ -397,27 +461,11 @@ TEST_F(ProtocolTest, AnswersThatNobodyReadsEndTheSession) {
 
 TEST_F(ProtocolTest, BytesThatAreNoMessageGetAnError) {
   for (const std::string method : {"Run", "Push", "Write", "Read"}) {
-    grpc::ClientContext context;
-    context.set_deadline(absl::ToChronoTime(Soon()));
-    grpc::CompletionQueue queue;
-    const auto await = [&] {
-      void* tag = nullptr;
-      bool ok = false;
-      EXPECT_TRUE(queue.Next(&tag, &ok));
-    };
-    const auto stream =
-        grpc::GenericStub(NewChannel(*Address::Parse(cluster_.address(0))))
-            .PrepareCall(&context, "/farhand.v1.Worker/" + method, &queue);
-    const grpc::Slice junk(std::string("\xff\xff\xff"));
-    grpc::Status status;
-    stream->StartCall(&queue);
-    await();
-    stream->Write(grpc::ByteBuffer(&junk, 1), &queue);
-    await();
-    stream->Finish(&status, &queue);
-    await();
-    EXPECT_EQ(status.error_message(),
-              "a malformed farhand.v1." + method + "Request arrived");
+    EXPECT_ERROR(PlainCall(cluster_.address(0), "/farhand.v1.Worker/" + method,
+                           "\xff\xff\xff")
+                     .Next(),
+                 Code::kInvalidArgument,
+                 "a malformed farhand.v1." + method + "Request arrived");
   }
   ExpectIntact();
 }

@@ -8,7 +8,6 @@
 #include "tensor/dtype_kind.h"
 #include "tests/cluster/large_transfer.h"
 #include "tests/support/cluster.h"
-#include "worker/replier.h"
 
 namespace farhand::internal {
 namespace {
@@ -94,15 +93,12 @@ TEST(Transfer, AFailedMirrorIsForgottenSoARetryWorks) {
 }
 
 TEST(Transfer, AFailureNamesTheTransferAtTheEndOfAChainAndSparesTheRest) {
-  Cluster gone(1);
-  gone.Kill(0);
-  const Cluster cluster({{}, {"--advertise=" + gone.address(0)}});
+  const Cluster cluster({WorkerSpec(), {{"--memory_limit=1KiB"}}});
   for (const int64_t bytes : kSmallAndLarge) {
     const Tensor source = cluster.Ones(bytes, 0);
     const Tensor last = Sum(Exp(source.To(cluster.device(1)) + 1));
-    EXPECT_ERROR(last.Fetch(kPatience), Code::kUnavailable,
-                 "transfer from /job:worker/task:0", "to /job:worker/task:1",
-                 gone.address(0));
+    EXPECT_ERROR(last.Fetch(kPatience), Code::kResourceExhausted,
+                 "transfer to " + cluster.device(1).name(), cluster.address(1));
     EXPECT_THAT(Values<float>(Max(source + cluster.Ones(4, 1))),
                 ElementsAre(2));
   }
@@ -211,10 +207,13 @@ TEST(Transfer, OppositeMovesFinishThoughBothWindowsAreFull) {
       return cluster.Thaw(1);
     }
     const Device other = cluster.device(1 - thread);
-    Tensor copy;
-    for (int i = 0; i < kWindow.ops; ++i, ++issued)
+    // All are kept, or they would be cancelled.
+    std::vector<Tensor> copies(kWindow.ops);
+    for (Tensor& copy : copies) {
       copy = sources[thread].To(other);
-    EXPECT_THAT(Values<float>(copy), ElementsAre(1));
+      ++issued;
+    }
+    EXPECT_THAT(Values<float>(Min(Concat(copies))), ElementsAre(1));
   });
   EXPECT_EQ(cluster.stats(0).bytes_from_peers, 4 * kWindow.ops);
   EXPECT_EQ(cluster.stats(1).bytes_from_peers, 4 * kWindow.ops);

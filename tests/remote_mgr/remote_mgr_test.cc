@@ -12,8 +12,10 @@ namespace {
 class RemoteMgrTest : public testing::Test {
  protected:
   static HandlePtr Pending(HandleId id, const Place& place) {
-    return std::make_shared<TensorHandle>(id, TensorSpec{DType::kInt8, {2, 3}},
-                                          std::make_shared<Place>(place));
+    return std::make_shared<TensorHandle>(
+        id, TensorSpec{DType::kInt8, {2, 3}},
+        std::make_shared<Place>(place.worker, place.incarnation.load(),
+                                place.device));
   }
   HandlePtr Pending(uint64_t op) const { return Pending(HandleId(op), home_); }
 

@@ -47,10 +47,12 @@ farhand_library(
     name = "cluster",
     srcs = [
         "cluster.cc",
+        "proxy.cc",
         "tensors.cc",
     ],
     hdrs = [
         "cluster.h",
+        "proxy.h",
         "tensors.h",
     ],
     data = ["//tools:farhand-worker"],
@@ -59,5 +61,14 @@ farhand_library(
         "//client:daemon",
         "//client:farhand",
         "//tensor",
+    ],
+)
+
+farhand_library(
+    name = "plain_call",
+    hdrs = ["plain_call.h"],
+    deps = [
+        ":support",
+        "//worker_cache:grpc_settings",
     ],
 )

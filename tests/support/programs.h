@@ -15,6 +15,13 @@ struct Finished {
 
 absl::StatusOr<Finished> RunProgram(const std::vector<std::string>& argv);
 
+// Checks the exit status, and that the output has each part.
+void ExpectRun(const std::vector<std::string>& argv, int status,
+               const std::vector<std::string>& parts);
+
+// Writes a file in the test's folder, and returns its path.
+std::string TestFile(const std::string& name, const std::string& content);
+
 // Runs a script with the environment's Python, and NumPy, and returns its
 // lines. Its argument is a folder for files.
 absl::StatusOr<std::vector<std::string>> RunPython(const std::string& script);

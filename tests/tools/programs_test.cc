@@ -15,14 +15,6 @@ namespace {
 constexpr const char* kCli = "tools/farhand";
 constexpr const char* kDemo = "examples/pca/demo";
 
-void ExpectRun(const std::vector<std::string>& argv, int status,
-               const std::vector<std::string>& parts) {
-  ASSERT_OK_AND_ASSIGN(const Finished run, RunProgram(argv));
-  EXPECT_EQ(run.status, status) << run.output;
-  for (const std::string& part : parts)
-    EXPECT_THAT(run.output, testing::HasSubstr(part));
-}
-
 TEST(WorkerProgram, ExitsIfItsPortIsInUse) {
   const Cluster cluster(1);
   const std::string port =

@@ -25,6 +25,7 @@ class FakeTask final : public Task {
 
  private:
   int64_t BytesNeeded() const override { return bytes_; }
+  std::string Name() const override { return "a fake"; }
   void Start() override { std::exchange(body_, nullptr)(*this); }
 
   const int64_t bytes_;

@@ -87,7 +87,9 @@ class CacheTest : public testing::Test {
   }
 
   GrpcWorkerCache::Options CountingChannels(int bulk_connections = 1) {
-    return {.channels = {bulk_connections, [this](const Address& address) {
+    return {.channels = {bulk_connections,
+                         [this](const Address& address, const Credentials&,
+                                absl::Duration) {
                            EXPECT_EQ(this_thread_state.locks_held, 0);
                            ++channels_;
                            return NewChannel(address);

@@ -23,6 +23,7 @@ farhand_library(
         "//client:farhand",
         "//device/cpu:host_allocator",
         "//tools:program",
+        "//tools:self_signed",
         "//tools:worker_pair",
         "//worker_cache:cluster_spec",
         "//worker_cache:grpc_settings",

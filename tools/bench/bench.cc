@@ -10,6 +10,7 @@
 #include "tools/bench/gpu_bench.h"
 #include "tools/bench/samples.h"
 #include "tools/program.h"
+#include "tools/self_signed.h"
 #include "tools/worker_pair.h"
 
 namespace farhand::internal {
@@ -128,16 +129,41 @@ class Benchmark {
   Samples echo_, op_and_fetch_, chain_, hops_, tcp_, upload_, move_, fetch_;
 };
 
-}  // namespace
-
-absl::StatusOr<std::vector<BenchRow>> RunBench(const BenchOptions& options) {
-  FARHAND_ASSIGN_OR_RETURN(const WorkerPair workers,
-                           WorkerPair::Open(options.workers));
-  const Session& session = workers.session;
+absl::StatusOr<std::vector<BenchRow>> MeasureCpu(const Session& session,
+                                                 bool quick, Floor& echo,
+                                                 Floor& tcp) {
   FARHAND_ASSIGN_OR_RETURN(const Device near,
                            session.FindDevice("/task:0/cpu:0"));
   FARHAND_ASSIGN_OR_RETURN(const Device far,
                            session.FindDevice("/task:1/cpu:0"));
+  return Benchmark(quick ? kQuick : kFull, session, near, far, echo, tcp).Run();
+}
+
+// Against the same floors, which have no TLS.
+absl::Status AddTlsRows(bool quick, Floor& echo, Floor& tcp,
+                        std::vector<BenchRow>& rows) {
+  FARHAND_ASSIGN_OR_RETURN(const auto certificate, SelfSigned::Create());
+  FARHAND_ASSIGN_OR_RETURN(const WorkerPair workers,
+                           WorkerPair::Start(certificate->WorkerFlags(),
+                                             certificate->ClientOptions()));
+  FARHAND_ASSIGN_OR_RETURN(std::vector<BenchRow> measured,
+                           MeasureCpu(workers.session, quick, echo, tcp));
+  for (BenchRow& row : measured) {
+    row.name.insert(0, "TLS: ");
+    if (!row.ratio_unit.empty()) rows.push_back(std::move(row));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<BenchRow>> RunBench(const BenchOptions& options) {
+  FARHAND_ASSIGN_OR_RETURN(
+      const WorkerPair workers,
+      options.workers.empty()
+          ? WorkerPair::Start()
+          : WorkerPair::Open(options.workers, options.connect));
+  const Session& session = workers.session;
 
   const std::string self = SiblingProgram("farhand");
   FARHAND_ASSIGN_OR_RETURN(
@@ -148,14 +174,16 @@ absl::StatusOr<std::vector<BenchRow>> RunBench(const BenchOptions& options) {
       Daemon::Start({self, std::string(kTcpServerCommand)}));
   FARHAND_ASSIGN_OR_RETURN(const auto echo, ConnectEcho(echo_server.address));
   FARHAND_ASSIGN_OR_RETURN(const auto tcp, ConnectTcp(tcp_server.address));
-  FARHAND_ASSIGN_OR_RETURN(
-      std::vector<BenchRow> rows,
-      Benchmark(options.quick ? kQuick : kFull, session, near, far, *echo, *tcp)
-          .Run());
+  FARHAND_ASSIGN_OR_RETURN(std::vector<BenchRow> rows,
+                           MeasureCpu(session, options.quick, *echo, *tcp));
+  if (options.workers.empty())
+    FARHAND_RETURN_IF_ERROR(AddTlsRows(options.quick, *echo, *tcp, rows));
   if (const absl::StatusOr<Device> gpu = session.FindDevice("/task:0/gpu");
       gpu.ok()) {
+    FARHAND_ASSIGN_OR_RETURN(const Device cpu,
+                             session.FindDevice("/task:0/cpu:0"));
     FARHAND_ASSIGN_OR_RETURN(const std::vector<BenchRow> more,
-                             MeasureGpu(session, *gpu, near, options.quick));
+                             MeasureGpu(session, *gpu, cpu, options.quick));
     rows.insert(rows.end(), more.begin(), more.end());
   }
   return rows;

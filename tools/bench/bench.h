@@ -5,12 +5,14 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "client/session.h"
 
 namespace farhand::internal {
 
 struct BenchOptions {
-  // With none, it starts two.
+  // With none, it starts two, and two more with TLS.
   std::vector<std::string> workers;
+  ConnectOptions connect;  // For `workers`.
   bool quick = false;
 };
 

@@ -7,7 +7,7 @@ namespace farhand::internal {
 std::string FormatAsTable(const std::vector<BenchRow>& rows) {
   std::string table;
   for (const BenchRow& row : rows) {
-    absl::StrAppendFormat(&table, "%-34s %10.*f %-7s", row.name,
+    absl::StrAppendFormat(&table, "%-38s %10.*f %-7s", row.name,
                           row.value < 1000 ? 2 : 0, row.value, row.unit);
     absl::StrAppend(
         &table,

@@ -51,8 +51,8 @@ Note SixteenThreads(const Subject& subject) {
   const auto work = [&](int thread) -> absl::Status {
     Subject own = subject;
     if (thread % 2 == 1) {
-      FARHAND_ASSIGN_OR_RETURN(own.session,
-                               Connect({subject.device.address()}));
+      FARHAND_ASSIGN_OR_RETURN(
+          own.session, Connect({subject.device.address()}, subject.connect));
     }
     const Tensor mean = Floats(own, {128, 128}, 1.0 / 128);
     Tensor x = Floats(own, {128, 128}, thread);
@@ -80,7 +80,8 @@ Note FetchAfterSlowMatMul(const Subject& subject) {
 // SlowOnes() drops its inputs while they are in use. Others must not get them.
 Note ReleaseWhileRunning(const Subject& subject) {
   Subject other = subject;
-  FARHAND_ASSIGN_OR_RETURN(other.session, Connect({subject.device.address()}));
+  FARHAND_ASSIGN_OR_RETURN(
+      other.session, Connect({subject.device.address()}, subject.connect));
   const Tensor ones = SlowOnes(subject);
   for (int i = 0; i < 8; ++i)
     FARHAND_RETURN_IF_ERROR(

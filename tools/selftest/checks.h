@@ -19,6 +19,7 @@ struct Subject {
   Device reference;  // A CPU, of another worker.
   Device partner;    // Like `device`, on another worker if it has one like it.
   bool quick;
+  ConnectOptions connect;  // For further sessions.
 };
 
 struct Check {

@@ -69,7 +69,9 @@ absl::Status RunSelfTest(const SelfTestOptions& options) {
   // Two of them share each GPU.
   FARHAND_ASSIGN_OR_RETURN(
       const WorkerPair workers,
-      WorkerPair::Open(options.workers, {"--memory_limit=2GiB"}));
+      options.workers.empty()
+          ? WorkerPair::Start({"--memory_limit=2GiB"})
+          : WorkerPair::Open(options.workers, options.connect));
   const Session& session = workers.session;
   FARHAND_ASSIGN_OR_RETURN(const Device reference,
                            session.FindDevice("/task:1/cpu:0"));
@@ -83,9 +85,12 @@ absl::Status RunSelfTest(const SelfTestOptions& options) {
     std::string_view name = device.name();
     if (!absl::ConsumePrefix(&name, "/job:worker/task:0/device:")) continue;
     const Subject subject = {
-        session, device, reference,
+        session,
+        device,
+        reference,
         session.FindDevice(absl::StrCat("/task:1/", name)).value_or(reference),
-        options.quick};
+        options.quick,
+        workers.options};
     for (const Check& check : checks)
       results.Add(name, check.name, check.run(subject));
   }

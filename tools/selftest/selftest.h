@@ -5,13 +5,15 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "client/session.h"
 
 namespace farhand::internal {
 
 struct SelfTestOptions {
   // With none, it starts two.
   std::vector<std::string> workers;
-  bool quick = false;  // Leaves out the large inputs.
+  ConnectOptions connect;  // For `workers`.
+  bool quick = false;      // Leaves out the large inputs.
   bool json = false;
 };
 

@@ -9,11 +9,11 @@
 #include <limits>
 #include <list>
 #include <memory>
+#include <mutex>
 #include <random>
 #include <utility>
 #include <vector>
 
-#include "absl/base/call_once.h"
 #include "absl/base/no_destructor.h"
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
@@ -61,7 +61,7 @@ class FakeMemory final : public Allocator {
 class FakeStream {
  public:
   void Enqueue(Closure work) {
-    absl::call_once(started_, [this] {
+    std::call_once(started_, [this] {
       thread_ = std::make_unique<ThreadPool>("fake-stream", 1);
     });
     thread_->Schedule([this, work = std::move(work)]() mutable {
@@ -79,7 +79,7 @@ class FakeStream {
       std::make_shared<MemoryPool>(std::make_unique<HostAllocator>(0),
                                    std::numeric_limits<int64_t>::max()),
       nullptr, nullptr, /*workspace_limit=*/1 << 20, nullptr};
-  absl::once_flag started_;
+  std::once_flag started_;
   std::unique_ptr<ThreadPool> thread_;
 };
 

@@ -1,0 +1,42 @@
+#ifndef FARHAND_BASE_CANCEL_SCOPE_H_
+#define FARHAND_BASE_CANCEL_SCOPE_H_
+
+#include <functional>
+
+#include "absl/time/time.h"
+
+namespace farhand {
+
+namespace internal {
+class CondVar;
+}  // namespace internal
+
+// While it lives, each Farhand call that waits on this thread asks `cancelled`
+// every 20 ms, and fails with Cancelled once that returns true. As after a
+// timeout, a tensor that was waited for is still usable.
+//
+//   farhand::CancelScope scope([&] { return stop_token.stop_requested(); });
+//
+// Scopes nest, and only the innermost is asked. A null `cancelled` shields the
+// waits in its scope from an outer one.
+class CancelScope {
+ public:
+  explicit CancelScope(std::function<bool()> cancelled);
+  CancelScope(const CancelScope&) = delete;
+  CancelScope& operator=(const CancelScope&) = delete;
+  ~CancelScope();
+
+ private:
+  friend class internal::CondVar;
+
+  // The innermost of this thread, or null if it has none or that is a shield.
+  static CancelScope* Active();
+
+  const std::function<bool()> cancelled_;
+  CancelScope* const outer_;
+  absl::Time next_check_ = absl::InfinitePast();
+};
+
+}  // namespace farhand
+
+#endif  // FARHAND_BASE_CANCEL_SCOPE_H_

@@ -1,0 +1,17 @@
+load("//third_party:cc.bzl", "farhand_library")
+
+farhand_library(
+    name = "status",
+    srcs = [
+        "format.cc",
+        "status.cc",
+    ],
+    hdrs = ["status.h"],
+    visibility = ["//:above_tools"],
+    deps = [
+        "//base:errors",
+        "//client:session",
+        "//proto:protocol",
+        "//worker_cache",
+    ],
+)

@@ -1,0 +1,64 @@
+#include "tools/status/status.h"
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "base/errors.h"
+#include "base/future.h"
+#include "client/client_credentials.h"
+#include "worker_cache/grpc_worker_cache.h"
+
+namespace farhand::internal {
+namespace {
+
+absl::Status Explain(const absl::Status& error, const ConnectOptions& options,
+                     const Credentials& credentials) {
+  if (IsRefusedConnection(error))
+    return absl::UnavailableError("connection refused");
+  if (absl::IsDeadlineExceeded(error)) {
+    return absl::DeadlineExceededError("no answer within " +
+                                       absl::FormatDuration(options.timeout));
+  }
+  return WithCredentialsHint(error, credentials);
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<WorkerStatus>> InspectWorkers(
+    const std::vector<std::string>& addresses, const ConnectOptions& options) {
+  if (addresses.empty())
+    return Invalid("no workers were given; use --workers or FARHAND_WORKERS");
+  FARHAND_ASSIGN_OR_RETURN(const ClusterSpec cluster,
+                           ClusterSpec::FromAddresses(addresses));
+  FARHAND_ASSIGN_OR_RETURN(const Credentials credentials,
+                           LoadCredentials(options));
+  std::vector<WorkerStatus> workers(addresses.size());
+  std::deque<Completion> ends(addresses.size());
+  GrpcWorkerEnv env;
+  GrpcWorkerCache cache(env, {}, {.channels = {.credentials = credentials}});
+  for (size_t i = 0; i < workers.size(); ++i) {
+    cache.GetWorkerAt(cluster.tasks()[i].address, /*incarnation=*/0)
+        ->Inspect(MakeSink<v1::InspectResponse>(
+                      [&worker = workers[i]](const v1::InspectResponse& part) {
+                        part.has_session()
+                            ? worker.sessions.push_back(part.session())
+                            : worker.report.MergeFrom(part.worker());
+                      },
+                      [&end = ends[i]](absl::Status status) {
+                        end.Finish(std::move(status));
+                      }),
+                  absl::Now() + options.timeout)
+        ->Send({});
+  }
+  for (size_t i = 0; i < workers.size(); ++i) {
+    if (const absl::Status error = ends[i].Wait(); !error.ok())
+      workers[i] = {.error = Explain(error, options, credentials)};
+    workers[i].address = cluster.tasks()[i].address.ToString();
+    std::ranges::sort(workers[i].sessions, {}, &v1::SessionReport::number);
+  }
+  return workers;
+}
+
+}  // namespace farhand::internal
