@@ -17,8 +17,7 @@ class CondVar;
 //
 //   farhand::CancelScope scope([&] { return stop_token.stop_requested(); });
 //
-// Scopes nest, and only the innermost is asked. A null `cancelled` shields the
-// waits in its scope from an outer one.
+// Scopes nest, and only the innermost is asked, unless it is null.
 class CancelScope {
  public:
   explicit CancelScope(std::function<bool()> cancelled);

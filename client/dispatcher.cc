@@ -137,12 +137,18 @@ absl::StatusOr<HandlePtr> Dispatcher::IssueTransfer(const TensorHandle& tensor,
                                                     const DeviceInfo& from,
                                                     const DeviceInfo& to,
                                                     TensorHandle* mirror_of) {
+  {
+    // A new link must dial now, not once the source has room.
+    Sender sender(*this);
+    MutexLock lock(mu_);
+    LinkTo(to.worker, sender);
+  }
   HandlePtr dead_mirror;
   Sender sender(*this);
   MutexLock lock(mu_);
   const bool local = from.worker == to.worker;
   FARHAND_ASSIGN_OR_RETURN(const LinkPtr source, LinkOf(from.worker, tensor));
-  const LinkPtr target = LinkTo(to.worker, sender);
+  const LinkPtr target = links_[to.worker];
   const std::array<Need, 2> needs = {
       {{source, local ? Credit() : Credit::ForSend()},
        {target,

@@ -106,7 +106,8 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
 
   // Makes a call about `handle` beside the op stream, again after each break,
   // and blocks until it is over. It is cancelled at the deadline, and if the
-  // link is lost.
+  // link is lost. gRPC may take long to let go of a cancelled call, so
+  // `attempt` must own what it uses.
   absl::Status RunBulkCall(const DeviceInfo& device, const TensorHandle& handle,
                            absl::Time deadline, BulkAttempt attempt)
       ABSL_LOCKS_EXCLUDED(mu_);

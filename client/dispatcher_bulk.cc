@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/cancel_scope.h"
 #include "base/errors.h"
 #include "client/dispatcher.h"
 #include "client/sender.h"
@@ -67,8 +66,6 @@ absl::Status Dispatcher::RunBulkCall(const DeviceInfo& device,
       [ended](absl::Status status) { ended->Finish(std::move(status)); });
   absl::Status status = ended->Wait(deadline);
   cancel();
-  const CancelScope shield(nullptr);
-  ended->Wait().IgnoreError();  // So that the call has let go of its memory.
   return status;
 }
 

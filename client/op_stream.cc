@@ -26,7 +26,7 @@ OpStream::OpStream(Options options, SinkPtr<v1::RunResponse> responses)
 
 void OpStream::Start() {
   options_.worker->SetLease(options_.lease);
-  ScheduleTick();
+  ScheduleTick(options_.lease);
   Dial();
 }
 
@@ -86,6 +86,7 @@ void OpStream::OnResponse(v1::RunResponse response) {
   const bool welcomed = response.has_welcome();
   const absl::Duration lease =
       absl::Milliseconds(response.welcome().worker().lease_ms());
+  bool lease_changed = false;
   {
     MutexLock lock(mu_);
     for (; !unacknowledged_.empty() &&
@@ -104,13 +105,16 @@ void OpStream::OnResponse(v1::RunResponse response) {
     }
     if (welcomed) {
       session_ = response.welcome().session();
-      lease_ = lease;
+      lease_changed = std::exchange(lease_, lease) != lease;
       attached_ = true;
       sent_on_this_call_ = 0;
       give_up_refusals_at_ = absl::InfiniteFuture();
     }
   }
-  if (welcomed) options_.worker->SetLease(lease);
+  if (lease_changed) {
+    options_.worker->SetLease(lease);
+    ScheduleTick(lease);
+  }
   responses_->Send(std::move(response));
   if (welcomed) Transmit();
 }
@@ -198,24 +202,20 @@ std::optional<v1::RunRequest> OpStream::TakeNext() {
 
 // ---- The lease ----
 
-void OpStream::ScheduleTick() {
-  absl::Duration lease;
-  {
-    MutexLock lock(mu_);
-    if (!closed_.ok() || lease_ == absl::ZeroDuration()) return;
-    lease = lease_;
-  }
+void OpStream::ScheduleTick(absl::Duration lease) {
+  if (lease == absl::ZeroDuration()) return;
   options_.queue->RunAt(absl::Now() + lease / kTicksInLease,
-                        [weak = weak_from_this()](bool fired) {
+                        [weak = weak_from_this(), lease](bool fired) {
                           if (const auto self = weak.lock(); fired && self)
-                            self->Tick();
+                            self->Tick(lease);
                         });
 }
 
-void OpStream::Tick() {
+void OpStream::Tick(absl::Duration lease) {
   absl::Status expired;
   {
     MutexLock lock(mu_);
+    if (!closed_.ok() || lease != lease_) return;
     heartbeat_due_ = true;
     if (++silent_ticks_ >= kMostSilentTicks) {
       expired = absl::UnavailableError(absl::StrCat(
@@ -225,7 +225,7 @@ void OpStream::Tick() {
     }
   }
   if (!expired.ok()) return Close(expired);
-  ScheduleTick();
+  ScheduleTick(lease);
   Transmit();
 }
 

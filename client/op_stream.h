@@ -57,8 +57,9 @@ class OpStream : public std::enable_shared_from_this<OpStream> {
   void Transmit() ABSL_LOCKS_EXCLUDED(mu_);
   std::optional<v1::RunRequest> TakeNext() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
-  void ScheduleTick() ABSL_LOCKS_EXCLUDED(mu_);
-  void Tick() ABSL_LOCKS_EXCLUDED(mu_);
+  // Ticks go on for as long as `lease` is the worker's.
+  void ScheduleTick(absl::Duration lease);
+  void Tick(absl::Duration lease) ABSL_LOCKS_EXCLUDED(mu_);
 
   const Options options_;
   // One call or one timer is pending at a time, and only its callbacks use

@@ -47,13 +47,15 @@ Tensor SessionCore::Upload(const HostTensor& tensor,
   if (!uploaded.status().ok()) return uploaded;
   const absl::Status written = dispatcher_->RunBulkCall(
       device, *uploaded.handle_, deadline,
-      [&](const Endpoint& worker, CallDone done) {
+      [tensor, receive = uploaded.handle_->id().op()](const Endpoint& worker,
+                                                      CallDone done) {
         v1::WriteRequest offer;
         *offer.mutable_destination() = worker.session;
-        offer.set_receive(uploaded.handle_->id().op());
+        offer.set_receive(receive);
         return StartBulkWrite(
             *worker.calls, std::move(offer),
-            ChunksOf(BorrowBytes(tensor.bytes().data(), spec.bytes(), tensor)),
+            ChunksOf(BorrowBytes(tensor.bytes().data(),
+                                 std::ssize(tensor.bytes()), tensor)),
             std::move(done));
       });
   if (written.ok()) {
@@ -144,25 +146,27 @@ absl::StatusOr<HostTensor> SessionCore::FetchLarge(const Tensor& tensor,
   v1::ReadRequest request;
   FARHAND_ASSIGN_OR_RETURN(*request.mutable_tensor(), Wait(tensor, deadline));
   const int64_t size = tensor.handle_->spec().bytes();
-  ChunkAssembler assembler(size);
-  const auto take = [&](const v1::Chunk& chunk, Sink<v1::ReadRequest>& call) {
-    if (call.in_process() && assembler.TryAdopt(chunk, [] { return nullptr; }))
+  const auto assembler = std::make_shared<ChunkAssembler>(size);
+  const auto take = [assembler, size, memory = fetch_memory_](
+                        const v1::Chunk& chunk, Sink<v1::ReadRequest>& call) {
+    if (call.in_process() && assembler->TryAdopt(chunk, [] { return nullptr; }))
       return absl::OkStatus();
-    return assembler.Add(chunk, [&] { return fetch_memory_->Allocate(size); });
+    return assembler->Add(chunk, [&] { return memory->Allocate(size); });
   };
   const absl::Status read = dispatcher_->RunBulkCall(
       *tensor.device_, *tensor.handle_, deadline,
-      [&](const Endpoint& worker, CallDone done) {
+      [request, assembler, take](const Endpoint& worker,
+                                 CallDone done) mutable {
         *request.mutable_source() = worker.session;
-        request.set_offset(assembler.received());
+        request.set_offset(assembler->received());
         return StartBulkRead(*worker.calls, request, take, std::move(done));
       });
   if (!read.ok()) return GaveUpOn(tensor, read);
-  if (!assembler.complete()) {
+  if (!assembler->complete()) {
     return absl::DataLossError(absl::StrCat(
-        "the worker sent ", assembler.received(), " of ", size, " bytes"));
+        "the worker sent ", assembler->received(), " of ", size, " bytes"));
   }
-  const BufferPtr buffer = assembler.TakeBuffer();
+  const BufferPtr buffer = assembler->TakeBuffer();
   return HostTensor::Borrow(tensor.dtype(), tensor.shape(),
                             absl::MakeSpan(buffer->data(), buffer->size()),
                             buffer);

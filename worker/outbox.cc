@@ -40,10 +40,18 @@ class Outbox::SendTask final : public Task {
     return failures_ == kDirectAttempts || !peer_->reachable();
   }
 
+  // A burst of relays must not look like a client that has stopped reading.
+  bool goes_inline() const {
+    const int64_t bytes = tensor()->spec().bytes();
+    return bytes <= kMaxInlineBytes &&
+           (bytes == 0 || !must_relay() ||
+            session().replier.unconfirmed_bytes() < kMostUnreadBytes / 2);
+  }
+
   void Send(const absl::Status& filled) {
     if (cancelled()) return End();
     if (!filled.ok()) return Push(filled);
-    if (tensor()->spec().bytes() <= kMaxInlineBytes) {
+    if (goes_inline()) {
       return CopyPayload(
           session(), *tensor(),
           [this](absl::StatusOr<std::string> data) { Push(std::move(data)); });

@@ -1,6 +1,7 @@
 #include "worker_cache/chunks.h"
 
 #include <cstring>
+#include <numeric>
 
 #include "base/errors.h"
 
@@ -74,6 +75,9 @@ bool ChunkAssembler::TryAdopt(
   if (buffer_ != nullptr || chunk.offset() != 0 || !flat ||
       std::ssize(*flat) != size_ || size_ < kSmallest)
     return false;
+  // Bytes that were relayed lie anywhere. An element's width divides the size.
+  const uint64_t alignment = std::gcd<uint64_t>(size_, alignof(double));
+  if (reinterpret_cast<uintptr_t>(flat->data()) % alignment != 0) return false;
   buffer_ = std::make_shared<CordBuffer>(chunk.data(), *flat, charge());
   received_ = size_;
   return true;

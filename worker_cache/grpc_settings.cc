@@ -1,6 +1,7 @@
 #include "worker_cache/grpc_settings.h"
 
 #include <malloc.h>
+#include <openssl/crypto.h>
 
 #include <array>
 #include <cerrno>
@@ -25,6 +26,10 @@ void TuneProcess() {
   // message. Without it, the threads that wait on completion queues poll.
   setenv("GRPC_EXPERIMENTS", "-event_engine_client,-event_engine_listener",
          /*overwrite=*/1);
+  // Once TLS has been used, exit() waits two seconds for gRPC to stop, which it
+  // never does, before it tears OpenSSL down. Neither is needed.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+  setenv("grpc.openssl_cleanup_timeout", "0", /*overwrite=*/1);
 }
 
 namespace internal {
@@ -69,10 +74,12 @@ std::string TargetUri(const Address& address) {
 
 // A connection with calls on it is pinged after a sixth of the lease, and has
 // as long again to answer.
-std::array<Setting, 2> KeepAlive(absl::Duration lease) {
+std::array<Setting, 3> KeepAlive(absl::Duration lease) {
   const int interval = static_cast<int>(absl::ToInt64Milliseconds(lease / 6));
   return {{{GRPC_ARG_KEEPALIVE_TIME_MS, interval},
-           {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, interval}}};
+           // This bounds only TCP's own retries: gRPC never starts its timer.
+           {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, interval},
+           {"grpc.http2.ping_timeout_ms", interval}}};
 }
 
 }  // namespace

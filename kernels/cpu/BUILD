@@ -17,10 +17,11 @@ farhand_library(
         "reduction_kernels.cc",
     ],
     hdrs = ["cpu_kernels.h"],
-    copts = [
+    copts = select({
+        "//third_party:fuzzing": [],
         # At -O2 GCC vectorizes only loops whose length it knows.
-        "-fvect-cost-model=dynamic",
-    ],
+        "//conditions:default": ["-fvect-cost-model=dynamic"],
+    }),
     deps = [
         "//base:errors",
         "//kernels:functors",

@@ -10,6 +10,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/future.h"
+#include "proto/protocol.h"
 #include "tests/support/cluster.h"
 #include "tools/embedded.h"
 
@@ -49,6 +51,52 @@ TEST(Restart, OldTensorsSaySoAndNewOnesWorkInTheSameSession) {
     EXPECT_EQ(Values<float>(sum).size(), kMiB / 4U);
     EXPECT_EQ(cluster.stats(0).bytes_from_peers, kMiB);
   }
+}
+
+TEST(Restart, ANewLinkWorksWhileItsFirstUserWaitsForAnotherWorker) {
+  Cluster cluster(2);
+  cluster.Stop(1);
+  EXPECT_FALSE(cluster.stats(1).status.ok());
+  EXPECT_FALSE(cluster.stats(1).status.ok());
+  cluster.Restart(1);
+  cluster.Freeze(0);
+  Tensor chain = cluster.Ones(4, 0);
+  for (int i = 1; i < kWindow.ops; ++i) chain = -chain;
+  Completion waiting;
+  const std::jthread mover([&] {
+    const CancelScope notice([&] {
+      waiting.Finish();
+      return false;
+    });
+    EXPECT_THAT(Values<float>(chain.To(cluster.device(1))), ElementsAre(-1));
+  });
+  EXPECT_OK(waiting.Wait(Soon()));
+  EXPECT_THAT(Values<float>(cluster.Ones(4, 1)), ElementsAre(1));
+  cluster.Thaw(0);
+}
+
+TEST(Restart, AShorterLeaseIsKeptFromTheStart) {
+  Cluster cluster(1, {"--lease=1h"});
+  cluster.Stop(0);
+  EXPECT_FALSE(cluster.stats(0).status.ok());
+  cluster.Restart(0, {ShortLeaseFlag()});
+  EXPECT_ERROR(cluster.Endless(0).Wait(1.5 * kShortLease),
+               Code::kDeadlineExceeded);
+}
+
+TEST(Frozen, AnUploadCanBeGivenUpInTheMiddle) {
+  const Cluster cluster = Cluster::Proxied(1, {"--lease=1h"});
+  Proxy& path = cluster.from_clients(0);
+  path.Allow(Proxy::kRequests, 2 * kMiB);
+  int checks = 0;  // Time for the sockets' buffers to fill.
+  const CancelScope scope(
+      [&] { return path.bytes_passed() >= 2 * kMiB && ++checks > 5; });
+  EXPECT_ERROR(
+      cluster.session()
+          .Upload(RandomBits(DType::kUInt8, {32 * kMiB}, 1), cluster.device(0))
+          .status(),
+      Code::kCancelled);
+  path.Allow(Proxy::kRequests, -1);
 }
 
 TEST(Frozen, EveryKindOfWaitEndsWithTheLeaseAndTheWorkerCanComeBack) {
@@ -101,7 +149,7 @@ TEST(Killed, OneOfThreeIsNamedAndTheOthersGoOn) {
   EXPECT_THAT(Values<float>(cluster.Ones(4, 2) + kept), ElementsAre(2));
   const std::vector<WorkerStats> stats = cluster.session().Stats();
   EXPECT_ERROR(stats[1].status, Code::kUnavailable, cluster.address(1));
-  EXPECT_EQ(stats[0].handles, 1);
+  EXPECT_EQ(stats[0].bytes_in_use, 4);
 }
 
 TEST(Killed, ASourceInTheMiddleOfATransferFailsTheCopyAndFreesItsBuffer) {
@@ -189,7 +237,7 @@ TEST(Resume, RepliesThatWereLostComeAgain) {
   Proxy& path = cluster.from_clients(0);
   path.Allow(Proxy::kReplies, 0);
   const Tensor good = cluster.Ones(4, 0);
-  const Tensor bad = Gather(good, 5);
+  const Tensor bad = Gather(good, Cast(good, DType::kInt8));
   EXPECT_ERROR(bad.Wait(kMoment), Code::kDeadlineExceeded);
   EXPECT_ERROR(good.Fetch(kMoment), Code::kDeadlineExceeded);
   ASSERT_TRUE(

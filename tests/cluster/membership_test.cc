@@ -78,8 +78,9 @@ TEST(Membership, AnEmbeddedWorkerTradesWithADaemonThroughTheClient) {
   ASSERT_OK_AND_ASSIGN(const Session session, ConnectEmbedded());
   const Device inside = session.devices()[0];
   ASSERT_OK_AND_ASSIGN(const auto outside, session.AddWorker(spare.address(0)));
-  for (const int64_t bytes : {kKiB, 100 * kKiB, 5 * kMiB}) {
-    const HostTensor host = RandomBits(DType::kUInt8, {bytes}, 1);
+  for (const int64_t bytes :
+       {kKiB, 65 * kKiB, 70 * kKiB, 100 * kKiB, 5 * kMiB}) {
+    const HostTensor host = RandomBits(DType::kFloat64, {bytes / 8}, 1);
     EXPECT_TRUE(Same(
         session.Upload(host, inside).To(outside[0]).To(inside).Fetch(kPatience),
         host));
@@ -144,15 +145,16 @@ TEST(Negotiation, AnOpThatTheWorkerLacksNamesBothSidesAndTheRestWork) {
                          *std::ranges::find(ops, "tanh") = "something_newer";
                        }));
   const Tensor x = session.Fill({}, 4, DType::kFloat32, session.devices()[0]);
-  EXPECT_ERROR(Tanh(x).status(), Code::kUnimplemented, "tanh", kRelease,
-               "\"9.9\"");
+  EXPECT_ERROR(Tanh(x).status(), Code::kUnimplemented, "tanh",
+               std::string(kRelease), "\"9.9\"");
   EXPECT_THAT(Values<float>(Sqrt(x)), ElementsAre(2));
 }
 
 TEST(Negotiation, AVersionThatTheClientLacksNamesBothSides) {
   EXPECT_ERROR(OtherRelease::Connect(
                    [](v1::Welcome& welcome) { welcome.set_version(7); }),
-               Code::kFailedPrecondition, "version 7", kRelease, "\"9.9\"");
+               Code::kFailedPrecondition, "version 7", std::string(kRelease),
+               "\"9.9\"");
 }
 
 TEST(Limits, PastTheSessionsOrHandlesNothingIsLost) {

@@ -226,7 +226,7 @@ TEST_F(ProtocolTest, ABadOpFailsItsOwnHandle) {
   EXPECT_ERROR(Op("reshape", {Word(1)}), Code::kInvalidArgument,
                "shape is missing");
   EXPECT_ERROR(Op("rm -rf\n", {}), Code::kUnimplemented, "\"rm -rf\\n\"",
-               kRelease, "the client, Farhand \"9.9\"");
+               std::string(kRelease), "the client, Farhand \"9.9\"");
   EXPECT_ERROR(Op("negative", {Word(1)}, /*device=*/9), Code::kInvalidArgument,
                "no device 9");
   ASSERT_OK(Rejection(Batch({{v1::OP, 5, ++op_}})));

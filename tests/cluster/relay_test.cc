@@ -47,7 +47,10 @@ TEST(Relay, CarriesTensorsAndErrorsThroughTheClientWithOneWarning) {
     total += bytes;
   }
   EXPECT_ERROR(
-      Gather(cluster.Ones(4, 0), 9).To(cluster.device(1)).Wait(kPatience),
+      Gather(cluster.Ones(4, 0),
+             cluster.session().Fill({}, 9, DType::kInt8, cluster.device(0)))
+          .To(cluster.device(1))
+          .Wait(kPatience),
       Code::kOutOfRange, "gather on");
   EXPECT_TRUE(HoldsNothing(cluster.session()));
   const WorkerStats stats = cluster.stats(1);
@@ -70,6 +73,22 @@ TEST(Relay, ManyAtOnceKeepToTheReceiversMemory) {
     sum = Sum(cluster.Ones(kMiB, 0).To(cluster.device(1)), {0}, true);
   EXPECT_THAT(Values<float>(Sum(Concat(sums))),
               testing::ElementsAre(30 * kMiB / 4));
+}
+
+TEST(Relay, ABurstToManyWorkersIsNotTakenForAClientThatStoppedReading) {
+  if (kSanitized) GTEST_SKIP() << "too slow";
+  const ReservedPort nowhere;
+  const Cluster cluster(2, {"--advertise=" + nowhere.address()});
+  cluster.Freeze(1);
+  const Tensor late = cluster.Ones(64 * kKiB, 1).To(cluster.device(0));
+  std::vector<Tensor> copies;
+  for (int task = 0; task < 12; ++task) {
+    const Device target =
+        cluster.session().AddWorker(cluster.address(0))->back();
+    for (int i = 0; i < 250; ++i) copies.push_back(late.To(target));
+  }
+  cluster.Thaw(1);
+  for (const Tensor& copy : copies) ASSERT_OK(copy.Wait(kPatience));
 }
 
 TEST(Relay, StartsWhenAPeerGoesSilentAndStopsWhenItIsBack) {

@@ -105,8 +105,10 @@ void Cluster::Stop(int worker) {
   EXPECT_OK(workers_[worker]->daemon.Stop());
 }
 
-void Cluster::Restart(int worker) {
-  workers_[worker]->daemon = Daemon::Start(workers_[worker]->command).value();
+void Cluster::Restart(int worker, const std::vector<std::string>& more_flags) {
+  std::vector<std::string> command = workers_[worker]->command;
+  command.insert(command.end(), more_flags.begin(), more_flags.end());
+  workers_[worker]->daemon = Daemon::Start(command).value();
   workers_[worker]->running = true;
 }
 

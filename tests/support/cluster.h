@@ -82,7 +82,7 @@ class Cluster {
   void Kill(int worker);
   void Stop(int worker);
   // After either of the last two, on the same port.
-  void Restart(int worker);
+  void Restart(int worker, const std::vector<std::string>& more_flags = {});
 
  private:
   struct Worker {

@@ -1,0 +1,57 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "absl/log/check.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "tensor/device_name.h"
+#include "tensor/npy.h"
+#include "tensor/tensor_spec.h"
+#include "tests/fuzz/targets.h"
+#include "worker_cache/cluster_spec.h"
+
+namespace farhand::internal {
+namespace {
+
+// An error is one line, whatever it quotes.
+bool Accepted(const absl::Status& status) {
+  CHECK(std::ranges::none_of(status.message(), absl::ascii_iscntrl)) << status;
+  return status.ok();
+}
+
+}  // namespace
+
+bool FuzzNpy(std::string_view input) {
+  static const int kFile = memfd_create("input", MFD_CLOEXEC);
+  PCHECK(ftruncate(kFile, 0) == 0 &&
+         pwrite(kFile, input.data(), input.size(), 0) == std::ssize(input));
+  const auto tensor = ReadNpy(absl::StrCat("/proc/self/fd/", kFile));
+  if (!Accepted(tensor.status())) return false;
+  const TensorSpec spec = {tensor->dtype(), tensor->shape()};
+  CHECK(spec.Validate().ok() && spec.bytes() == std::ssize(tensor->bytes()) &&
+        spec.bytes() < std::ssize(input));
+  return true;
+}
+
+bool FuzzNames(std::string_view input) {
+  const auto device = DeviceName::Parse(input);
+  if (Accepted(device.status()) && !device->ToString().empty())
+    CHECK(DeviceName::Parse(device->ToString()).value() == *device);
+
+  const auto cluster = ClusterSpec::FromAddresses(SplitAddressList(input));
+  if (Accepted(cluster.status())) {
+    for (const ClusterSpec::Task& task : cluster->tasks()) {
+      const std::string address = task.address.ToString();
+      CHECK(Address::Parse(address).value().ToString() == address);
+    }
+  }
+  const auto jobs =
+      ClusterSpec::FromJobs({{std::string(input), {{0, std::string(input)}}}});
+  if (Accepted(jobs.status()))
+    CHECK(DeviceName::Parse(jobs->tasks()[0].name).ok());
+  return device.ok() || cluster.ok();
+}
+
+}  // namespace farhand::internal
