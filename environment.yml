@@ -18,9 +18,6 @@ dependencies:
   - openblas=0.3.34
   - prometheus-cpp=1.3.0
   - gtest=1.18.0
-  - nanobind=2.12
-  - dlpack=1.3
-  - patchelf=0.19
   # Linters. clang-tidy takes its built-in headers from clang.
   - buildifier=8.5.1
   - clang=22.1
@@ -31,12 +28,16 @@ dependencies:
   # libFuzzer.
   - clangxx=22.1
   - compiler-rt=22.1
-  # The demo's data set, and NumPy as the reference for .npy files.
+  # The Python package, and what packs it.
   - python=3.12
+  - nanobind=2.12
   - numpy=2.5
+  - ml_dtypes=0.5
+  - tqdm=4.70
+  - patchelf=0.19
+  - wheel=0.48
+  # Python tests. The demo's data set also comes from scikit-learn.
   - scikit-learn=1.9
-  # Python tests.
   - pytest=9.1
   - hypothesis=6.170
-  - ml_dtypes=0.5
   - einops=0.8
