@@ -71,10 +71,25 @@ namespace {
 // block the signals in them.
 sem_t stop_requested;
 
+void MaskStopSignals(int how) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT}) sigaddset(&signals, signal);
+  pthread_sigmask(how, &signals, nullptr);
+}
+
+// Threads that start from now on never get these signals. TSan would hold one
+// back for as long as its thread sleeps in prebuilt code.
 void CatchStopSignals() {
   sem_init(&stop_requested, /*pshared=*/0, 0);
   for (const int signal : {SIGTERM, SIGINT})
     std::signal(signal, [](int) { sem_post(&stop_requested); });
+  MaskStopSignals(SIG_BLOCK);
+}
+
+void WaitForStop() {
+  MaskStopSignals(SIG_UNBLOCK);
+  TEMP_FAILURE_RETRY(sem_wait(&stop_requested));
 }
 
 absl::StatusOr<ServerOptions> OptionsFromFlags() {
@@ -134,7 +149,7 @@ absl::Status Serve(const std::vector<std::string>& arguments) {
     std::cout << "metrics on " << server->metrics_address() << '\n';
   std::cout << std::flush;
 
-  TEMP_FAILURE_RETRY(sem_wait(&stop_requested));
+  WaitForStop();
   // A kernel cannot be interrupted, and nobody wants its result any more.
   StartThread("farhand-exit", [] {
     absl::SleepFor(absl::Seconds(2));
