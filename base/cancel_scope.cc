@@ -10,7 +10,12 @@ constinit thread_local CancelScope* innermost_scope = nullptr;
 }  // namespace
 
 CancelScope::CancelScope(std::function<bool()> cancelled)
+    : CancelScope(std::move(cancelled), nullptr) {}
+
+CancelScope::CancelScope(std::function<bool()> cancelled,
+                         internal::WaitListener* listener)
     : cancelled_(std::move(cancelled)),
+      listener_(listener),
       outer_(std::exchange(innermost_scope, this)) {}
 
 CancelScope::~CancelScope() { innermost_scope = outer_; }

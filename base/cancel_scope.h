@@ -9,6 +9,16 @@ namespace farhand {
 
 namespace internal {
 class CondVar;
+
+// Tells a language binding when a call on this thread is about to wait.
+class WaitListener {
+ public:
+  // A lock is held, so it must not block.
+  virtual void BeforeWait() = 0;
+
+ protected:
+  ~WaitListener() = default;
+};
 }  // namespace internal
 
 // While it lives, each Farhand call that waits on this thread asks `cancelled`
@@ -21,6 +31,9 @@ class CondVar;
 class CancelScope {
  public:
   explicit CancelScope(std::function<bool()> cancelled);
+  // Internal.
+  CancelScope(std::function<bool()> cancelled,
+              internal::WaitListener* listener);
   CancelScope(const CancelScope&) = delete;
   CancelScope& operator=(const CancelScope&) = delete;
   ~CancelScope();
@@ -32,6 +45,7 @@ class CancelScope {
   static CancelScope* Active();
 
   const std::function<bool()> cancelled_;
+  internal::WaitListener* const listener_;
   CancelScope* const outer_;
   absl::Time next_check_ = absl::InfinitePast();
 };

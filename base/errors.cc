@@ -3,15 +3,32 @@
 #include <array>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/cord.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 
 namespace farhand::internal {
 
+constexpr std::string_view kMistakeUrl = "farhand/mistake";
+
+absl::Status Tagged(Mistake mistake, absl::Status status) {
+  if (mistake != Mistake::kValue) {
+    status.SetPayload(kMistakeUrl,
+                      absl::Cord(std::string(1, static_cast<char>(mistake))));
+  }
+  return status;
+}
+
+Mistake MistakeOf(const absl::Status& status) {
+  const auto payload = status.GetPayload(kMistakeUrl);
+  return payload ? static_cast<Mistake>((*payload)[0]) : Mistake::kValue;
+}
+
 absl::Status WithContext(std::string_view context, const absl::Status& status) {
   if (status.ok()) return status;
-  return absl::Status(status.code(),
-                      absl::StrCat(context, ": ", status.message()));
+  return Tagged(MistakeOf(status),
+                absl::Status(status.code(),
+                             absl::StrCat(context, ": ", status.message())));
 }
 
 std::string Escape(std::string_view text) {

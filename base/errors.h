@@ -18,6 +18,18 @@ template <typename... Parts>
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
+// What an InvalidArgument error is about, for a language that has an exception
+// for each. The values are those of the wire protocol.
+enum class Mistake : uint8_t {
+  kValue = 0,
+  kType = 1,
+  kAxis = 2,
+  kOverflow = 3,
+  kLinearAlgebra = 4,
+};
+absl::Status Tagged(Mistake mistake, absl::Status status);
+Mistake MistakeOf(const absl::Status& status);
+
 // Returns `status` with "context: " before its message. OK stays OK.
 absl::Status WithContext(std::string_view context, const absl::Status& status);
 

@@ -12,6 +12,7 @@ absl::Status CondVar::WaitOrCancel(Mutex& mu, absl::Time deadline) {
   CancelScope* const scope = CancelScope::Active();
   absl::Time check = absl::InfiniteFuture();
   if (scope != nullptr) {
+    if (scope->listener_ != nullptr) scope->listener_->BeforeWait();
     // Kept in the scope, so that frequent signals cannot put it off.
     if (scope->next_check_ == absl::InfinitePast())
       scope->next_check_ = absl::Now() + kInterval;

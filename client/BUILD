@@ -65,6 +65,7 @@ farhand_library(
     name = "session",
     srcs = [
         "client_credentials.cc",
+        "linalg.cc",
         "ops.cc",
         "session.cc",
         "session_core.cc",
@@ -74,6 +75,8 @@ farhand_library(
     ],
     hdrs = [
         "client_credentials.h",
+        "linalg.h",
+        "op_origin.h",
         "ops.h",
         "session.h",
         "session_core.h",
@@ -106,6 +109,7 @@ filegroup(
     name = "public_headers",
     srcs = [
         "farhand.h",
+        "linalg.h",
         "ops.h",
         "session.h",
         "tensor.h",

@@ -14,10 +14,14 @@ constexpr size_t kFullBatchBytes = 128 << 10;
 
 }  // namespace
 
-SignatureKey::SignatureKey(const OpDef& op, uint32_t device, const Attrs& attrs)
+SignatureKey::SignatureKey(const OpDef& op, uint32_t device, const Attrs& attrs,
+                           std::string_view origin)
     : op(&op), device(device) {
-  if (attrs.empty()) return;
+  if (attrs.empty() && origin.empty()) return;
   v1::Signature signature;
+  // The end of a long path says the most.
+  signature.set_origin(
+      origin.substr(origin.size() - std::min(origin.size(), kMaxNameBytes)));
   EncodeAttrs(attrs, signature);
   this->attrs = signature.SerializeAsString();
 }

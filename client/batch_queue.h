@@ -17,7 +17,8 @@ namespace farhand::internal {
 
 // All that is the same each time an op is issued.
 struct SignatureKey {
-  SignatureKey(const OpDef& op, uint32_t device, const Attrs& attrs);
+  SignatureKey(const OpDef& op, uint32_t device, const Attrs& attrs,
+               std::string_view origin = "");
 
   friend bool operator==(const SignatureKey&, const SignatureKey&) = default;
   template <typename State>
@@ -27,8 +28,8 @@ struct SignatureKey {
 
   const OpDef* op;
   uint32_t device;
-  std::string
-      attrs;  // A v1::Signature with only these, which compares by bits.
+  // A v1::Signature with only these and the origin, which compares by bits.
+  std::string attrs;
 };
 
 // Packs one op stream's entries into batches, and says when each is due. An

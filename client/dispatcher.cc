@@ -70,7 +70,7 @@ void Dispatcher::Take(absl::Span<const Need> needs) {
 absl::StatusOr<Dispatcher::Handles> Dispatcher::IssueOp(
     const DeviceInfo& device, const SignatureKey& signature,
     absl::Span<const TensorHandle* const> inputs, OutputSpecs& outputs,
-    absl::Time deadline) {
+    absl::Time deadline, FirstInput first_input) {
   Handles handles;
   absl::InlinedVector<uint64_t, 4> ids;
   Sender sender(*this);
@@ -105,7 +105,11 @@ absl::StatusOr<Dispatcher::Handles> Dispatcher::IssueOp(
     handle = Own(device.worker, std::move(handle));
 
   const uint64_t slot = link.batches.Intern(signature);
-  link.batches.Append(v1::OP, {slot, op_id}, ids);
+  const bool releases = first_input == FirstInput::kGiveUp &&
+                        handles_->Delete(inputs[0]->id()).ok();
+  if (releases) --link.handles;
+  link.batches.Append(releases ? v1::OP_AND_RELEASE : v1::OP, {slot, op_id},
+                      ids);
   sender.SendSoon(need.link);
   return handles;
 }
@@ -218,8 +222,8 @@ HandlePtr Dispatcher::FindMirror(const TensorHandle& handle,
 
 void Dispatcher::Release(int worker, TensorHandle& handle) {
   handle.DropMirrors();
-  handles_->Delete(handle.id())
-      .IgnoreError();  // Gone already if the session is closed.
+  // It is gone already if it was given up, or the session is closed.
+  if (!handles_->Delete(handle.id()).ok()) return;
   Sender sender(*this);
   MutexLock lock(mu_);
   const LinkPtr& link = links_[worker];

@@ -58,11 +58,16 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
 
   // ---- These wait for room in the window, and for nothing else ----
 
+  // Whether an op's first input is released in the same step. If so, it must
+  // never be used again.
+  enum class FirstInput : uint8_t { kKeep, kGiveUp };
+
   // The inputs must be on `device`.
   absl::StatusOr<Handles> IssueOp(const DeviceInfo& device,
                                   const SignatureKey& signature,
                                   absl::Span<const TensorHandle* const> inputs,
-                                  OutputSpecs& outputs, absl::Time deadline)
+                                  OutputSpecs& outputs, absl::Time deadline,
+                                  FirstInput first_input)
       ABSL_LOCKS_EXCLUDED(mu_);
 
   // Without `data`, the caller must follow up with a Write or AbortUpload().

@@ -27,6 +27,16 @@ Tensor FindExtreme(std::string_view op, const Tensor& x,
   return Apply(op, {x}, attrs);
 }
 
+Attrs AttrsOf(const Region& region) {
+  return {{"shape", region.shape},
+          {"strides", region.strides},
+          {"offset", region.offset}};
+}
+
+Tensor AsDTypeOf(const Tensor& x, const Tensor& updates) {
+  return updates.dtype() == x.dtype() ? updates : Cast(updates, x.dtype());
+}
+
 }  // namespace
 
 Tensor Cast(const Tensor& x, DType dtype) {
@@ -48,6 +58,43 @@ Tensor Maximum(const Operand& a, const Operand& b) {
 }
 Tensor Minimum(const Operand& a, const Operand& b) {
   return Apply("minimum", {a, b});
+}
+Tensor FloorDivide(const Operand& a, const Operand& b) {
+  return Apply("floor_divide", {a, b});
+}
+Tensor Remainder(const Operand& a, const Operand& b) {
+  return Apply("remainder", {a, b});
+}
+Tensor Pow(const Operand& a, const Operand& b) { return Apply("pow", {a, b}); }
+Tensor Atan2(const Operand& a, const Operand& b) {
+  return Apply("atan2", {a, b});
+}
+Tensor Hypot(const Operand& a, const Operand& b) {
+  return Apply("hypot", {a, b});
+}
+Tensor LogAddExp(const Operand& a, const Operand& b) {
+  return Apply("logaddexp", {a, b});
+}
+Tensor CopySign(const Operand& a, const Operand& b) {
+  return Apply("copysign", {a, b});
+}
+Tensor NextAfter(const Operand& a, const Operand& b) {
+  return Apply("nextafter", {a, b});
+}
+Tensor BitwiseAnd(const Operand& a, const Operand& b) {
+  return Apply("bitwise_and", {a, b});
+}
+Tensor BitwiseOr(const Operand& a, const Operand& b) {
+  return Apply("bitwise_or", {a, b});
+}
+Tensor BitwiseXor(const Operand& a, const Operand& b) {
+  return Apply("bitwise_xor", {a, b});
+}
+Tensor BitwiseLeftShift(const Operand& a, const Operand& b) {
+  return Apply("bitwise_left_shift", {a, b});
+}
+Tensor BitwiseRightShift(const Operand& a, const Operand& b) {
+  return Apply("bitwise_right_shift", {a, b});
 }
 Tensor Equal(const Operand& a, const Operand& b) {
   return Apply("equal", {a, b});
@@ -79,6 +126,36 @@ Tensor Log(const Tensor& x) { return Apply("log", {x}); }
 Tensor Sqrt(const Tensor& x) { return Apply("sqrt", {x}); }
 Tensor Tanh(const Tensor& x) { return Apply("tanh", {x}); }
 
+Tensor Abs(const Tensor& x) { return Apply("abs", {x}); }
+Tensor Sign(const Tensor& x) { return Apply("sign", {x}); }
+Tensor Ceil(const Tensor& x) { return Apply("ceil", {x}); }
+Tensor Floor(const Tensor& x) { return Apply("floor", {x}); }
+Tensor Trunc(const Tensor& x) { return Apply("trunc", {x}); }
+Tensor Round(const Tensor& x) { return Apply("round", {x}); }
+Tensor Expm1(const Tensor& x) { return Apply("expm1", {x}); }
+Tensor Log1p(const Tensor& x) { return Apply("log1p", {x}); }
+Tensor Log2(const Tensor& x) { return Apply("log2", {x}); }
+Tensor Log10(const Tensor& x) { return Apply("log10", {x}); }
+Tensor Sin(const Tensor& x) { return Apply("sin", {x}); }
+Tensor Cos(const Tensor& x) { return Apply("cos", {x}); }
+Tensor Tan(const Tensor& x) { return Apply("tan", {x}); }
+Tensor Asin(const Tensor& x) { return Apply("asin", {x}); }
+Tensor Acos(const Tensor& x) { return Apply("acos", {x}); }
+Tensor Atan(const Tensor& x) { return Apply("atan", {x}); }
+Tensor Sinh(const Tensor& x) { return Apply("sinh", {x}); }
+Tensor Cosh(const Tensor& x) { return Apply("cosh", {x}); }
+Tensor Asinh(const Tensor& x) { return Apply("asinh", {x}); }
+Tensor Acosh(const Tensor& x) { return Apply("acosh", {x}); }
+Tensor Atanh(const Tensor& x) { return Apply("atanh", {x}); }
+Tensor IsFinite(const Tensor& x) { return Apply("isfinite", {x}); }
+Tensor IsInf(const Tensor& x) { return Apply("isinf", {x}); }
+Tensor IsNan(const Tensor& x) { return Apply("isnan", {x}); }
+Tensor SignBit(const Tensor& x) { return Apply("signbit", {x}); }
+Tensor BitwiseInvert(const Tensor& x) { return Apply("bitwise_invert", {x}); }
+Tensor Real(const Tensor& x) { return Apply("real", {x}); }
+Tensor Imag(const Tensor& x) { return Apply("imag", {x}); }
+Tensor Conj(const Tensor& x) { return Apply("conj", {x}); }
+
 Tensor Sum(const Tensor& x) { return Apply("sum", {x}); }
 Tensor Sum(const Tensor& x, const Shape& axes, bool keepdims) {
   return Reduce("sum", x, axes, keepdims);
@@ -108,6 +185,12 @@ Tensor ArgMin(const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
 
 Tensor CumulativeSum(const Tensor& x, int64_t axis) {
   return Apply("cumulative_sum", {x}, {{"axis", axis}});
+}
+Tensor CumulativeProd(const Tensor& x, int64_t axis) {
+  return Apply("cumulative_prod", {x}, {{"axis", axis}});
+}
+Tensor SearchSorted(const Tensor& sorted, const Operand& values, bool right) {
+  return Apply("searchsorted", {sorted, values}, {{"right", right}});
 }
 Tensor Sort(const Tensor& x, int64_t axis, bool descending) {
   return Apply("sort", {x}, {{"axis", axis}, {"descending", descending}});
@@ -146,6 +229,11 @@ Tensor BroadcastTo(const Tensor& x, const Shape& shape) {
   return Apply("broadcast_to", {x}, {{"shape", shape}});
 }
 
+Tensor AsStrided(const Tensor& x, const Region& region) {
+  return Apply("as_strided", {x.shape().size() == 1 ? x : Reshape(x, {-1})},
+               AttrsOf(region));
+}
+
 Tensor Reshape(const Tensor& x, const Shape& shape) {
   return Apply("reshape", {x}, {{"shape", shape}});
 }
@@ -161,11 +249,12 @@ Tensor Gather(const Tensor& x, const Tensor& indices, int64_t axis) {
 
 Tensor Scatter(const Tensor& x, const Tensor& indices, const Tensor& updates,
                int64_t axis) {
-  return Apply(
-      "scatter",
-      {x, updates.dtype() == x.dtype() ? updates : Cast(updates, x.dtype()),
-       indices},
-      {{"axis", axis}});
+  return Apply("scatter", {x, AsDTypeOf(x, updates), indices},
+               {{"axis", axis}});
+}
+
+Tensor Assign(const Tensor& x, const Region& region, const Tensor& updates) {
+  return Apply("assign", {x, AsDTypeOf(x, updates)}, AttrsOf(region));
 }
 
 Tensor MatMul(const Tensor& a, const Tensor& b) {

@@ -30,6 +30,20 @@ Tensor Divide(const Operand& a, const Operand& b);  // Integers give float64.
 Tensor Maximum(const Operand& a, const Operand& b);
 Tensor Minimum(const Operand& a, const Operand& b);
 
+Tensor FloorDivide(const Operand& a, const Operand& b);
+Tensor Remainder(const Operand& a, const Operand& b);
+Tensor Pow(const Operand& a, const Operand& b);
+Tensor Atan2(const Operand& a, const Operand& b);
+Tensor Hypot(const Operand& a, const Operand& b);
+Tensor LogAddExp(const Operand& a, const Operand& b);
+Tensor CopySign(const Operand& a, const Operand& b);
+Tensor NextAfter(const Operand& a, const Operand& b);
+Tensor BitwiseAnd(const Operand& a, const Operand& b);
+Tensor BitwiseOr(const Operand& a, const Operand& b);
+Tensor BitwiseXor(const Operand& a, const Operand& b);
+Tensor BitwiseLeftShift(const Operand& a, const Operand& b);
+Tensor BitwiseRightShift(const Operand& a, const Operand& b);
+
 Tensor Equal(const Operand& a, const Operand& b);
 Tensor NotEqual(const Operand& a, const Operand& b);
 Tensor Less(const Operand& a, const Operand& b);
@@ -45,6 +59,37 @@ Tensor Exp(const Tensor& x);
 Tensor Log(const Tensor& x);
 Tensor Sqrt(const Tensor& x);
 Tensor Tanh(const Tensor& x);
+Tensor Abs(const Tensor& x);
+Tensor Sign(const Tensor& x);
+Tensor Ceil(const Tensor& x);
+Tensor Floor(const Tensor& x);
+Tensor Trunc(const Tensor& x);
+Tensor Round(const Tensor& x);
+Tensor Expm1(const Tensor& x);
+Tensor Log1p(const Tensor& x);
+Tensor Log2(const Tensor& x);
+Tensor Log10(const Tensor& x);
+Tensor Sin(const Tensor& x);
+Tensor Cos(const Tensor& x);
+Tensor Tan(const Tensor& x);
+Tensor Asin(const Tensor& x);
+Tensor Acos(const Tensor& x);
+Tensor Atan(const Tensor& x);
+Tensor Sinh(const Tensor& x);
+Tensor Cosh(const Tensor& x);
+Tensor Asinh(const Tensor& x);
+Tensor Acosh(const Tensor& x);
+Tensor Atanh(const Tensor& x);
+Tensor IsFinite(const Tensor& x);
+Tensor IsInf(const Tensor& x);
+Tensor IsNan(const Tensor& x);
+Tensor SignBit(const Tensor& x);
+Tensor BitwiseInvert(const Tensor& x);
+
+// Of complex tensors only.
+Tensor Real(const Tensor& x);
+Tensor Imag(const Tensor& x);
+Tensor Conj(const Tensor& x);
 
 inline Tensor operator+(const Operand& a, const Operand& b) {
   return Add(a, b);
@@ -83,6 +128,11 @@ Tensor ArgMin(const Tensor& x, std::optional<int64_t> axis = std::nullopt,
 // ---- Along one axis ----
 
 Tensor CumulativeSum(const Tensor& x, int64_t axis = -1);
+Tensor CumulativeProd(const Tensor& x, int64_t axis = -1);
+
+// Where each value would go in a sorted vector: before its equals, or after.
+Tensor SearchSorted(const Tensor& sorted, const Operand& values,
+                    bool right = false);
 
 // Stable in either direction. NaN counts as the largest value.
 Tensor Sort(const Tensor& x, int64_t axis = -1, bool descending = false);
@@ -106,6 +156,16 @@ Tensor Transpose(const Tensor& x, const Shape& axes);
 
 Tensor BroadcastTo(const Tensor& x, const Shape& shape);
 
+// Elements of `x`, counted in row-major order: the first is at `offset`, and a
+// step along an axis of `shape` moves by its stride.
+struct Region {
+  friend bool operator==(const Region&, const Region&) = default;
+  Shape shape;
+  Shape strides;
+  int64_t offset = 0;
+};
+Tensor AsStrided(const Tensor& x, const Region& region);
+
 // One dimension may be -1. Copies unless `x` is row-major.
 Tensor Reshape(const Tensor& x, const Shape& shape);
 
@@ -120,6 +180,9 @@ Tensor Gather(const Tensor& x, const Tensor& indices, int64_t axis = 0);
 // and cast to fit. Where an index repeats, the last wins.
 Tensor Scatter(const Tensor& x, const Tensor& indices, const Tensor& updates,
                int64_t axis = 0);
+
+// Likewise for a region, which must not overlap itself.
+Tensor Assign(const Tensor& x, const Region& region, const Tensor& updates);
 
 // Batch axes broadcast. A vector is a row on the left, a column on the right.
 Tensor MatMul(const Tensor& a, const Tensor& b);

@@ -1,6 +1,7 @@
 #ifndef FARHAND_CLIENT_SESSION_CORE_H_
 #define FARHAND_CLIENT_SESSION_CORE_H_
 
+#include <array>
 #include <atomic>
 #include <deque>
 #include <memory>
@@ -40,6 +41,20 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
     return Device(device.shared_from_this());
   }
 
+  // For language bindings. Null for a tensor that was refused at the call.
+  static const std::shared_ptr<SessionCore>& Of(const Tensor& tensor) {
+    return tensor.session_;
+  }
+  static const std::shared_ptr<SessionCore>& Of(const Session& session) {
+    return session.core_;
+  }
+  // False if it failed before it reached its worker's stream.
+  static bool WasIssued(const Tensor& tensor) {
+    return tensor.handle().id().op() != 0;
+  }
+  // Whether large uploads and fetches share memory with an embedded worker.
+  bool embedded() const { return local_worker_ != nullptr; }
+
   // As of now. Both last as long as the session.
   const Topology& topology() const { return members_.load()->topology; }
   const std::vector<Device>& devices() const {
@@ -61,6 +76,19 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
   static Tensor Apply(std::string_view op, absl::Span<const Operand> inputs,
                       const Attrs& attrs = {});
 
+  // Likewise for one input and several outputs.
+  template <size_t kCount>
+  static std::array<Tensor, kCount> Split(std::string_view op, const Tensor& x,
+                                          const Attrs& attrs = {}) {
+    const absl::StatusOr<Tensors> outputs =
+        x.session_ != nullptr ? x.session_->Call(op, {x}, attrs, nullptr)
+                              : x.status();
+    std::array<Tensor, kCount> tensors;
+    for (size_t i = 0; i < kCount; ++i)
+      tensors[i] = outputs.ok() ? (*outputs)[i] : Refused(outputs.status());
+    return tensors;
+  }
+
   // An error is a refusal at the call. `device` may be null.
   absl::StatusOr<Tensors> Call(std::string_view op,
                                absl::Span<const Operand> inputs,
@@ -69,14 +97,28 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
 
   Tensor Fill(Shape shape, Scalar value, DType dtype, const Device& device);
 
+  // Replaces `target` with op(target, others...), on its device. If no other
+  // Tensor shares it, the worker may write into its buffer. The others must
+  // need no cast or copy. It never waits: if the window is full it returns
+  // DeadlineExceeded. After any error `target` is as it was.
+  absl::Status TryUpdate(Tensor& target, std::string_view op,
+                         absl::Span<const Operand> others, const Attrs& attrs);
+
+  // `input` as a tensor of `dtype` on `device`.
+  Tensor Convert(const Operand& input, DType dtype, const Device& device);
+
   // ---- Moving data (session_data.cc) ----
 
+  // If given, a large transfer keeps in it how many bytes it has moved.
+  using Progress = std::shared_ptr<std::atomic<int64_t>>;
+
   Tensor Upload(const HostTensor& tensor, const Device& device,
-                absl::Time deadline);
+                absl::Time deadline, const Progress& progress = nullptr);
   Tensor Move(const Tensor& tensor, const Device& device);
   absl::StatusOr<v1::RemoteHandle> Wait(const Tensor& tensor,
                                         absl::Time deadline);
-  absl::StatusOr<HostTensor> Fetch(const Tensor& tensor, absl::Time deadline);
+  absl::StatusOr<HostTensor> Fetch(const Tensor& tensor, absl::Time deadline,
+                                   const Progress& progress = nullptr);
 
  private:
   struct Members {
@@ -102,10 +144,10 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
                     const TensorSpec& spec);
 
   // These take a device that the session has, or once had.
-  absl::StatusOr<Tensors> CallOn(std::string_view op,
-                                 absl::Span<const Operand> inputs,
-                                 const Attrs& attrs, const DeviceInfo* device,
-                                 absl::Time deadline = absl::InfiniteFuture());
+  absl::StatusOr<Tensors> CallOn(
+      std::string_view op, absl::Span<const Operand> inputs, const Attrs& attrs,
+      const DeviceInfo* device, absl::Time deadline = absl::InfiniteFuture(),
+      Dispatcher::FirstInput first_input = Dispatcher::FirstInput::kKeep);
   Tensor FillOn(Shape shape, Scalar value, DType dtype,
                 const DeviceInfo& device);
 
@@ -124,7 +166,8 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
   absl::StatusOr<HostTensor> FetchSmall(const Tensor& tensor,
                                         absl::Time deadline);
   absl::StatusOr<HostTensor> FetchLarge(const Tensor& tensor,
-                                        absl::Time deadline);
+                                        absl::Time deadline,
+                                        const Progress& progress);
 
   // First, so that it goes last: an embedded worker must not die on a thread of
   // `env_`.

@@ -25,7 +25,8 @@ absl::Status GaveUpOn(const Tensor& tensor, const absl::Status& status) {
 }  // namespace
 
 Tensor SessionCore::Upload(const HostTensor& tensor,
-                           const Device& wanted_device, absl::Time deadline) {
+                           const Device& wanted_device, absl::Time deadline,
+                           const Progress& progress) {
   const absl::StatusOr<const DeviceInfo*> resolved = Resolve(wanted_device);
   if (!resolved.ok()) return Refused(WithContext("upload", resolved.status()));
   const DeviceInfo& device = **resolved;
@@ -47,15 +48,16 @@ Tensor SessionCore::Upload(const HostTensor& tensor,
   if (!uploaded.status().ok()) return uploaded;
   const absl::Status written = dispatcher_->RunBulkCall(
       device, *uploaded.handle_, deadline,
-      [tensor, receive = uploaded.handle_->id().op()](const Endpoint& worker,
-                                                      CallDone done) {
+      [tensor, progress, receive = uploaded.handle_->id().op()](
+          const Endpoint& worker, CallDone done) {
         v1::WriteRequest offer;
         *offer.mutable_destination() = worker.session;
         offer.set_receive(receive);
         return StartBulkWrite(
             *worker.calls, std::move(offer),
             ChunksOf(BorrowBytes(tensor.bytes().data(),
-                                 std::ssize(tensor.bytes()), tensor)),
+                                 std::ssize(tensor.bytes()), tensor),
+                     progress),
             std::move(done));
       });
   if (written.ok()) {
@@ -116,12 +118,13 @@ absl::StatusOr<v1::RemoteHandle> SessionCore::Wait(const Tensor& tensor,
 }
 
 absl::StatusOr<HostTensor> SessionCore::Fetch(const Tensor& tensor,
-                                              absl::Time deadline) {
+                                              absl::Time deadline,
+                                              const Progress& progress) {
   const Tensor packed = Packed(tensor, deadline);
   FARHAND_RETURN_IF_ERROR(packed.status());
   return packed.handle_->spec().bytes() <= kMaxInlineBytes
              ? FetchSmall(packed, deadline)
-             : FetchLarge(packed, deadline);
+             : FetchLarge(packed, deadline, progress);
 }
 
 absl::StatusOr<HostTensor> SessionCore::FetchSmall(const Tensor& tensor,
@@ -142,13 +145,15 @@ absl::StatusOr<HostTensor> SessionCore::FetchSmall(const Tensor& tensor,
 }
 
 absl::StatusOr<HostTensor> SessionCore::FetchLarge(const Tensor& tensor,
-                                                   absl::Time deadline) {
+                                                   absl::Time deadline,
+                                                   const Progress& progress) {
   v1::ReadRequest request;
   FARHAND_ASSIGN_OR_RETURN(*request.mutable_tensor(), Wait(tensor, deadline));
   const int64_t size = tensor.handle_->spec().bytes();
   const auto assembler = std::make_shared<ChunkAssembler>(size);
-  const auto take = [assembler, size, memory = fetch_memory_](
+  const auto take = [assembler, size, progress, memory = fetch_memory_](
                         const v1::Chunk& chunk, Sink<v1::ReadRequest>& call) {
+    if (progress != nullptr) *progress = assembler->received();
     if (call.in_process() && assembler->TryAdopt(chunk, [] { return nullptr; }))
       return absl::OkStatus();
     return assembler->Add(chunk, [&] { return memory->Allocate(size); });

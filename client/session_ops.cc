@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "client/op_origin.h"
 #include "client/session_core.h"
 #include "ops/promotion.h"
 #include "ops/registry.h"
@@ -56,6 +57,30 @@ Tensor SessionCore::FillOn(Shape shape, Scalar value, DType dtype,
   return outputs.ok() ? std::move(outputs->front()) : Refused(outputs.status());
 }
 
+absl::Status SessionCore::TryUpdate(Tensor& target, std::string_view op,
+                                    absl::Span<const Operand> others,
+                                    const Attrs& attrs) {
+  absl::InlinedVector<Operand, 3> inputs = {target};
+  inputs.insert(inputs.end(), others.begin(), others.end());
+  FARHAND_ASSIGN_OR_RETURN(
+      Tensors outputs,
+      CallOn(op, inputs, attrs, target.device_, absl::InfinitePast(),
+             target.handle_.use_count() == 1 ? Dispatcher::FirstInput::kGiveUp
+                                             : Dispatcher::FirstInput::kKeep));
+  if (!WasIssued(outputs[0])) return outputs[0].status();
+  target = std::move(outputs[0]);
+  return absl::OkStatus();
+}
+
+Tensor SessionCore::Convert(const Operand& input, DType dtype,
+                            const Device& device) {
+  const absl::StatusOr<const DeviceInfo*> resolved = Resolve(device);
+  if (!resolved.ok()) return Refused(resolved.status());
+  if (input.tensor() != nullptr && input.tensor()->session_.get() != this)
+    return Refused(Invalid("the tensors belong to different sessions"));
+  return Materialize(input, dtype, **resolved);
+}
+
 absl::StatusOr<SessionCore::Tensors> SessionCore::Call(
     std::string_view name, absl::Span<const Operand> inputs, const Attrs& attrs,
     const Device* device, absl::Time deadline) {
@@ -67,7 +92,8 @@ absl::StatusOr<SessionCore::Tensors> SessionCore::Call(
 
 absl::StatusOr<SessionCore::Tensors> SessionCore::CallOn(
     std::string_view name, absl::Span<const Operand> inputs, const Attrs& attrs,
-    const DeviceInfo* wanted_device, absl::Time deadline) {
+    const DeviceInfo* wanted_device, absl::Time deadline,
+    Dispatcher::FirstInput first_input) {
   FARHAND_ASSIGN_OR_RETURN(const OpDef* const op, FindOp(name));
   for (const Operand& input : inputs) {
     if (input.tensor() == nullptr || input.tensor()->session_.get() == this)
@@ -110,9 +136,9 @@ absl::StatusOr<SessionCore::Tensors> SessionCore::CallOn(
     operands.push_back(input->handle_.get());
     if (!input->status().ok()) break;  // The op will only pass that on.
   }
-  absl::StatusOr<Dispatcher::Handles> handles =
-      dispatcher_->IssueOp(device, SignatureKey(*op, device.index, attrs),
-                           operands, *outputs, deadline);
+  absl::StatusOr<Dispatcher::Handles> handles = dispatcher_->IssueOp(
+      device, SignatureKey(*op, device.index, attrs, OpOrigin::Current()),
+      operands, *outputs, deadline, first_input);
 
   Tensors tensors;
   for (size_t i = 0; i < outputs->size(); ++i) {

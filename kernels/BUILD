@@ -11,9 +11,15 @@ farhand_library(
     hdrs = [
         "element.h",
         "functors.h",
+        "functors/arithmetic.h",
+        "functors/bitwise.h",
+        "functors/comparison.h",
+        "functors/floating.h",
         "reducers.h",
         "sort_key.h",
     ],
+    # Its float16 routines, which are too new for the libgcc_s of many hosts.
+    linkopts = ["-lgcc"],
     deps = ["//tensor"],
 )
 

@@ -7,12 +7,15 @@
 
 namespace farhand::internal {
 
-bool GpuKernelTakes(std::string_view op, DType input, DType output) {
+bool GpuKernelTakes(const OpDef& definition, DType input, DType output) {
+  const std::string_view op = definition.name;
+  if (definition.uses_lapack) return false;
   if (op == "matmul") return IsInexact(input);
   if (KindOf(input) != Kind::kComplex && KindOf(output) != Kind::kComplex)
     return true;
-  constexpr std::array kOnlyMoveBits = {
-      "concat", "contiguous", "fill", "gather", "reshape", "scatter", "where"};
+  constexpr std::array kOnlyMoveBits = {"assign",  "concat", "contiguous",
+                                        "fill",    "gather", "reshape",
+                                        "scatter", "where"};
   return std::ranges::find(kOnlyMoveBits, op) != kOnlyMoveBits.end();
 }
 

@@ -12,6 +12,7 @@
 #include "base/version.h"
 #include "device/gpu_driver.h"
 #include "kernels/kernel.h"
+#include "ops/op_def.h"
 
 namespace farhand::internal {
 
@@ -22,7 +23,7 @@ struct GpuPlugin {
 
 // Whether an op's GPU kernel, if it has one, takes these dtypes: those of its
 // first input, if any, and of its output. If not, it runs on the CPU.
-bool GpuKernelTakes(std::string_view op, DType input, DType output);
+bool GpuKernelTakes(const OpDef& definition, DType input, DType output);
 
 }  // namespace farhand::internal
 

@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "kernels/element.h"
+#include "ops/op_def.h"
 #include "ops/shape_rules.h"
 
 namespace farhand::internal {
@@ -80,6 +81,10 @@ absl::Status BadIndex(int64_t index, int64_t size) {
       "index ", index, " is out of bounds for an axis of size ", size));
 }
 
+absl::Status NegativeExponent() {
+  return Invalid("integers cannot be raised to negative powers");
+}
+
 GatherPlan::GatherPlan(const StridedTensor& source,
                        const StridedTensor& indices, const Attrs& attrs) {
   const int axis = *AxisAttr(attrs, source.spec.rank());
@@ -94,6 +99,16 @@ LoopNest ScatterUpdates(const KernelCall& call) {
   const Shape picked =
       *GatheredShape(call.inputs[0]->spec, call.inputs[2]->spec, call.attrs);
   return LoopNest(picked, {ArrayRef::Broadcast(*call.inputs[1], picked)});
+}
+
+AssignPlan::AssignPlan(const KernelCall& call)
+    : shape(*FindAttr<Shape>(call.attrs, "shape")),
+      to(ArrayRef::Of(call.outputs[0])),
+      from(ArrayRef::Broadcast(*call.inputs[1], shape)) {
+  const Layout region =
+      *RegionAttrs(call.attrs, to.dtype, call.outputs[0].spec.elements());
+  to.data += region.offset * ByteWidth(to.dtype);
+  to.strides = region.strides;
 }
 
 MatMulPlan::MatMulPlan(const KernelCall& call) {

@@ -14,6 +14,8 @@
 #include "absl/status/status.h"
 #include "kernels/kernel.h"
 #include "kernels/loop_nest.h"
+#include "kernels/sort_key.h"
+#include "ops/op_def.h"
 
 namespace farhand::internal {
 
@@ -44,7 +46,18 @@ struct AxisPlan {
   LoopNest::Loop along;
 };
 
+// The SortedSearch of a searchsorted.
+template <typename T>
+SortedSearch<T> PlanSearch(const KernelCall& call) {
+  const StridedTensor& sorted = *call.inputs[0];
+  return {reinterpret_cast<const T*>(sorted.data()), sorted.strides()[0],
+          sorted.shape()[0],
+          FindScalarAttr<bool>(call.attrs, "right").value_or(false)};
+}
+
+// What kernels find wrong in the data.
 absl::Status BadIndex(int64_t index, int64_t size);
+absl::Status NegativeExponent();
 
 // The elements of `source` that `indices` pick along the attribute "axis".
 struct GatherPlan {
@@ -63,6 +76,20 @@ struct GatherPlan {
 
 // Walks a scatter's updates, in the order of the elements that they replace.
 LoopNest ScatterUpdates(const KernelCall& call);
+
+// Whether the output of an op that updates its first input is that input.
+inline bool IsInPlace(const KernelCall& call) {
+  return call.outputs[0].data() == call.inputs[0]->data();
+}
+
+// What an assign copies, once its output holds its first input.
+struct AssignPlan {
+  explicit AssignPlan(const KernelCall& call);
+
+  const Shape& shape;
+  ArrayRef to;
+  ArrayRef from;
+};
 
 // One matrix of a batch.
 struct MatrixRef {

@@ -15,7 +15,8 @@
 #include <type_traits>
 
 #include "kernels/element.h"
-#include "kernels/functors.h"
+#include "kernels/functors/arithmetic.h"
+#include "kernels/functors/comparison.h"
 
 namespace farhand::internal::reducers {
 

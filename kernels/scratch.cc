@@ -4,6 +4,7 @@
 
 #include "kernels/plans.h"
 #include "ops/shape_rules.h"
+#include "tensor/dtype_kind.h"
 
 namespace farhand::internal {
 namespace {
@@ -17,11 +18,29 @@ int64_t AxisLength(const Attrs& attrs, const TensorSpec& spec) {
              : Capped(spec.shape[*AxisAttr(attrs, spec.rank())]);
 }
 
+// For one matrix, in double precision: its copy, its factors, and the workspace
+// that LAPACK allocates for itself. The op's rule has bounded the sizes.
+int64_t LapackBytes(std::string_view op, const Attrs& attrs,
+                    absl::Span<const PlannedInput> inputs) {
+  const TensorSpec& spec = inputs[0].spec;
+  const int64_t m = spec.shape.end()[-2];
+  const int64_t n = spec.shape.back();
+  const int64_t k = std::min(m, n);
+  int64_t elements = 2 * m * n + 64 * k;
+  if (FindScalarAttr<bool>(attrs, "full").value_or(false))
+    elements += m * m + n * n;
+  if (op == "svd" || op == "eig" || op == "eigh") elements += 5 * k * k;
+  if (op == "solve" && inputs[1].spec.rank() > 1)
+    elements += n * inputs[1].spec.shape.back();
+  return elements * (KindOf(spec.dtype) == Kind::kComplex ? 16 : 8);
+}
+
 }  // namespace
 
-int64_t CpuScratchBytes(std::string_view op, const Attrs& attrs,
+int64_t CpuScratchBytes(const OpDef& op, const Attrs& attrs,
                         absl::Span<const PlannedInput> inputs) {
-  return op == "sort" || op == "argsort"
+  if (op.uses_lapack) return LapackBytes(op.name, attrs, inputs);
+  return op.name == "sort" || op.name == "argsort"
              ? 16 * AxisLength(attrs, inputs[0].spec)
              : 0;
 }
@@ -38,7 +57,8 @@ int64_t GpuScratchBytes(std::string_view op, const Attrs& attrs,
   // Each has a byte an element for CUB.
   if (op == "sort" || op == "argsort")
     bytes = 33 * Capped(inputs[0].spec.elements());
-  if (op == "cumulative_sum") bytes = 9 * Capped(inputs[0].spec.elements());
+  if (op.starts_with("cumulative_"))
+    bytes = 9 * Capped(inputs[0].spec.elements());
   if (op == "scatter") bytes = 8 * AxisLength(attrs, inputs[0].spec);
   return bytes > workspace_limit ? bytes : 0;
 }

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "absl/types/span.h"
-#include "ops/attrs.h"
+#include "ops/op_def.h"
 #include "tensor/strided_tensor.h"
 
 namespace farhand::internal {
@@ -18,7 +18,7 @@ struct PlannedInput {
 
 // The most that an op's kernel takes from the memory pool beside its outputs.
 // It is reserved with them, so that what fits step by step also fits pipelined.
-int64_t CpuScratchBytes(std::string_view op, const Attrs& attrs,
+int64_t CpuScratchBytes(const OpDef& op, const Attrs& attrs,
                         absl::Span<const PlannedInput> inputs);
 int64_t GpuScratchBytes(std::string_view op, const Attrs& attrs,
                         absl::Span<const PlannedInput> inputs,

@@ -31,6 +31,30 @@ FARHAND_HOST_DEVICE uint64_t SortKey(const T* element, bool descending) {
   return (descending ? ~key : key) & kAll;
 }
 
+// Where values would go in a sorted vector: before their equals, or after.
+template <typename T>
+struct SortedSearch {
+  FARHAND_HOST_DEVICE int64_t operator()(const T& value) const {
+    const uint64_t key = SortKey(&value, false);
+    int64_t low = 0;
+    for (int64_t high = size; low < high;) {
+      const int64_t middle = low + (high - low) / 2;
+      const uint64_t other = SortKey(sorted + middle * stride, false);
+      if (other < key || (after_equals && other == key)) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low;
+  }
+
+  const T* sorted;
+  int64_t stride;
+  int64_t size;
+  bool after_equals;
+};
+
 }  // namespace farhand::internal
 
 #endif  // FARHAND_KERNELS_SORT_KEY_H_

@@ -10,6 +10,7 @@ farhand_library(
         "array_ops.cc",
         "axis_ops.cc",
         "elementwise_ops.cc",
+        "factorization_ops.cc",
         "families.h",
         "matrix_ops.cc",
         "op_def.cc",

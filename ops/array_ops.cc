@@ -14,7 +14,8 @@ namespace {
 absl::Status CheckHolds(DType dtype, const Scalar& scalar) {
   if (KindOf(DefaultDType(scalar)) == Kind::kComplex &&
       KindOf(dtype) != Kind::kComplex) {
-    return Invalid("a complex value does not fit ", DTypeName(dtype));
+    return Tagged(Mistake::kType,
+                  Invalid("a complex value does not fit ", DTypeName(dtype)));
   }
   if (!IsInteger(dtype)) return absl::OkStatus();
   const bool is_signed = KindOf(dtype) == Kind::kSigned;
@@ -26,7 +27,8 @@ absl::Status CheckHolds(DType dtype, const Scalar& scalar) {
                              std::cmp_less_equal(*value, high))) {
       return absl::OkStatus();
     }
-    return Invalid(*value, " does not fit ", DTypeName(dtype));
+    return Tagged(Mistake::kOverflow,
+                  Invalid(*value, " does not fit ", DTypeName(dtype)));
   };
   FARHAND_RETURN_IF_ERROR(check(std::get_if<int64_t>(&scalar.value())));
   return check(std::get_if<uint64_t>(&scalar.value()));
@@ -66,17 +68,33 @@ absl::StatusOr<OutputSpecs> GatherRule(InputSpecs inputs, const Attrs& attrs) {
   return OutputSpecs{{inputs[0]->dtype, std::move(shape)}};
 }
 
-// The inputs are the tensor, the updates and the indices.
-absl::StatusOr<OutputSpecs> ScatterRule(InputSpecs inputs, const Attrs& attrs) {
+// The first two inputs are a tensor, and what replaces `picked` of it.
+absl::StatusOr<OutputSpecs> UpdateRule(InputSpecs inputs, const Shape& picked) {
   const TensorSpec& updates = *inputs[1];
-  FARHAND_ASSIGN_OR_RETURN(const Shape picked,
-                           GatheredShape(*inputs[0], *inputs[2], attrs));
   if (const auto shape = BroadcastShapes(updates.shape, picked);
       !shape.ok() || *shape != picked || updates.dtype != inputs[0]->dtype) {
     return Invalid("updates of ", updates.ToString(), " do not fill ",
                    TensorSpec{inputs[0]->dtype, picked}.ToString());
   }
   return OutputSpecs{*inputs[0]};
+}
+
+// The third input is the indices.
+absl::StatusOr<OutputSpecs> ScatterRule(InputSpecs inputs, const Attrs& attrs) {
+  FARHAND_ASSIGN_OR_RETURN(const Shape picked,
+                           GatheredShape(*inputs[0], *inputs[2], attrs));
+  return UpdateRule(inputs, picked);
+}
+
+// The region counts the tensor's elements in row-major order.
+absl::StatusOr<OutputSpecs> AssignRule(InputSpecs inputs, const Attrs& attrs) {
+  const Shape& region = *FindAttr<Shape>(attrs, "shape");
+  FARHAND_RETURN_IF_ERROR(
+      RegionAttrs(attrs, inputs[0]->dtype, inputs[0]->elements()).status());
+  if (NumElements(region) > inputs[0]->elements())
+    return Invalid("a region of shape ", FormatShape(region),
+                   " must overlap itself");
+  return UpdateRule(inputs, region);
 }
 
 // An upper bound, since indices may repeat.
@@ -121,7 +139,16 @@ std::vector<OpDef> ArrayOps() {
        .operand_dtype = IndexDType,
        .first_promoted = 2,
        .rule = ScatterRule,
+       .updates_first_input = true,
        .cost = ScatterCost},
+      {.name = "assign",
+       .min_inputs = 2,
+       .max_inputs = 2,
+       .attrs = {{"shape", AttrDef::Type::kInts},
+                 {"strides", AttrDef::Type::kInts},
+                 {"offset", AttrDef::Type::kInt}},
+       .rule = AssignRule,
+       .updates_first_input = true},
   };
 }
 

@@ -1,4 +1,4 @@
-// Ops that work along each line of one axis, and keep the shape.
+// Ops that scan, sort and search along one axis.
 
 #include "base/errors.h"
 #include "ops/families.h"
@@ -27,6 +27,17 @@ absl::StatusOr<OutputSpecs> ArgSortRule(InputSpecs inputs, const Attrs& attrs) {
   return outputs;
 }
 
+// The inputs are a sorted vector, and the values to look for.
+absl::StatusOr<OutputSpecs> SearchRule(InputSpecs inputs,
+                                       const Attrs& /*attrs*/) {
+  if (KindOf(inputs[0]->dtype) == Kind::kComplex)
+    return NotDefinedFor(inputs[0]->dtype);
+  if (inputs[0]->rank() != 1)
+    return Invalid("the sorted input must be a vector, not of shape ",
+                   FormatShape(inputs[0]->shape));
+  return OutputSpecs{{DType::kInt64, inputs[1]->shape}};
+}
+
 double SortCost(InputSpecs /*inputs*/, const TensorSpec& output) {
   return 32 * static_cast<double>(output.elements());
 }
@@ -42,6 +53,17 @@ std::vector<OpDef> AxisOps() {
        .attrs = {axis},
        .operand_dtype = Accumulated,
        .rule = AlongAxisRule},
+      {.name = "cumulative_prod",
+       .attrs = {axis},
+       .operand_dtype = Accumulated,
+       .rule = AlongAxisRule},
+      {.name = "searchsorted",
+       .min_inputs = 2,
+       .max_inputs = 2,
+       .attrs = {{"right", AttrDef::Type::kBool, /*required=*/false}},
+       .operand_dtype = Unchanged,
+       .rule = SearchRule,
+       .cost = SortCost},
       {.name = "sort",
        .attrs = {axis, descending},
        .rule = SortRule,

@@ -12,6 +12,7 @@ namespace farhand::internal {
 std::vector<OpDef> ArrayOps();
 std::vector<OpDef> AxisOps();
 std::vector<OpDef> ElementwiseOps();
+std::vector<OpDef> FactorizationOps();
 std::vector<OpDef> MatrixOps();
 std::vector<OpDef> ReductionOps();
 std::vector<OpDef> ViewOps();

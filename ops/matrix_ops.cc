@@ -1,6 +1,4 @@
-// Linear algebra.
-
-#include <algorithm>
+// Products of matrices.
 
 #include "base/errors.h"
 #include "ops/families.h"
@@ -9,11 +7,6 @@
 
 namespace farhand::internal {
 namespace {
-
-absl::Span<const int64_t> BatchOf(const Shape& shape) {
-  return absl::MakeSpan(shape).first(shape.size() -
-                                     std::min<size_t>(shape.size(), 2));
-}
 
 // As in NumPy: batch axes broadcast, and a vector is a row on the left and a
 // column on the right.

@@ -59,6 +59,13 @@ struct OpDef {
                                 const TensorSpec& output) = nullptr;
   bool may_copy = false;
 
+  // The output is the first input with some elements replaced, and its kernels
+  // can be given one buffer for both.
+  bool updates_first_input = false;
+
+  // It runs only on the CPU, and needs working memory for one matrix.
+  bool uses_lapack = false;
+
   // About how many element operations it takes. Null: as many as its inputs and
   // outputs have elements.
   double (*cost)(InputSpecs inputs, const TensorSpec& output) = nullptr;

@@ -56,6 +56,7 @@ DType Promote(DType tensor, const Scalar& scalar) {
   const DType own = DefaultDType(scalar);
   if (KindOf(own) <= KindOf(tensor) || (IsInteger(own) && IsInteger(tensor)))
     return tensor;
+  if (IsInteger(own)) return DType::kInt64;
   return KindOf(tensor) == Kind::kFloat
              ? Inexact(Kind::kComplex, ByteWidth(tensor))
              : own;
@@ -66,6 +67,12 @@ DType DefaultDType(const Scalar& scalar) {
                                          DType::kUInt64, DType::kFloat64,
                                          DType::kComplex128};
   return kByAlternative[scalar.value().index()];
+}
+
+DType RealDType(DType dtype) {
+  return KindOf(dtype) == Kind::kComplex
+             ? Inexact(Kind::kFloat, PartWidth(dtype))
+             : dtype;
 }
 
 DType SmallestInexact(DType dtype) {

@@ -17,6 +17,9 @@ DType Promote(DType tensor, const Scalar& scalar);
 // bool, int64, uint64, float64 or complex128.
 DType DefaultDType(const Scalar& scalar);
 
+// The dtype of a complex one's parts; any other is left as it is.
+DType RealDType(DType dtype);
+
 // Choices for OpDef::operand_dtype.
 inline DType Unchanged(DType dtype) { return dtype; }
 DType SmallestInexact(DType dtype);  // int8 gives float16.

@@ -13,8 +13,9 @@ namespace farhand::internal {
 const std::vector<OpDef>& AllOps() {
   static const absl::NoDestructor<std::vector<OpDef>> kOps([] {
     std::vector<OpDef> ops;
-    for (const auto& family : {ArrayOps(), AxisOps(), ElementwiseOps(),
-                               MatrixOps(), ReductionOps(), ViewOps()}) {
+    for (const auto& family :
+         {ArrayOps(), AxisOps(), ElementwiseOps(), FactorizationOps(),
+          MatrixOps(), ReductionOps(), ViewOps()}) {
       ops.insert(ops.end(), family.begin(), family.end());
     }
     std::ranges::sort(ops, {}, &OpDef::name);

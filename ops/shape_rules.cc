@@ -1,5 +1,6 @@
 #include "ops/shape_rules.h"
 
+#include "absl/numeric/int128.h"
 #include "base/errors.h"
 #include "ops/op_def.h"
 
@@ -24,7 +25,8 @@ absl::StatusOr<Shape> BroadcastShapes(absl::Span<const int64_t> a,
 
 absl::StatusOr<int> NormalizeAxis(int64_t axis, int rank) {
   if (axis < -rank || axis >= rank)
-    return Invalid("axis ", axis, " is out of range for rank ", rank);
+    return Tagged(Mistake::kAxis,
+                  Invalid("axis ", axis, " is out of range for rank ", rank));
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
@@ -56,7 +58,8 @@ absl::StatusOr<Shape> GatheredShape(const TensorSpec& source,
                                     const TensorSpec& indices,
                                     const Attrs& attrs) {
   if (indices.dtype != DType::kInt64)
-    return Invalid("indices must be integers, not ", DTypeName(indices.dtype));
+    return Tagged(Mistake::kType, Invalid("indices must be integers, not ",
+                                          DTypeName(indices.dtype)));
   FARHAND_ASSIGN_OR_RETURN(const int axis, AxisAttr(attrs, source.rank()));
   TensorSpec picked = source;
   picked.shape.insert(picked.shape.erase(picked.shape.begin() + axis),
@@ -65,8 +68,32 @@ absl::StatusOr<Shape> GatheredShape(const TensorSpec& source,
   return picked.shape;
 }
 
+absl::StatusOr<Layout> RegionAttrs(const Attrs& attrs, DType dtype,
+                                   int64_t elements) {
+  const TensorSpec region = {dtype, *FindAttr<Shape>(attrs, "shape")};
+  Layout layout = {*FindAttr<Shape>(attrs, "strides"),
+                   *FindScalarAttr<int64_t>(attrs, "offset")};
+  FARHAND_RETURN_IF_ERROR(region.Validate());
+  if (layout.strides.size() != region.shape.size())
+    return Invalid("shape and strides differ in length");
+  if (region.elements() == 0) return Layout{Strides(region.rank(), 0)};
+
+  absl::int128 low = layout.offset;
+  absl::int128 high = low;
+  for (int axis = 0; axis < region.rank(); ++axis) {
+    int64_t& stride = layout.strides[axis];
+    if (region.shape[axis] == 1) stride = 0;  // So that it cannot overflow.
+    (stride < 0 ? low : high) +=
+        absl::int128(stride) * (region.shape[axis] - 1);
+  }
+  if (low >= 0 && high < elements) return layout;
+  return Invalid("shape ", FormatShape(region.shape), " with strides ",
+                 FormatShape(layout.strides), " and offset ", layout.offset,
+                 " reaches outside ", elements, " elements");
+}
+
 absl::Status NotDefinedFor(DType dtype) {
-  return Invalid("not defined for ", DTypeName(dtype));
+  return Tagged(Mistake::kType, Invalid("not defined for ", DTypeName(dtype)));
 }
 
 }  // namespace farhand::internal

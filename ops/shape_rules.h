@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "ops/attrs.h"
+#include "tensor/strided_tensor.h"
 #include "tensor/tensor_spec.h"
 
 namespace farhand::internal {
@@ -17,6 +18,11 @@ using AxisSet = std::bitset<kMaxRank>;
 
 absl::StatusOr<Shape> BroadcastShapes(absl::Span<const int64_t> a,
                                       absl::Span<const int64_t> b);
+
+// All but the last two axes.
+inline absl::Span<const int64_t> BatchOf(const Shape& shape) {
+  return absl::MakeSpan(shape).first(shape.size() < 2 ? 0 : shape.size() - 2);
+}
 
 // A negative axis counts from the end.
 absl::StatusOr<int> NormalizeAxis(int64_t axis, int rank);
@@ -34,6 +40,11 @@ absl::StatusOr<AxisSet> ReducedAxes(const Attrs& attrs, int rank);
 absl::StatusOr<Shape> GatheredShape(const TensorSpec& source,
                                     const TensorSpec& indices,
                                     const Attrs& attrs);
+
+// The attributes "shape", "strides" and "offset" as a layout over `elements` of
+// `dtype` in a row. Fails if it would reach outside them.
+absl::StatusOr<Layout> RegionAttrs(const Attrs& attrs, DType dtype,
+                                   int64_t elements);
 
 absl::Status NotDefinedFor(DType dtype);
 

@@ -145,6 +145,27 @@ std::optional<Layout> SliceView(const StridedTensor& input, const Attrs& attrs,
   return layout;
 }
 
+// ---- as_strided ----
+
+absl::StatusOr<OutputSpecs> StridedRule(InputSpecs inputs, const Attrs& attrs) {
+  const TensorSpec& input = *inputs[0];
+  if (input.rank() != 1)
+    return Invalid("the input must be a vector, not of shape ",
+                   FormatShape(input.shape));
+  FARHAND_RETURN_IF_ERROR(
+      RegionAttrs(attrs, input.dtype, input.elements()).status());
+  return OutputSpecs{{input.dtype, *FindAttr<Shape>(attrs, "shape")}};
+}
+
+std::optional<Layout> StridedView(const StridedTensor& input,
+                                  const Attrs& attrs,
+                                  const TensorSpec& /*output*/) {
+  Layout layout = *RegionAttrs(attrs, input.dtype(), input.spec.elements());
+  for (int64_t& stride : layout.strides) stride *= input.strides()[0];
+  layout.offset = input.layout.offset + layout.offset * input.strides()[0];
+  return layout;
+}
+
 }  // namespace
 
 std::vector<OpDef> ViewOps() {
@@ -173,6 +194,12 @@ std::vector<OpDef> ViewOps() {
        .attrs = {ints("starts"), ints("stops"), ints("steps")},
        .rule = SliceRule,
        .view = SliceView},
+      {.name = "as_strided",
+       .attrs = {ints("shape"),
+                 ints("strides"),
+                 {"offset", AttrDef::Type::kInt}},
+       .rule = StridedRule,
+       .view = StridedView},
   };
 }
 

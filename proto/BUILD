@@ -15,6 +15,7 @@ farhand_library(
     hdrs = ["protocol.h"],
     deps = [
         ":worker",
+        "//base:errors",
         "@conda//:absl",
     ],
 )

@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "base/errors.h"
 #include "proto/worker.pb.h"  // IWYU pragma: export
 
 namespace farhand::internal {
@@ -62,6 +63,7 @@ inline constexpr int kTicksInLease = 16;
 
 inline void EncodeError(const absl::Status& status, v1::Error* error) {
   error->set_code(status.raw_code());
+  error->set_mistake(static_cast<uint32_t>(MistakeOf(status)));
   error->set_message(status.message().substr(0, kMaxErrorBytes));
 }
 
@@ -70,9 +72,10 @@ inline absl::Status DecodeError(const v1::Error& error) {
   const bool known =
       error.code() >= 1 &&
       error.code() <= static_cast<int>(absl::StatusCode::kUnauthenticated);
-  return absl::Status(known ? static_cast<absl::StatusCode>(error.code())
-                            : absl::StatusCode::kUnknown,
-                      error.message().substr(0, kMaxErrorBytes));
+  return Tagged(static_cast<Mistake>(error.mistake()),
+                absl::Status(known ? static_cast<absl::StatusCode>(error.code())
+                                   : absl::StatusCode::kUnknown,
+                             error.message().substr(0, kMaxErrorBytes)));
 }
 
 }  // namespace farhand::internal

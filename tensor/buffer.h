@@ -23,6 +23,9 @@ class Buffer {
   std::byte* data() const { return data_; }
   int64_t size() const { return size_; }
 
+  // Whether the memory is really someone else's, and so must not be written.
+  virtual bool borrowed() const { return false; }
+
   // Resolves once a stream has written the elements. Null if none had to.
   const std::shared_ptr<Completion>& filled() const { return filled_; }
   // That stream, only to compare with.

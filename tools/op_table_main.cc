@@ -26,10 +26,13 @@ counted in `WorkerStats::cpu_fallbacks`.
 
 std::string_view OnGpu(const OpDef& op) {
   const auto takes = [&](DType dtype) {
-    return GpuKernelTakes(op.name, dtype, dtype);
+    return GpuKernelTakes(op, dtype, dtype);
   };
   if (op.view != nullptr)
     return op.may_copy ? "A view, or else CUDA" : "A view";
+  if (op.uses_lapack || op.name == "real" || op.name == "imag" ||
+      op.name == "conj")
+    return "CPU";
   if (!takes(DType::kInt32)) return "CUDA; CPU for bool and integers";
   if (takes(DType::kComplex64)) return "CUDA";
   const TensorSpec complex = {DType::kComplex64, {1}};

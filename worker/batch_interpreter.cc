@@ -16,7 +16,7 @@ constexpr int64_t kMaxTasks = 1 << 20;
 
 // By v1::EntryKind.
 constexpr std::array<size_t, v1::EntryKind_ARRAYSIZE> kFewestOperands = {
-    0, 2, 2, 1, 4, 3, 1, 2, 1, 3, 1};
+    0, 2, 2, 1, 4, 3, 1, 2, 1, 3, 1, 3};
 
 absl::StatusOr<TensorSpec> DecodeSpec(uint64_t dtype_number,
                                       absl::Span<const uint64_t> dimensions) {
@@ -95,11 +95,11 @@ absl::Status BatchInterpreter::ApplyEntry(int kind, Operands operands,
       return Define(operands, batch);
     case v1::OP:
       return Op(operands);
+    case v1::OP_AND_RELEASE:  // The op cannot start before Advance().
+      FARHAND_RETURN_IF_ERROR(Op(operands));
+      return Release(operands[2]);
     case v1::RELEASE:
-      FARHAND_RETURN_IF_ERROR(
-          session_.handles->Delete(HandleId::FromWord(operands[0])));
-      session_.executor.Released(HandleId::FromWord(operands[0]));
-      break;
+      return Release(operands[0]);
     case v1::RECEIVE:
       return Receive(operands);
     case v1::SEND:
@@ -144,6 +144,12 @@ absl::Status BatchInterpreter::Op(Operands operands) {
   const Operands inputs = operands.subspan(2);
   FARHAND_RETURN_IF_ERROR(Claim(operands[1], Credit::ForOp(inputs.size())));
   return ops_.Submit(operands[0], operands[1], inputs);
+}
+
+absl::Status BatchInterpreter::Release(uint64_t word) {
+  FARHAND_RETURN_IF_ERROR(session_.handles->Delete(HandleId::FromWord(word)));
+  session_.executor.Released(HandleId::FromWord(word));
+  return absl::OkStatus();
 }
 
 absl::Status BatchInterpreter::Receive(Operands operands) {

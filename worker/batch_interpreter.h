@@ -34,6 +34,7 @@ class BatchInterpreter {
 
   absl::Status Define(Operands operands, const v1::RunRequest& batch);
   absl::Status Op(Operands operands);
+  absl::Status Release(uint64_t word);
   absl::Status Receive(Operands operands);
 
   // Op ids only rise, so none can be used twice, even after its release.

@@ -18,6 +18,7 @@ namespace {
 // In element operations. Below this, waking another thread costs more than the
 // op does.
 constexpr double kInlineCost = 1 << 14;
+constexpr int64_t kCostlyCopyBytes = 1 << 20;
 constexpr int kCpuLaunchesInFlight = 2;
 // Enough that the GPU need not wait for news of one to get the next.
 constexpr int kGpuLaunchesInFlight = 512;
@@ -44,15 +45,17 @@ double Cost(const OpDef& op, InputSpecs inputs, const OutputSpecs& outputs) {
 struct OpRunner::Signature {
   absl::Status Blame(const absl::Status& error) const {
     return error.ok() ? error
-                      : WithContext(absl::StrCat(op.name, " on ", device.label),
-                                    error);
+                      : WithContext(
+                            absl::StrCat(op.name, " on ", device.label, origin),
+                            error);
   }
 
   const OpDef& op;
   Attrs attrs;
   const SessionDevice& device;
-  Kernel cpu_kernel;  // Null for an op that is always a view.
-  Kernel gpu_kernel;  // Null if there is none.
+  Kernel cpu_kernel;   // Null for an op that is always a view.
+  Kernel gpu_kernel;   // Null if there is none.
+  std::string origin;  // Empty, or ", issued at ...".
 };
 
 class OpRunner::OpTask final : public Task {
@@ -70,6 +73,13 @@ class OpRunner::OpTask final : public Task {
   }
 
   const Outputs& outputs() const { return outputs_; }
+
+  // Whether it is cheaper to wait for earlier launches, which may be all that
+  // keeps it from writing in place, than to copy.
+  bool PrefersIdleLane() const {
+    return signature_->op.updates_first_input &&
+           outputs_[0]->spec().bytes() >= kCostlyCopyBytes && !WritesInPlace();
+  }
 
   // Returns false if it failed instead, and so is gone.
   bool Launch(Lane& lane) {
@@ -90,7 +100,7 @@ class OpRunner::OpTask final : public Task {
   StatusCallback WhenDone(Lane& lane) {
     return [this, &lane, enter = session().enter](absl::Status status) {
       enter([this, &lane, status = std::move(status)] {
-        ++lane.room;
+        --lane.in_flight;
         Publish(status);
         LaunchWaiting(lane);
       });
@@ -141,8 +151,21 @@ class OpRunner::OpTask final : public Task {
   int64_t BytesNeeded() const override {
     if (TryView().has_value()) return 0;
     int64_t bytes = ScratchBytes();
+    if (WritesInPlace()) return bytes;
     for (const HandlePtr& output : outputs_) bytes += output->spec().bytes();
     return bytes;
+  }
+
+  // Once this is true it stays so, as nothing else can reach the input.
+  bool WritesInPlace() const {
+    if (!signature_->op.updates_first_input || inputs()[0].use_count() > 1)
+      return false;
+    const StridedTensor* const value = inputs()[0]->value();
+    if (value == nullptr || value->buffer.use_count() > 1) return false;
+    const Buffer& buffer = *value->buffer;
+    return value->IsRowMajor() && !buffer.borrowed() &&
+           (buffer.filled() == nullptr ||
+            (buffer.filled()->resolved() && !buffer.filled()->failed()));
   }
 
   int64_t ScratchBytes() const {
@@ -150,11 +173,11 @@ class OpRunner::OpTask final : public Task {
     absl::InlinedVector<PlannedInput, 4> planned;
     for (const HandlePtr& input : inputs())
       planned.push_back({input->spec(), input->value()});
-    return on_gpu() ? GpuScratchBytes(
-                          signature_->op.name, signature_->attrs, planned,
-                          session().worker.devices.workspace_limit())
-                    : CpuScratchBytes(signature_->op.name, signature_->attrs,
-                                      planned);
+    return on_gpu()
+               ? GpuScratchBytes(signature_->op.name, signature_->attrs,
+                                 planned,
+                                 session().worker.devices.workspace_limit())
+               : CpuScratchBytes(signature_->op, signature_->attrs, planned);
   }
 
   void Start() override {
@@ -178,7 +201,7 @@ class OpRunner::OpTask final : public Task {
   bool HasGpuKernel() const {
     const DType output = outputs_[0]->spec().dtype;
     return signature_->gpu_kernel != nullptr &&
-           GpuKernelTakes(signature_->op.name,
+           GpuKernelTakes(signature_->op,
                           inputs().empty() ? output : inputs()[0]->spec().dtype,
                           output);
   }
@@ -208,6 +231,12 @@ class OpRunner::OpTask final : public Task {
 
   absl::Status Allocate() {
     if (!reservation().ok()) return signature_->Blame(reservation().status());
+    if (WritesInPlace()) {
+      results_.push_back(StridedTensor::RowMajor(outputs_[0]->spec(),
+                                                 inputs()[0]->value()->buffer));
+      results_[0].layout.offset = inputs()[0]->value()->layout.offset;
+      return absl::OkStatus();
+    }
     for (const HandlePtr& output : outputs_) {
       absl::StatusOr<BufferPtr> buffer =
           reservation()->Allocate(output->spec().bytes());
@@ -293,6 +322,9 @@ absl::StatusOr<std::shared_ptr<const OpRunner::Signature>> OpRunner::Resolve(
                         device,
                         FindKernel(&CpuKernels(), **op),
                         FindKernel(session_.worker.gpu_kernels, **op)};
+  if (!signature.origin().empty())
+    resolved.origin =
+        ", issued at " + Escape(signature.origin().substr(0, kMaxNameBytes));
   absl::StatusOr<Attrs> attrs = DecodeAttrs(signature);
   FARHAND_RETURN_IF_ERROR(resolved.Blame(
       attrs.ok() ? resolved.op.CheckAttrs(*attrs) : attrs.status()));
@@ -362,17 +394,18 @@ absl::Status OpRunner::OpenLane(uint32_t device) {
     FARHAND_ASSIGN_OR_RETURN(const DeviceResources* const resources,
                              session_.ResourcesOf(device));
     lane.stream = resources->NextStream();
-    lane.room =
+    lane.capacity =
         device == kCpuDevice ? kCpuLaunchesInFlight : kGpuLaunchesInFlight;
   }
   return absl::OkStatus();
 }
 
 void OpRunner::LaunchWaiting(Lane& lane) {
-  while (!lane.waiting.empty() && lane.room > 0) {
+  while (!lane.waiting.empty() && lane.in_flight < lane.capacity) {
     OpTask* const task = lane.waiting.front();
+    if (lane.in_flight > 0 && task->PrefersIdleLane()) return;
     lane.waiting.pop_front();
-    if (task->Launch(lane)) --lane.room;
+    if (task->Launch(lane)) ++lane.in_flight;
   }
 }
 

@@ -38,7 +38,8 @@ class OpRunner {
   struct Lane {
     std::shared_ptr<Stream> stream;
     std::deque<OpTask*> waiting;
-    int room = 0;
+    int capacity = 0;
+    int in_flight = 0;
   };
 
   absl::StatusOr<std::shared_ptr<const Signature>> Resolve(
@@ -52,7 +53,7 @@ class OpRunner {
   std::vector<absl::StatusOr<std::shared_ptr<const Signature>>> signatures_;
   std::vector<Lane> lanes_;
   // For GPU ops that run on the CPU: one at a time, as each holds host copies.
-  Lane fallback_ = {.room = 1};
+  Lane fallback_ = {.capacity = 1};
 };
 
 }  // namespace farhand::internal

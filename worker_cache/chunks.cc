@@ -18,6 +18,8 @@ class CordBuffer final : public Buffer {
         cord_(std::move(cord)),
         charge_(std::move(charge)) {}
 
+  bool borrowed() const override { return true; }
+
  private:
   const absl::Cord cord_;
   const std::shared_ptr<void> charge_;
@@ -25,14 +27,24 @@ class CordBuffer final : public Buffer {
 
 }  // namespace
 
-ChunkSource ChunksOf(absl::Cord bytes) {
-  return [bytes = std::move(bytes)](uint64_t offset,
-                                    ChunkTarget target) mutable -> Canceller {
+ChunkSource ChunksOf(absl::Cord bytes,
+                     std::shared_ptr<std::atomic<int64_t>> sent) {
+  return [bytes = std::move(bytes), sent = std::move(sent)](
+             uint64_t offset, ChunkTarget target) mutable -> Canceller {
     const uint64_t step = target.in_process ? bytes.size() : kChunkBytes;
     for (; offset < bytes.size(); offset += step) {
       v1::Chunk chunk;
       chunk.set_offset(offset);
-      chunk.set_data(bytes.Subcord(offset, step));
+      absl::Cord part = bytes.Subcord(offset, step);
+      // A short cord holds its bytes inline, where they would move with it.
+      if (const auto flat = part.TryFlat();
+          sent != nullptr && flat && flat->size() == kChunkBytes) {
+        part = absl::MakeCordFromExternal(
+            *flat, [part, sent, end = offset + kChunkBytes] {
+              *sent = static_cast<int64_t>(end);
+            });
+      }
+      chunk.set_data(std::move(part));
       target.send(std::move(chunk));
     }
     bytes.Clear();

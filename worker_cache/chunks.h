@@ -3,6 +3,7 @@
 #ifndef FARHAND_WORKER_CACHE_CHUNKS_H_
 #define FARHAND_WORKER_CACHE_CHUNKS_H_
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -51,8 +52,10 @@ using ChunkSource =
     absl::AnyInvocable<Canceller(uint64_t offset, ChunkTarget target) &&>;
 
 // The chunks only borrow, so sending them all at once costs no memory. Within a
-// process there is just one.
-ChunkSource ChunksOf(absl::Cord bytes);
+// process there is just one. If given, `sent` gets the end of each chunk that
+// the transport has finished with.
+ChunkSource ChunksOf(absl::Cord bytes,
+                     std::shared_ptr<std::atomic<int64_t>> sent = nullptr);
 
 // Puts chunks together. Thread-compatible.
 class ChunkAssembler {

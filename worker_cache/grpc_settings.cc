@@ -22,14 +22,9 @@ void TuneProcess() {
   // gRPC allocates a buffer for each read; fresh pages would halve its speed.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
-  // The event engine polls on threads of its own, which adds a hand-off to each
-  // message. Without it, the threads that wait on completion queues poll.
-  setenv("GRPC_EXPERIMENTS", "-event_engine_client,-event_engine_listener",
-         /*overwrite=*/1);
-  // Once TLS has been used, exit() waits two seconds for gRPC to stop, which it
-  // never does, before it tears OpenSSL down. Neither is needed.
-  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
-  setenv("grpc.openssl_cleanup_timeout", "0", /*overwrite=*/1);
+  for (const auto& [name, value] : internal::kGrpcEnvironment)
+    setenv(name, value, /*overwrite=*/1);
+  internal::KeepOpenSslAtExit();
 }
 
 namespace internal {
@@ -141,6 +136,10 @@ bool IsFailedVerification(const absl::Status& status) {
   return absl::IsUnavailable(status) &&
          (absl::StrContains(status.message(), "certificate verify failed") ||
           absl::StrContains(status.message(), "not in peer certificate"));
+}
+
+void KeepOpenSslAtExit() {
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
 }
 
 void KeepGrpcRunning() {

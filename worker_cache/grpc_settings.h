@@ -4,7 +4,9 @@
 #ifndef FARHAND_WORKER_CACHE_GRPC_SETTINGS_H_
 #define FARHAND_WORKER_CACHE_GRPC_SETTINGS_H_
 
+#include <array>
 #include <memory>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
@@ -19,6 +21,18 @@ class ServerCredentials;
 }  // namespace grpc
 
 namespace farhand::internal {
+
+// What only gRPC's environment variables can set.
+inline constexpr auto kGrpcEnvironment = std::to_array<
+    std::pair<const char*, const char*>>({
+    // The event engine polls on threads of its own, which adds a hand-off to
+    // each message. Without it, the threads that wait on completion queues
+    // poll.
+    {"GRPC_EXPERIMENTS", "-event_engine_client,-event_engine_listener"},
+    // Once TLS has been used, exit() waits two seconds for gRPC to stop, which
+    // it never does.
+    {"grpc.openssl_cleanup_timeout", "0"},
+});
 
 // A channel with a connection of its own. It connects on first use. Here and on
 // a server, calls fail if their connection is silent for a third of `lease`.
@@ -40,6 +54,9 @@ bool IsFailedVerification(const absl::Status& status);
 // Starts gRPC for the rest of the process's life. Otherwise it would stop with
 // each session, on a thread of its own that races with the next start or exit.
 void KeepGrpcRunning();
+
+// So exit() must not tear OpenSSL down under gRPC's threads.
+void KeepOpenSslAtExit();
 
 }  // namespace farhand::internal
 

@@ -11,6 +11,8 @@ farhand_library(
         "copy.h",
         "cpu_kernels.cc",
         "elementwise_kernels.cc",
+        "factorization_kernels.cc",
+        "lapack_batch.h",
         "map.cc",
         "map.h",
         "matrix_kernels.cc",

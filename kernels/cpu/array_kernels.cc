@@ -89,7 +89,7 @@ absl::Status Scatter(const KernelCall& call) {
   const auto* const indices =
       reinterpret_cast<const int64_t*>(call.inputs[2]->data());
   FARHAND_RETURN_IF_ERROR(CheckIndices(plan, indices));
-  FARHAND_RETURN_IF_ERROR(Pack(call));
+  if (!IsInPlace(call)) FARHAND_RETURN_IF_ERROR(Pack(call));
 
   const int64_t width = ByteWidth(output.dtype());
   const LoopNest updates = ScatterUpdates(call);
@@ -104,6 +104,13 @@ absl::Status Scatter(const KernelCall& call) {
   return absl::OkStatus();
 }
 
+absl::Status Assign(const KernelCall& call) {
+  if (!IsInPlace(call)) FARHAND_RETURN_IF_ERROR(Pack(call));
+  const AssignPlan plan(call);
+  Copy(plan.shape, plan.to, plan.from);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 void AddArrayKernels(KernelTable& table) {
@@ -113,7 +120,8 @@ void AddArrayKernels(KernelTable& table) {
                 {"reshape", Pack},
                 {"concat", Concat},
                 {"gather", Gather},
-                {"scatter", Scatter}});
+                {"scatter", Scatter},
+                {"assign", Assign}});
 }
 
 }  // namespace farhand::internal::cpu

@@ -12,23 +12,24 @@
 namespace farhand::internal::cpu {
 namespace {
 
-absl::Status CumulativeSum(const KernelCall& call) {
+template <template <typename> class Reducer>
+absl::Status Scan(const KernelCall& call) {
   if (call.outputs[0].spec.elements() == 0) return absl::OkStatus();
   const AxisPlan plan(call);
   VisitDType(call.outputs[0].dtype(), [&]<typename T>() {
-    using Sum = reducers::Sum<T>;
-    if constexpr (std::same_as<typename Sum::Result,
-                               T>) {  // As the op's rule ensures.
+    using Fold = Reducer<T>;
+    // As the op's rule ensures.
+    if constexpr (std::same_as<typename Fold::Result, T>) {
       const auto* const input =
           reinterpret_cast<const T*>(call.inputs[0]->data());
       auto* const output = reinterpret_cast<T*>(call.outputs[0].data());
       plan.lines.ForEach([&](const LoopNest::Offsets& line) {
-        typename Sum::State sum = Sum::Identity();
+        typename Fold::State state = Fold::Identity();
         for (int64_t i = 0; i < plan.along.size; ++i) {
-          sum = Sum::Combine(
-              sum,
-              Sum::Lift(Load(input + line[0] + i * plan.along.strides[0]), i));
-          output[line[1] + i * plan.along.strides[1]] = Sum::Finish(sum, i);
+          state = Fold::Combine(
+              state,
+              Fold::Lift(Load(input + line[0] + i * plan.along.strides[0]), i));
+          output[line[1] + i * plan.along.strides[1]] = Fold::Finish(state, i);
         }
       });
     }
@@ -78,10 +79,28 @@ absl::Status Sort(const KernelCall& call) {
   return absl::OkStatus();
 }
 
+absl::Status Search(const KernelCall& call) {
+  const StridedTensor& values = *call.inputs[1];
+  auto* output = reinterpret_cast<int64_t*>(call.outputs[0].data());
+  VisitDType(values.dtype(), [&]<typename T>() {
+    if constexpr (!Complex<T>) {
+      const SortedSearch<T> search = PlanSearch<T>(call);
+      const auto* const data = reinterpret_cast<const T*>(values.data());
+      LoopNest(values.shape(), {ArrayRef::Of(values)})
+          .ForEach([&](const LoopNest::Offsets& at) {
+            *output++ = search(data[at[0]]);
+          });
+    }
+  });
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 void AddAxisKernels(KernelTable& table) {
-  table.insert({{"cumulative_sum", CumulativeSum},
+  table.insert({{"cumulative_sum", Scan<reducers::Sum>},
+                {"cumulative_prod", Scan<reducers::Prod>},
+                {"searchsorted", Search},
                 {"sort", Sort<false>},
                 {"argsort", Sort<true>}});
 }

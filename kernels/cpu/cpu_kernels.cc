@@ -10,6 +10,7 @@ const KernelTable& CpuKernels() {
     cpu::AddArrayKernels(table);
     cpu::AddAxisKernels(table);
     cpu::AddElementwiseKernels(table);
+    cpu::AddFactorizationKernels(table);
     cpu::AddMatrixKernels(table);
     cpu::AddReductionKernels(table);
     return table;

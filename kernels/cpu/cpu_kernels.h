@@ -14,6 +14,7 @@ namespace cpu {
 void AddArrayKernels(KernelTable& table);
 void AddAxisKernels(KernelTable& table);
 void AddElementwiseKernels(KernelTable& table);
+void AddFactorizationKernels(KernelTable& table);
 void AddMatrixKernels(KernelTable& table);
 void AddReductionKernels(KernelTable& table);
 

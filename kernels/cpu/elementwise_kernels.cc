@@ -4,30 +4,60 @@
 #include "kernels/cpu/cpu_kernels.h"
 #include "kernels/cpu/map.h"
 #include "kernels/functors.h"
+#include "kernels/plans.h"
 #include "ops/shape_rules.h"
 
 namespace farhand::internal::cpu {
 namespace {
 
-template <typename Functor>
-absl::Status Elementwise(const KernelCall& call) {
-  RowFunction row = nullptr;
-  VisitDType(call.inputs[0]->dtype(), [&]<typename T>() {
-    using Value = Computed<T>;
-    if constexpr (std::invocable<Functor, Value>) {
-      row = UnaryRow<Functor, functors::OutputOf<Functor, T>, T>;
-    } else if constexpr (std::invocable<Functor, Value, Value>) {
-      row = BinaryRow<Functor, functors::OutputOf<Functor, T, T>, T>;
-    }
-  });
+absl::Status MapIfDefined(const KernelCall& call, RowFunction row) {
   if (row == nullptr) return NotDefinedFor(call.inputs[0]->dtype());
   Map(call, row);
   return absl::OkStatus();
 }
 
-template <typename... Functors>
-void AddAll(KernelTable& table, TypeList<Functors...> /*functors*/) {
-  (table.emplace(Functors::kName, Elementwise<Functors>), ...);
+template <typename Functor>
+absl::Status Unary(const KernelCall& call) {
+  RowFunction row = nullptr;
+  VisitDType(call.inputs[0]->dtype(), [&]<typename T>() {
+    if constexpr (std::invocable<Functor, Computed<T>>)
+      row = UnaryRow<Functor, functors::OutputOf<Functor, T>, T>;
+  });
+  return MapIfDefined(call, row);
+}
+
+template <typename Functor>
+absl::Status Binary(const KernelCall& call) {
+  RowFunction row = nullptr;
+  VisitDType(call.inputs[0]->dtype(), [&]<typename T>() {
+    if constexpr (std::invocable<Functor, Computed<T>, Computed<T>>)
+      row = BinaryRow<functors::For<Functor, T>,
+                      functors::OutputOf<Functor, T, T>, T>;
+  });
+  return MapIfDefined(call, row);
+}
+
+absl::Status Pow(const KernelCall& call) {
+  const StridedTensor& exponents = *call.inputs[1];
+  bool negative = false;
+  VisitDType(exponents.dtype(), [&]<typename T>() {
+    if constexpr (std::signed_integral<T>) {
+      if (call.outputs[0].spec.elements() == 0) return;
+      const auto* const data = reinterpret_cast<const T*>(exponents.data());
+      LoopNest(exponents.shape(), {ArrayRef::Of(exponents)})
+          .ForEach([&](const LoopNest::Offsets& at) {
+            negative |= data[at[0]] < 0;
+          });
+    }
+  });
+  return negative ? NegativeExponent() : Binary<functors::Pow>(call);
+}
+
+template <typename... Unaries, typename... Binaries>
+void AddAll(KernelTable& table, TypeList<Unaries...> /*unary*/,
+            TypeList<Binaries...> /*binary*/) {
+  table.insert({{Unaries::kName, Unary<Unaries>}...,
+                {Binaries::kName, Binary<Binaries>}...});
 }
 
 template <int64_t kWidth>
@@ -48,9 +78,8 @@ absl::Status Where(const KernelCall& call) {
 }  // namespace
 
 void AddElementwiseKernels(KernelTable& table) {
-  AddAll(table, functors::Unary());
-  AddAll(table, functors::Binary());
-  table.emplace("where", Where);
+  AddAll(table, functors::Unary(), functors::Binary());
+  table.insert({{"pow", Pow}, {"where", Where}});
 }
 
 }  // namespace farhand::internal::cpu

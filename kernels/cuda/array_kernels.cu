@@ -162,18 +162,30 @@ __global__ void ScatterPicks(const __grid_constant__ Picks picks,
   }
 }
 
+// Only these are read, so the time follows the write and not the tensor.
+__global__ void ClearPicked(const __grid_constant__ Picks picks,
+                            unsigned long long* last) {
+  for (int64_t position = ThreadIndex(); position < picks.indices.iterations;
+       position += GridStride()) {
+    if (const int64_t index = picks.Normalized(picks.Given(position));
+        index >= 0)
+      last[index] = 0;
+  }
+}
+
 // Only the last of equal indices writes, so the result is the CPU's.
 absl::Status Scatter(const KernelCall& call) {
   const StridedTensor& output = call.outputs[0];
   const Picks picks(GatherPlan(output, *call.inputs[2], call.attrs),
                     *call.inputs[2]);
-  FARHAND_RETURN_IF_ERROR(PackInput(call));
+  if (!IsInPlace(call)) FARHAND_RETURN_IF_ERROR(PackInput(call));
   if (picks.count() == 0) return LaunchCheck(call, picks, nullptr);
 
   const int64_t bytes = picks.size * int64_t{sizeof(unsigned long long)};
   FARHAND_ASSIGN_OR_RETURN(std::byte* const scratch, Scratch(call, bytes));
   auto* const last = reinterpret_cast<unsigned long long*>(scratch);
-  FARHAND_CUDA_OR_RETURN(cudaMemsetAsync, last, 0, bytes, StreamOf(call));
+  FARHAND_RETURN_IF_ERROR(LaunchThreads(ClearPicked, picks.indices.iterations,
+                                        StreamOf(call), picks, last));
   FARHAND_RETURN_IF_ERROR(LaunchCheck(call, picks, last));
   return VisitWidth(output.dtype(), [&]<typename Bits>() {
     return LaunchThreads(ScatterPicks<Bits>, picks.count(), StreamOf(call),
@@ -181,6 +193,12 @@ absl::Status Scatter(const KernelCall& call) {
                          reinterpret_cast<Bits*>(output.data()),
                          reinterpret_cast<const Bits*>(call.inputs[1]->data()));
   });
+}
+
+absl::Status Assign(const KernelCall& call) {
+  if (!IsInPlace(call)) FARHAND_RETURN_IF_ERROR(PackInput(call));
+  const AssignPlan plan(call);
+  return Copy(plan.shape, plan.to, plan.from, StreamOf(call));
 }
 
 }  // namespace
@@ -213,7 +231,8 @@ void AddArrayKernels(KernelTable& table) {
                 {"reshape", OnDevice<PackInput>},
                 {"concat", OnDevice<Concat>},
                 {"gather", OnDevice<Gather>},
-                {"scatter", OnDevice<Scatter>}});
+                {"scatter", OnDevice<Scatter>},
+                {"assign", OnDevice<Assign>}});
 }
 
 }  // namespace farhand::internal::cuda

@@ -9,7 +9,7 @@
 #include <cub/device/device_scan.cuh>
 #include <cuda/std/functional>
 
-#include "kernels/cuda/grid.cuh"
+#include "kernels/cuda/map.cuh"
 #include "kernels/plans.h"
 #include "kernels/reducers.h"
 #include "kernels/sort_key.h"
@@ -47,7 +47,16 @@ struct Arrays {
   void* cub_storage;
 };
 
-// ---- cumulative_sum ----
+// ---- cumulative_sum, cumulative_prod ----
+
+// Chosen at run time, so that CUB's scan is compiled once for both.
+struct AddOrMultiply {
+  template <typename State>
+  __host__ __device__ State operator()(State a, State b) const {
+    return multiply ? a * b : a + b;
+  }
+  bool multiply;
+};
 
 struct LineOf {
   __host__ __device__ int64_t operator()(int64_t position) const {
@@ -73,23 +82,24 @@ __global__ void StoreSums(const __grid_constant__ Loops<2> loops, T* output,
 // In place, which CUB allows for the values.
 template <typename State>
 cudaError_t ScanLines(void* storage, size_t& bytes, State* values,
-                      int64_t count, int64_t length, cudaStream_t stream) {
+                      AddOrMultiply fold, int64_t count, int64_t length,
+                      cudaStream_t stream) {
   const auto lines = thrust::make_transform_iterator(
       thrust::make_counting_iterator<int64_t>(0), LineOf{length});
-  return cub::DeviceScan::InclusiveSumByKey(storage, bytes, lines, values,
-                                            values, count,
-                                            ::cuda::std::equal_to<>(), stream);
+  return cub::DeviceScan::InclusiveScanByKey(storage, bytes, lines, values,
+                                             values, fold, count,
+                                             ::cuda::std::equal_to<>(), stream);
 }
 
 template <typename T>
-absl::Status Accumulate(const KernelCall& call) {
+absl::Status Accumulate(const KernelCall& call, AddOrMultiply fold) {
   // Unsigned, so that integers wrap.
   using State = std::conditional_t<std::integral<T>, uint64_t, double>;
   const AxisPlan plan(call);
   const Loops<2> loops = LineByLine(plan);
   cudaStream_t stream = StreamOf(call);
   size_t cub_bytes = 0;
-  FARHAND_CUDA_OR_RETURN(ScanLines<State>, nullptr, cub_bytes, nullptr,
+  FARHAND_CUDA_OR_RETURN(ScanLines<State>, nullptr, cub_bytes, nullptr, fold,
                          loops.iterations, plan.along.size, stream);
   FARHAND_ASSIGN_OR_RETURN(const Arrays arrays,
                            Arrays::Get(call, 1, cub_bytes));
@@ -98,16 +108,18 @@ absl::Status Accumulate(const KernelCall& call) {
       LoadTerms<State, T>, loops.iterations, stream, loops, values,
       reinterpret_cast<const T*>(call.inputs[0]->data())));
   FARHAND_CUDA_OR_RETURN(ScanLines<State>, arrays.cub_storage, cub_bytes,
-                         values, loops.iterations, plan.along.size, stream);
+                         values, fold, loops.iterations, plan.along.size,
+                         stream);
   return LaunchThreads(StoreSums<State, T>, loops.iterations, stream, loops,
                        reinterpret_cast<T*>(call.outputs[0].data()), values);
 }
 
-absl::Status CumulativeSum(const KernelCall& call) {
+template <bool kMultiply>
+absl::Status Scan(const KernelCall& call) {
   if (call.outputs[0].spec.elements() == 0) return absl::OkStatus();
   return VisitRealDType(call.outputs[0].dtype(), [&]<typename T>() {
     if constexpr (std::same_as<typename reducers::Sum<T>::Result, T>) {
-      return Accumulate<T>(call);
+      return Accumulate<T>(call, {kMultiply});
     } else {
       return absl::InternalError(
           "the op's rule let through a dtype that was not promoted");
@@ -212,10 +224,23 @@ absl::Status Sort(const KernelCall& call) {
   });
 }
 
+// ---- searchsorted ----
+
+absl::Status Search(const KernelCall& call) {
+  const StridedTensor& values = *call.inputs[1];
+  return VisitRealDType(values.dtype(), [&]<typename T>() {
+    return Map<int64_t, T>(
+        PlanSearch<T>(call), values.shape(),
+        {ArrayRef::Of(call.outputs[0]), ArrayRef::Of(values)}, StreamOf(call));
+  });
+}
+
 }  // namespace
 
 void AddAxisKernels(KernelTable& table) {
-  table.insert({{"cumulative_sum", OnDevice<CumulativeSum>},
+  table.insert({{"cumulative_sum", OnDevice<Scan<false>>},
+                {"cumulative_prod", OnDevice<Scan<true>>},
+                {"searchsorted", OnDevice<Search>},
                 {"sort", OnDevice<Sort<false>>},
                 {"argsort", OnDevice<Sort<true>>}});
 }

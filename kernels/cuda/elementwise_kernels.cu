@@ -2,6 +2,7 @@
 
 #include "kernels/cuda/map.cuh"
 #include "kernels/functors.h"
+#include "kernels/plans.h"
 
 namespace farhand::internal::cuda {
 namespace {
@@ -14,29 +15,63 @@ struct OnElements {
   }
 };
 
+// `More` is T again for a second input.
 template <typename Functor, typename T, typename... More>
 absl::Status MapFunctor(const KernelCall& call) {
-  using Out = functors::OutputOf<Functor, T, More...>;
-  return Map<Out, T, More...>(OnElements<Functor, Out>(), call);
+  if constexpr (std::invocable<Functor, Computed<T>, Computed<More>...>) {
+    using Out = functors::OutputOf<Functor, T, More...>;
+    return Map<Out, T, More...>(OnElements<functors::For<Functor, T>, Out>(),
+                                call);
+  } else {
+    return absl::InternalError(
+        "the op's rule let through a dtype that its functor lacks");
+  }
 }
 
 template <typename Functor>
-absl::Status Elementwise(const KernelCall& call) {
+absl::Status Unary(const KernelCall& call) {
   return VisitRealDType(call.inputs[0]->dtype(), [&]<typename T>() {
-    if constexpr (std::invocable<Functor, Computed<T>>) {
-      return MapFunctor<Functor, T>(call);
-    } else if constexpr (std::invocable<Functor, Computed<T>, Computed<T>>) {
-      return MapFunctor<Functor, T, T>(call);
-    } else {
-      return absl::InternalError(
-          "the op's rule let through a dtype that its functor lacks");
-    }
+    return MapFunctor<Functor, T>(call);
   });
 }
 
-template <typename... Functors>
-void AddAll(KernelTable& table, TypeList<Functors...>) {
-  (table.emplace(Functors::kName, OnDevice<Elementwise<Functors>>), ...);
+template <typename Functor>
+absl::Status Binary(const KernelCall& call) {
+  return VisitRealDType(call.inputs[0]->dtype(), [&]<typename T>() {
+    return MapFunctor<Functor, T, T>(call);
+  });
+}
+
+template <typename... Unaries, typename... Binaries>
+void AddAll(KernelTable& table, TypeList<Unaries...>, TypeList<Binaries...>) {
+  table.insert({{Unaries::kName, OnDevice<Unary<Unaries>>}...,
+                {Binaries::kName, OnDevice<Binary<Binaries>>}...});
+}
+
+struct SignedPow {
+  template <typename T>
+  __device__ T operator()(const T& base, const T& exponent) const {
+    if (exponent < 0) error->failed = 1;
+    return functors::Pow()(base, exponent);
+  }
+  ErrorWord* error;
+};
+
+template <typename T>
+absl::Status PowOf(const KernelCall& call) {
+  if constexpr (std::signed_integral<T>) {
+    FARHAND_ASSIGN_OR_RETURN(
+        ErrorWord* const error,
+        call.launch->NewErrorWord([](int64_t) { return NegativeExponent(); }));
+    return Map<T, T, T>(SignedPow{error}, call);
+  } else {
+    return MapFunctor<functors::Pow, T, T>(call);
+  }
+}
+
+absl::Status Pow(const KernelCall& call) {
+  return VisitRealDType(call.inputs[0]->dtype(),
+                        [&]<typename T>() { return PowOf<T>(call); });
 }
 
 struct Choose {
@@ -56,9 +91,8 @@ absl::Status Where(const KernelCall& call) {
 }  // namespace
 
 void AddElementwiseKernels(KernelTable& table) {
-  AddAll(table, functors::Unary());
-  AddAll(table, functors::Binary());
-  table.emplace("where", OnDevice<Where>);
+  AddAll(table, functors::Unary(), functors::Binary());
+  table.insert({{"pow", OnDevice<Pow>}, {"where", OnDevice<Where>}});
 }
 
 }  // namespace farhand::internal::cuda

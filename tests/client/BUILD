@@ -5,6 +5,7 @@ farhand_test(
     srcs = [
         "batch_queue_test.cc",
         "session_test.cc",
+        "update_test.cc",
     ],
     also_on_fake_gpu = True,
     deps = [

@@ -4,6 +4,7 @@ farhand_test(
     name = "kernels_test",
     srcs = [
         "edge_cases_test.cc",
+        "linalg_test.cc",
         "numpy_test.cc",
     ],
     also_on_fake_gpu = True,

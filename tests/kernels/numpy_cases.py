@@ -16,34 +16,54 @@ DTYPES = [
     for code in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 ]
 
+
+def named(names):
+    return {name: getattr(np, name) for name in names.split()}
+
+
+def only_complex(function):
+    def checked(x):
+        if x.dtype.kind != "c":
+            raise TypeError
+        return function(x)
+
+    return checked
+
+
+def floor_divide(a, b):
+    """With infinities, the array API decides."""
+    quotient = np.floor_divide(a, b)
+    return np.where(np.isinf(a) | np.isinf(b), a / b, quotient) if a.dtype.kind == "f" else quotient
+
+
 UNARY = {
-    "negative": np.negative,
-    "exp": np.exp,
-    "log": np.log,
-    "sqrt": np.sqrt,
-    "tanh": np.tanh,
+    **named("abs negative sign signbit ceil floor trunc isfinite isinf isnan bitwise_invert"),
+    **named("exp expm1 log log1p log2 log10 sqrt"),
+    **named("sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"),
+    **{name: only_complex(function) for name, function in named("real imag conj").items()},
+    "round": lambda x: x if x.dtype.kind == "b" else np.round(x),
 }
 BINARY = {
-    "add": np.add,
-    "subtract": np.subtract,
-    "multiply": np.multiply,
-    "divide": np.divide,
-    "maximum": np.maximum,
-    "minimum": np.minimum,
-    "equal": np.equal,
-    "not_equal": np.not_equal,
-    "less": np.less,
-    "less_equal": np.less_equal,
-    "greater": np.greater,
-    "greater_equal": np.greater_equal,
+    **named("add subtract multiply divide remainder pow maximum minimum"),
+    **named("equal not_equal less less_equal greater greater_equal"),
+    **named("atan2 copysign hypot logaddexp nextafter"),
+    **named("bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift"),
+    "floor_divide": floor_divide,
 }
 REDUCTIONS = {"sum": np.sum, "prod": np.prod, "mean": np.mean, "max": np.max, "min": np.min}
 ARG_REDUCTIONS = {"argmax": np.argmax, "argmin": np.argmin}
 
 # NumPy orders complex numbers. The array API, and Farhand, do not.
-NEEDS_ORDER = {"maximum", "minimum", "max", "min", "sort", "argsort", *ARG_REDUCTIONS} | {
-    name for name in BINARY if name.startswith(("less", "greater"))
-}
+NEEDS_ORDER = {
+    "maximum",
+    "minimum",
+    "max",
+    "min",
+    "sort",
+    "argsort",
+    "searchsorted",
+    *ARG_REDUCTIONS,
+} | {name for name in BINARY if name.startswith(("less", "greater"))}
 
 random = np.random.default_rng(1)
 file_numbers = itertools.count()
@@ -156,6 +176,11 @@ def along_an_axis():
                 axis=axis,
             )
             case("argsort", lambda x, a=axis: np.argsort(x, a, stable=True), [x], axis=axis)
+            few = sample(dtype, shape)[:, :5]
+            case("cumulative_prod", lambda x, a=axis: np.cumprod(x, a), [few], axis=axis)
+        for right, side in enumerate(("left", "right")):
+            inputs = [np.sort(sample(dtype, (9,), edges=True)), x]
+            case("searchsorted", lambda *p, s=side: np.searchsorted(*p, s), inputs, right=right > 0)
         case("sort", lambda x, a=axis: np.sort(x, a), [x], axis=axis)
         case("sort", lambda x, a=axis: np.flip(np.sort(x, a), a), [x], axis=axis, descending=True)
 
@@ -180,6 +205,39 @@ def views():
         case("reshape", lambda x, s=shape: x.reshape(s), [x], shape=shape)
     for shape in [(2, 4, 5, 6), (4, 0, 6), (5, 6), (4, 5, 7), (-1, 4, 1, 6)]:
         case("broadcast_to", lambda x, s=shape: np.broadcast_to(x, s), [x[:, :1]], shape=shape)
+
+
+def regions():
+    def positions(x, shape, strides, offset):
+        picked = np.asarray(offset + np.tensordot(strides, np.indices(shape), 1)).astype(int)
+        if (picked < 0).any() or (picked >= x.size).any():
+            raise ValueError
+        return picked
+
+    def assign(x, updates, **region):
+        result = x.flatten()
+        result[positions(x, **region)] = updates
+        return result.reshape(x.shape)
+
+    for dtype, (shape, strides, offset) in itertools.product(
+        DTYPES,
+        [
+            ((2, 3), (1, 8), 4),
+            ((3,), (-5,), 10),
+            ((3,), (-5,), 9),
+            ((3,), (12,), 0),
+            ((), (), 23),
+            ((0, 3), (99, 99), 99),
+            ((1, 3), (2**62, 1), 0),
+            ((3,), (2**63 - 1,), 2),
+        ],
+    ):
+        region = {"shape": shape, "strides": strides, "offset": offset}
+        x = sample(dtype, (4, 6))
+        case("as_strided", lambda x, r=region: x[positions(x, **r)], [x.ravel()], **region)
+        case(
+            "assign", lambda *p, r=region: assign(*p, **r), [x, sample(dtype, shape[-1:])], **region
+        )
 
 
 def arrays():
@@ -229,5 +287,5 @@ def matrices():
 
 
 warnings.simplefilter("ignore")
-for family in (elementwise, promotion, reductions, along_an_axis, views, arrays, matrices):
+for family in (elementwise, promotion, reductions, along_an_axis, views, regions, arrays, matrices):
     family()

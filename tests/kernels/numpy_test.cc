@@ -118,9 +118,12 @@ testing::AssertionResult Passes(const Session& session,
                ? Agrees(session, outputs->front(), ParseFile(fields[3]))
                : testing::AssertionFailure() << outputs.status();
   }
-  // Only an index is found wrong after the call.
+  // Only an index or an exponent is found wrong after the call.
   if (!outputs.ok())
     return IsError(outputs.status(), Code::kInvalidArgument, {fields[0]});
+  if (fields[0] == "pow")
+    return IsError(outputs->front().Wait(kPatience), Code::kInvalidArgument,
+                   {"negative powers"});
   return IsError(outputs->front().Wait(kPatience), Code::kOutOfRange,
                  {fields[0] + " on", "out of bounds"});
 }
@@ -141,8 +144,10 @@ TEST(Ops, AgreeWithNumPyInEveryDTypeAndLayout) {
           << line << " in layout " << static_cast<int>(arrangement);
     }
   }
+  // Factors are not unique, so linalg_test.cc multiplies them out instead.
   for (const OpDef& op : AllOps())
-    EXPECT_THAT(covered, testing::Contains(op.name));
+    EXPECT_TRUE(op.uses_lapack || covered.contains(std::string(op.name)))
+        << op.name;
   EXPECT_TRUE(HoldsNothing(session));
 }
 

@@ -38,13 +38,14 @@ struct Operands {
       return Slice(Transpose(Transpose(Slice(tensor, backwards)).To(to)),
                    backwards);
     };
-    return {to, place(a), place(b), indices.To(to)};
+    return {to, place(a), place(b), indices.To(to), place(square)};
   }
 
   Device device;
   Tensor a;
   Tensor b;
   Tensor indices;  // Of columns, with repeats.
+  Tensor square;   // Positive definite, in any dtype.
 };
 
 absl::StatusOr<Operands> RandomOperands(const Subject& subject, DType dtype,
@@ -76,13 +77,19 @@ absl::StatusOr<Operands> RandomOperands(const Subject& subject, DType dtype,
       const HostTensor host,
       HostTensor::FromVector({form.columns}, std::move(indices)));
   operands.indices = subject.session.Upload(host, subject.reference);
+  FARHAND_ASSIGN_OR_RETURN(
+      const HostTensor square,
+      HostTensor::FromVector<int32_t>({3, 3}, {9, 2, 0, 2, 7, 1, 0, 1, 4}));
+  operands.square = subject.session.Upload(square, subject.reference);
+  operands.square = dtype == DType::kBool ? Greater(operands.square, 2)
+                                          : Cast(operands.square, dtype);
   return operands;
 }
 
 // An op with no recipe of its own gets plain inputs, and fails the check if it
 // takes none of them.
 std::vector<Trial> Trials(const OpDef& op, const Operands& with) {
-  const auto& [device, a, b, indices] = with;
+  const auto& [device, a, b, indices, square] = with;
   const std::string_view name = op.name;
   const auto has_attr = [&](std::string_view attr) {
     return std::ranges::count(op.attrs, attr, &AttrDef::name) > 0;
@@ -103,6 +110,22 @@ std::vector<Trial> Trials(const OpDef& op, const Operands& with) {
   if (name == "gather")
     return {{{a, indices}, {{"axis", 1}}}, {{Transpose(a), indices}}};
   if (name == "scatter") return {{{a, b, indices}, {{"axis", 1}}}};
+  if (name == "as_strided" || name == "assign") {
+    const int64_t rows = a.shape()[0];
+    const int64_t columns = a.shape()[1];
+    const Attrs backwards_column = {{"shape", Shape{rows}},
+                                    {"strides", Shape{-columns}},
+                                    {"offset", rows * columns - 2}};
+    if (name == "as_strided") return {{{Reshape(a, {-1})}, backwards_column}};
+    return {
+        {{a, Reshape(Slice(b, {{}, {.stop = 1}}), {-1})}, backwards_column}};
+  }
+  if (name == "searchsorted") {
+    const Tensor sorted = Sort(Reshape(a, {-1}));
+    return {{{sorted, b}}, {{sorted, a}, {{"right", true}}}};
+  }
+  if (name == "pow") return {{{a, IsInteger(a.dtype()) ? Abs(b) : b}}};
+  if (op.uses_lapack) return {{std::vector(op.min_inputs, square)}};
   if (name == "concat") return {{{a, b}}, {{a, b, a}, {{"axis", 1}}}};
   if (name == "slice")
     return {{{a},
@@ -116,6 +139,8 @@ std::vector<Trial> Trials(const OpDef& op, const Operands& with) {
   // A long product overflows sooner or later, according to its order.
   if (name == "prod")
     return {{{Slice(a, {{.stop = 5}})}, {{"axes", Shape{0}}}}};
+  if (name == "cumulative_prod")
+    return {{{Slice(a, {{.stop = 5}})}, {{"axis", 0}}}};
   if (has_attr("axes"))
     return {{{a}}, {{a}, {{"axes", Shape{0}}}}, {{a}, {{"axes", Shape{1}}}}};
   if (has_attr("descending"))
@@ -198,11 +223,11 @@ absl::StatusOr<std::string> CheckOps(const Subject& subject) {
           if (!expected.ok()) continue;  // The op's rule refuses these inputs.
           const auto actual =
               Run(subject.session, op, trials[i], subject.device);
-          absl::Status status =
-              actual.ok()
-                  ? Compare(actual->front(), expected->front(),
-                            op.name == "matmul" ? std::sqrt(form.columns) : 1)
-                  : actual.status();
+          absl::Status status = actual.status();
+          for (size_t j = 0; status.ok() && j < expected->size(); ++j) {
+            status = Compare((*actual)[j], (*expected)[j],
+                             op.name == "matmul" ? std::sqrt(form.columns) : 1);
+          }
           ++runs[index];
           ++total;
           if (absl::IsDeadlineExceeded(status)) return status;
