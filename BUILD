@@ -5,6 +5,7 @@ load("//third_party:cc.bzl", "UNLESS_SANITIZED")
 # Each layer may depend only on those after it. //:above_LAYER is the visibility
 # that enforces this.
 LAYERS = [
+    "python",
     "tools",
     "client",
     "worker",
@@ -38,6 +39,7 @@ LAYERS = [
 exports_files([
     ".clang-tidy",
     "docs/ops.md",
+    "pyproject.toml",
 ])
 
 alias(
@@ -51,6 +53,7 @@ filegroup(
         "//tools:farhand",
         "//tools:farhand-worker",
     ],
+    visibility = [":above_python"],
 )
 
 filegroup(
@@ -78,10 +81,11 @@ genrule(
         ":programs",
         "//tools/bundle:farhandConfig.cmake",
         "//tools/bundle:make_bundle.py",
+        "//tools/bundle:relocation.py",
     ],
     outs = ["farhand.tar.xz"],
     cmd = " ".join([
-        "$(location @conda//:python) $(location //tools/bundle:make_bundle.py) --output $@",
+        "$(location @conda//:python) -B $(location //tools/bundle:make_bundle.py) --output $@",
         "--prefix '%s' --cuda_home '%s'" % (PREFIX, HOME),
         "--bin $(locations :programs) --lib $(locations :libraries)",
         "--include $(locations :headers) --cmake $(location //tools/bundle:farhandConfig.cmake)",

@@ -1,6 +1,6 @@
 workspace(name = "farhand")
 
-load("//third_party:conda.bzl", "conda_environment")
+load("//third_party:conda.bzl", "conda_environment", "python_headers")
 load("//third_party:cuda.bzl", "cuda_toolkit")
 load("//third_party:offline.bzl", "define_builtin_repositories")
 
@@ -9,3 +9,9 @@ define_builtin_repositories()
 conda_environment(name = "conda")
 
 cuda_toolkit(name = "cuda")
+
+# The stable ABI covers 3.12 and later. Only the wheel needs this.
+python_headers(
+    name = "cpython311",
+    environment = "//python:cpython311.yml",
+)

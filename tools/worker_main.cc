@@ -88,6 +88,14 @@ void CatchStopSignals() {
 }
 
 void WaitForStop() {
+  // For Python's local(): the pipe closes however its owner ends.
+  if (std::getenv("FARHAND_INTERNAL_STOP_WITH_STDIN") != nullptr) {
+    StartThread("farhand-stdin", [] {
+      char ignored = 0;
+      TEMP_FAILURE_RETRY(read(STDIN_FILENO, &ignored, 1));
+      sem_post(&stop_requested);
+    }).detach();
+  }
   MaskStopSignals(SIG_UNBLOCK);
   TEMP_FAILURE_RETRY(sem_wait(&stop_requested));
 }

@@ -1,0 +1,191 @@
+"""Gives the extension's Array the methods that need not be fast."""
+
+import sys
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any, TypeVar
+
+import numpy.typing as npt
+
+from . import _core, _printing
+from ._core import Array
+from ._creation import asarray
+from ._dtypes import is_complex
+from ._errors import CopyNeeded
+from ._inspection import VERSIONS
+from ._reductions import count_nonzero
+from ._session import as_device, seconds
+from ._transfer import fetch, move
+from ._types import ArrayLike, DeviceLike
+from ._views import matrix_transpose, permute_dims
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_DLPACK_CPU = (1, 0)
+_NEEDS_COPY = "the elements are on a worker, and must be copied here"
+
+
+def _method(function: _Function) -> _Function:
+    setattr(Array, function.__name__, function)
+    return function
+
+
+for _name, _value in {
+    "__module__": "farhand",
+    # Above NumPy's, so that `ndarray + x` is left to x.
+    "__array_priority__": 1000,
+    "__repr__": _printing.as_repr,
+    "__str__": _printing.as_str,
+    "T": property(
+        lambda x: permute_dims(x, range(x.ndim)[::-1]), doc="A view with the axes reversed."
+    ),
+    "mT": property(matrix_transpose, doc="A view with the last two axes swapped."),
+}.items():
+    setattr(Array, _name, _value)
+
+
+@_method
+def wait(self: Array, timeout: float | None = None) -> Array:
+    """Returns the array once it exists, or raises its error. TimeoutError leaves it usable."""
+    _core.wait(self, seconds(timeout))
+    return self
+
+
+@_method
+def to_device(self: Array, device: DeviceLike, /, *, stream: None = None) -> Array:
+    """A copy that goes straight from worker to worker, or the array itself if it is there."""
+    _refuse_stream(stream)
+    return move(self, as_device(device))
+
+
+def _refuse_stream(stream: object) -> None:
+    if stream is not None:
+        raise ValueError("Farhand orders its own work, and takes no stream")
+
+
+@_method
+def __array_namespace__(self: Array, /, *, api_version: str | None = None) -> ModuleType:
+    if api_version not in (None, *VERSIONS):
+        raise ValueError(f"Farhand has no array API version {api_version!r}")
+    return sys.modules["farhand"]
+
+
+# ---- To the host ----
+
+
+@_method
+def __array__(
+    self: Array, dtype: npt.DTypeLike | None = None, copy: bool | None = None
+) -> npt.NDArray[Any]:
+    if copy is False:
+        raise ValueError(_NEEDS_COPY)
+    return fetch(self) if dtype is None else fetch(self).astype(dtype, copy=False)
+
+
+@_method
+def __dlpack__(
+    self: Array,
+    /,
+    *,
+    stream: None = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
+    _refuse_stream(stream)
+    if copy is False:
+        raise CopyNeeded(_NEEDS_COPY)
+    if dl_device not in (None, _DLPACK_CPU):
+        raise BufferError(f"an array can be exported only to the CPU, not to {dl_device}")
+    return fetch(self).__dlpack__(max_version=max_version, copy=copy)
+
+
+@_method
+def __dlpack_device__(self: Array, /) -> tuple[int, int]:
+    """Where an export goes."""
+    return _DLPACK_CPU
+
+
+@_method
+def tolist(self: Array) -> Any:
+    """Fetches the elements as nested lists of Python numbers."""
+    return fetch(self).tolist()
+
+
+@_method
+def item(self: Array) -> Any:
+    """Fetches the only element as a Python number."""
+    if self.size != 1:
+        raise ValueError(f"an array of shape {self.shape} is not one value; use any() or all()")
+    return fetch(self).item()
+
+
+def _number(x: Array, kind: str, suits: bool) -> Any:
+    if x.ndim > 0 or not suits:
+        raise TypeError(f"an array of shape {x.shape} and dtype {x.dtype} is not {kind}")
+    return item(x)
+
+
+@_method
+def __bool__(self: Array) -> bool:
+    return bool(item(self))
+
+
+@_method
+def __int__(self: Array) -> int:
+    return int(_number(self, "a real number", not is_complex(self)))
+
+
+@_method
+def __index__(self: Array) -> int:
+    return int(_number(self, "an integer", self.dtype.kind in "iu"))
+
+
+@_method
+def __float__(self: Array) -> float:
+    return float(_number(self, "a real number", not is_complex(self)))
+
+
+@_method
+def __complex__(self: Array) -> complex:
+    return complex(_number(self, "a number", True))
+
+
+@_method
+def __format__(self: Array, spec: str, /) -> str:
+    return format(_number(self, "a number", True), spec) if spec else str(self)
+
+
+# ---- As a container ----
+
+
+@_method
+def __len__(self: Array) -> int:
+    if self.ndim == 0:
+        raise TypeError("a 0-d array has no length")
+    return self.shape[0]
+
+
+@_method
+def __iter__(self: Array) -> Iterator[Array]:
+    return map(self.__getitem__, range(len(self)))
+
+
+@_method
+def __contains__(self: Array, value: ArrayLike, /) -> bool:
+    return bool(count_nonzero(self == value))
+
+
+@_method
+def __copy__(self: Array) -> Array:
+    return _core.copy(self)
+
+
+@_method
+def __deepcopy__(self: Array, memo: object, /) -> Array:
+    return _core.copy(self)
+
+
+@_method
+def __reduce__(self: Array) -> tuple[Any, ...]:
+    """By value. It is loaded onto the default device."""
+    return asarray, (fetch(self),)

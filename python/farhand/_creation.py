@@ -1,0 +1,271 @@
+"""Functions that make and convert arrays."""
+
+import math
+import operator
+from typing import Any, Literal
+
+import numpy as np
+
+from . import _core
+from ._axes import as_ints
+from ._core import Array, Device, apply
+from ._dtypes import as_dtype, complex128, float64, int64, is_exact, uint64
+from ._errors import CopyNeeded
+from ._session import as_device
+from ._transfer import as_array, move, upload
+from ._types import ArrayLike, DeviceLike, DTypeLike, Ints
+from ._views import broadcast_shapes, broadcast_to, expand_dims, reshape
+
+_NEEDS_COPY = "an array on a worker cannot share memory with this process"
+
+
+def asarray(
+    obj: object,
+    /,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    copy: bool | None = None,
+) -> Array:
+    """Makes an array of anything that NumPy can. It has read all of `obj` when it returns."""
+    if isinstance(obj, Array):
+        result = astype(obj, obj.dtype if dtype is None else dtype, copy=bool(copy), device=device)
+        if copy is False and result is not obj:
+            raise ValueError("another dtype or device needs a copy")
+        return result
+    if copy is False:
+        raise ValueError(_NEEDS_COPY)
+    if _holds_only_arrays(obj):
+        return asarray(_stack_nested(obj), dtype=dtype, device=device)
+    return upload(obj, None if dtype is None else as_dtype(dtype), as_device(device))
+
+
+def _holds_only_arrays(obj: object) -> bool:
+    if isinstance(obj, list | tuple):
+        return len(obj) > 0 and all(map(_holds_only_arrays, obj))
+    return isinstance(obj, Array)
+
+
+def _stack_nested(obj: Any) -> Array:
+    if isinstance(obj, Array):
+        return obj
+    return apply("concat", *(_stack_nested(each)[None] for each in obj))
+
+
+def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None) -> Array:
+    """Copies another library's array. It has read all of it when it returns."""
+    if isinstance(x, Array):
+        return asarray(x, device=device, copy=copy)
+    if copy is False:
+        raise CopyNeeded(_NEEDS_COPY)
+    on_cpu = x.__dlpack_device__()[0] == 1
+    return asarray(np.from_dlpack(x, device=None if on_cpu else "cpu"), device=device)
+
+
+def astype(
+    x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike | None = None
+) -> Array:
+    """Casts, and with `device` moves. A complex array can become only complex or bool."""
+    x, dtype = as_array(x), as_dtype(dtype)
+    result = x if x.dtype is dtype else apply("cast", x, dtype=dtype)
+    if device is not None:
+        result = move(result, as_device(device))
+    return _core.copy(x) if copy and result is x else result
+
+
+def cast(x: ArrayLike, dtype: DTypeLike | None) -> Array:
+    """`x` itself if it has that dtype, or none is given."""
+    return as_array(x) if dtype is None else astype(x, dtype, copy=False)
+
+
+def full(
+    shape: Ints,
+    fill_value: ArrayLike,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """An array with one value throughout."""
+    if type(fill_value) not in (bool, int, float, complex):
+        return _core.copy(broadcast_to(asarray(fill_value, dtype=dtype, device=device), shape))
+    value = np.asarray(fill_value, dtype=None if dtype is None else as_dtype(dtype))
+    return apply(
+        "fill",
+        device=as_device(device),
+        shape=as_ints(shape),
+        dtype=as_dtype(value.dtype),
+        value=value.item(),
+    )
+
+
+def full_like(
+    x: ArrayLike,
+    /,
+    fill_value: ArrayLike,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """Like full(), with the shape of `x` and by default its dtype and device."""
+    x = as_array(x)
+    return full(
+        x.shape, fill_value, dtype=x.dtype if dtype is None else dtype, device=device or x.device
+    )
+
+
+def zeros(
+    shape: Ints, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Array:
+    """An array of zeros, by default float64."""
+    return full(shape, 0.0, dtype=dtype, device=device)
+
+
+def zeros_like(
+    x: ArrayLike, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Array:
+    """Like zeros(), with the shape of `x` and by default its dtype and device."""
+    return full_like(x, 0.0, dtype=dtype, device=device)
+
+
+def ones(shape: Ints, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None) -> Array:
+    """An array of ones, by default float64."""
+    return full(shape, 1.0, dtype=dtype, device=device)
+
+
+def ones_like(
+    x: ArrayLike, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Array:
+    """Like ones(), with the shape of `x` and by default its dtype and device."""
+    return full_like(x, 1.0, dtype=dtype, device=device)
+
+
+def empty(
+    shape: Ints, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Array:
+    """An array to be overwritten. It holds zeros, never what the memory held before."""
+    return full(shape, 0.0, dtype=dtype, device=device)
+
+
+def empty_like(
+    x: ArrayLike, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Array:
+    """Like empty(), with the shape of `x` and by default its dtype and device."""
+    return full_like(x, 0.0, dtype=dtype, device=device)
+
+
+def count_to(count: int, device: Device) -> Array:
+    """1, 2, ..., count."""
+    return apply("cumulative_sum", broadcast_to(full((), 1, device=device), count), axis=0)
+
+
+def positions(count: int, device: Device) -> Array:
+    """0, 1, ..., count - 1."""
+    return count_to(count, device) - 1
+
+
+def arange(
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """Evenly spaced values from `start` up to, but without, `stop`."""
+    given = (0, start, step) if stop is None else (start, stop, step)
+    start, stop, step = (np.asarray(each).item() for each in given)
+    whole = all(isinstance(each, int) for each in (start, stop, step))
+    dtype = as_dtype((int64 if whole else float64) if dtype is None else dtype)
+    steps = -((start - stop) // step) if whole else (stop - start) / step
+    if not steps < 2**62:
+        raise ValueError(f"the range from {start} to {stop} by {step} is too long")
+    count, device = math.ceil(max(steps, 0)), as_device(device)
+    if count == 0 or not is_exact(dtype):
+        return cast(positions(count, device) * float(step) + start, dtype)
+    first, stride = int(start), int(start + step) - int(start)
+    np.asarray(first, dtype)  # For its OverflowError.
+    # In uint64, so that it wraps for every dtype alike.
+    counts = cast(count_to(count, device), uint64)
+    return cast(counts * (stride % 2**64) + (first - stride) % 2**64, dtype)
+
+
+def linspace(
+    start: complex,
+    stop: complex,
+    /,
+    num: int,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    endpoint: bool = True,
+) -> Array:
+    """`num` evenly spaced values from `start` to `stop`."""
+    start, stop = np.asarray(start).item(), np.asarray(stop).item()
+    if operator.index(num) < 0:
+        raise ValueError(f"num must not be negative, but is {num}")
+    wide = complex128 if isinstance(stop - start, complex) else float64
+    step = (stop - start) / max(num - 1 if endpoint else num, 1)
+    values = cast(positions(num, as_device(device)), wide) * step + start
+    values[:1] = start
+    if endpoint and num > 1:
+        values[-1] = stop
+    exact = dtype is not None and is_exact(as_dtype(dtype))
+    return cast(apply("floor", values) if exact else values, dtype)
+
+
+def _diagonals(rows: int, columns: int, device: Device) -> Array:
+    """How far above the main diagonal each element of a matrix is."""
+    return positions(columns, device) - expand_dims(positions(rows, device), 1)
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    *,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """Zeros, with ones on the diagonal that lies `k` above the main one."""
+    columns = n_rows if n_cols is None else n_cols
+    matrix = zeros((n_rows, columns), dtype=dtype, device=device)
+    corner = matrix[max(-k, 0) :, max(k, 0) :]
+    _core.view(corner, [min(corner.shape)], [columns + 1], _core.layout(corner)[1], True)[:] = 1
+    return matrix
+
+
+def _keep_triangle(x: ArrayLike, comparison: str, k: int) -> Array:
+    x = as_array(x)
+    if x.ndim == 0:
+        raise ValueError("a 0-d array has no triangle")
+    rows, columns = x.shape[-2:] if x.ndim > 1 else x.shape * 2
+    return apply(
+        "where", apply(comparison, _diagonals(rows, columns, x.device), operator.index(k)), x, False
+    )
+
+
+def tril(x: ArrayLike, /, *, k: int = 0) -> Array:
+    """Zeroes what lies above each matrix's `k`th diagonal."""
+    return _keep_triangle(x, "less_equal", k)
+
+
+def triu(x: ArrayLike, /, *, k: int = 0) -> Array:
+    """Zeroes what lies below each matrix's `k`th diagonal."""
+    return _keep_triangle(x, "greater_equal", k)
+
+
+def meshgrid(*arrays: ArrayLike, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
+    """A grid of coordinates from a vector for each axis. With "xy", the first two are swapped."""
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f'indexing must be "xy" or "ij", not {indexing!r}')
+    axes = list(range(len(arrays)))
+    if indexing == "xy":
+        axes[:2] = axes[1::-1]
+    lines = [
+        reshape(x, [-1 if each == axis else 1 for each in range(len(axes))])
+        for x, axis in zip(arrays, axes, strict=True)
+    ]
+    shape = broadcast_shapes(*(line.shape for line in lines))
+    return tuple(_core.copy(broadcast_to(line, shape)) for line in lines)

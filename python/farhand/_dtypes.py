@@ -1,0 +1,117 @@
+"""The dtypes, which are NumPy's objects, and the standard's functions about them."""
+
+import builtins
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from . import _core
+from ._core import Array
+from ._types import DType, DTypeLike
+
+bool: DType = np.dtype(np.bool)
+int8: DType = np.dtype(np.int8)
+int16: DType = np.dtype(np.int16)
+int32: DType = np.dtype(np.int32)
+int64: DType = np.dtype(np.int64)
+uint8: DType = np.dtype(np.uint8)
+uint16: DType = np.dtype(np.uint16)
+uint32: DType = np.dtype(np.uint32)
+uint64: DType = np.dtype(np.uint64)
+float16: DType = np.dtype(np.float16)
+bfloat16: DType = np.dtype(ml_dtypes.bfloat16)
+float32: DType = np.dtype(np.float32)
+float64: DType = np.dtype(np.float64)
+complex64: DType = np.dtype(np.complex64)
+complex128: DType = np.dtype(np.complex128)
+
+_SIGNED = (int8, int16, int32, int64)
+_UNSIGNED = (uint8, uint16, uint32, uint64)
+_FLOATS = (float16, bfloat16, float32, float64)
+_COMPLEX = (complex64, complex128)
+ALL = (bool, *_SIGNED, *_UNSIGNED, *_FLOATS, *_COMPLEX)  # In the order of tensor/dtype.h.
+_core.set_dtypes(ALL)
+
+_CANONICAL = {dtype: dtype for dtype in ALL}
+_KINDS = {
+    "bool": (bool,),
+    "signed integer": _SIGNED,
+    "unsigned integer": _UNSIGNED,
+    "integral": _SIGNED + _UNSIGNED,
+    "real floating": _FLOATS,
+    "complex floating": _COMPLEX,
+    "numeric": ALL[1:],
+}
+
+
+def as_dtype(dtype: DTypeLike | Array) -> DType:
+    """The one object by which the extension knows a dtype."""
+    if isinstance(dtype, Array):
+        return dtype.dtype
+    given: DType = np.dtype(dtype)
+    try:
+        return _CANONICAL[given if given.isnative else given.newbyteorder("=")]
+    except KeyError:
+        raise TypeError(f"Farhand has no dtype {given}") from None
+
+
+def is_complex(x: Array) -> builtins.bool:
+    return x.dtype.kind == "c"
+
+
+def is_exact(dtype: DType) -> builtins.bool:
+    return dtype.kind in "biu"
+
+
+@dataclass(frozen=True)
+class FloatInfo:
+    bits: int
+    eps: float
+    max: float
+    min: float
+    smallest_normal: float
+    dtype: DType
+
+
+def finfo(type: DTypeLike | Array, /) -> FloatInfo:
+    """The limits of a floating-point dtype, or of a complex one's parts."""
+    info = ml_dtypes.finfo(as_dtype(type))  # type: ignore[no-untyped-call]
+    limits = (info.eps, info.max, info.min, info.smallest_normal)
+    eps, largest, lowest, smallest = map(float, limits)
+    return FloatInfo(info.bits, eps, largest, lowest, smallest, as_dtype(info.dtype))
+
+
+def iinfo(type: DTypeLike | Array, /) -> "np.iinfo[Any]":
+    """The limits of an integer dtype."""
+    return np.iinfo(as_dtype(type))
+
+
+def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> builtins.bool:
+    """Whether a dtype is another, or of a kind such as "integral", or of any in a tuple."""
+    if isinstance(kind, tuple):
+        return any(isdtype(dtype, each) for each in kind)
+    if isinstance(kind, str) and kind not in _KINDS:
+        raise ValueError(f"{kind!r} is not one of the kinds {', '.join(map(repr, _KINDS))}")
+    return np.dtype(dtype) in (_KINDS[kind] if isinstance(kind, str) else (np.dtype(kind),))
+
+
+def result_type(*arrays_and_dtypes: Array | DTypeLike | complex) -> DType:
+    """The dtype to which these arrays, dtypes and Python numbers promote."""
+    given: list[Any] = [
+        each
+        if type(each) in (builtins.bool, int, float, complex)
+        else as_dtype(each if isinstance(each, type) else getattr(each, "dtype", each))  # type: ignore[arg-type]
+        for each in arrays_and_dtypes
+    ]
+    # bfloat16 promotes as float16 does, except with it.
+    result = as_dtype(np.result_type(*(float16 if each is bfloat16 else each for each in given)))
+    if result is float16 and any(each is bfloat16 for each in given):
+        return float32 if any(each is float16 for each in given) else bfloat16
+    return result
+
+
+def can_cast(from_: DTypeLike | Array, to: DTypeLike, /) -> builtins.bool:
+    """Whether promotion would turn one dtype into the other."""
+    return result_type(as_dtype(from_), as_dtype(to)) is as_dtype(to)

@@ -1,0 +1,53 @@
+"""Farhand's exceptions, and which one each status becomes."""
+
+import numpy as np
+
+
+class Error(RuntimeError):
+    """A failure that is no mistake in an array expression."""
+
+
+class Unavailable(Error):
+    """A worker cannot be reached, or was lost with its arrays."""
+
+
+class OutOfMemory(Error):
+    """An array does not fit under a worker's memory limit."""
+
+
+class Unauthenticated(Error):
+    """The token is missing or wrong, or a worker's certificate is not trusted."""
+
+
+class NotFound(Error):
+    """There is no such device."""
+
+
+class CopyNeeded(BufferError, ValueError):
+    """copy=False cannot be met. For DLPack, the standard names both bases."""
+
+
+_BY_CODE: dict[str, type[Exception]] = {
+    "DEADLINE_EXCEEDED": TimeoutError,
+    "NOT_FOUND": NotFound,
+    "OUT_OF_RANGE": IndexError,
+    "UNAUTHENTICATED": Unauthenticated,
+    "UNAVAILABLE": Unavailable,
+}
+
+# By the Mistake of base/errors.h.
+_BY_MISTAKE: dict[int, type[Exception]] = {
+    1: TypeError,
+    2: np.exceptions.AxisError,
+    3: OverflowError,
+    4: np.linalg.LinAlgError,
+}
+
+
+def from_status(code: str, mistake: int, raw_message: bytes) -> Exception:
+    message = raw_message.decode(errors="backslashreplace")
+    if code == "INVALID_ARGUMENT":
+        return _BY_MISTAKE.get(mistake, ValueError)(message)
+    if code == "RESOURCE_EXHAUSTED" and "out of memory" in message:
+        return OutOfMemory(message)
+    return _BY_CODE.get(code, Error)(message)

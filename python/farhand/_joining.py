@@ -1,0 +1,76 @@
+"""Functions that join and repeat arrays."""
+
+import operator
+from collections.abc import Iterable
+
+from . import _core
+from ._axes import along, as_ints, one_axis
+from ._core import Array, apply
+from ._creation import asarray, cast, positions
+from ._dtypes import int64, is_exact
+from ._transfer import as_array, fetch
+from ._types import ArrayLike, Ints
+from ._views import broadcast_to, expand_dims, flatten, reshape
+
+
+def concat(arrays: Iterable[ArrayLike], /, *, axis: int | None = 0) -> Array:
+    """Joins arrays along an axis, or with None after flattening them."""
+    if axis is None:
+        return apply("concat", *map(flatten, arrays))
+    return apply("concat", *arrays, axis=operator.index(axis))
+
+
+def stack(arrays: Iterable[ArrayLike], /, *, axis: int = 0) -> Array:
+    """Joins arrays of one shape along a new axis."""
+    return concat([expand_dims(x, operator.index(axis)) for x in arrays], axis=axis)
+
+
+def roll(x: ArrayLike, /, shift: Ints, *, axis: Ints | None = None) -> Array:
+    """Shifts elements along axes, or in row-major order; those that fall off come round."""
+    x = as_array(x)
+    if axis is None:
+        return reshape(roll(flatten(x), shift, axis=0), x.shape)
+    shifts, axes = as_ints(shift), [one_axis(each, x.ndim) for each in as_ints(axis)]
+    shifts *= len(axes) if len(shifts) == 1 else 1
+    axes *= len(shifts) if len(axes) == 1 else 1
+    for by, each in zip(shifts, axes, strict=True):
+        cut = -by % max(x.shape[each], 1)
+        x = concat([x[along(each, slice(cut, None))], x[along(each, slice(cut))]], axis=each)
+    return _core.copy(x)
+
+
+def _stretch(x: Array, axis: int, count: int, *, whole: bool) -> Array:
+    """Repeats an axis as a whole, or each of its elements."""
+    shape, place = list(x.shape), axis if whole else axis + 1
+    repeated = broadcast_to(expand_dims(x, place), [*shape[:place], count, *shape[place:]])
+    shape[axis] *= count
+    return reshape(repeated, shape, copy=True)
+
+
+def tile(x: ArrayLike, repetitions: Ints, /) -> Array:
+    """Repeats an array along each of its last axes."""
+    x, counts = as_array(x), as_ints(repetitions)
+    x = _core.copy(x[(None,) * (len(counts) - x.ndim) + (...,)])
+    for axis, count in enumerate(counts, x.ndim - len(counts)):
+        if count != 1:
+            x = _stretch(x, axis, count, whole=True)
+    return x
+
+
+def repeat(x: ArrayLike, repeats: ArrayLike, /, *, axis: int | None = None) -> Array:
+    """Repeats each element along an axis. With an array of counts, it waits for their sum."""
+    x = flatten(x) if axis is None else as_array(x)
+    axis = one_axis(axis or 0, x.ndim)
+    if isinstance(repeats, int):
+        return _stretch(x, axis, repeats, whole=False)
+    counts = asarray(repeats, device=x.device)
+    if counts.size > 0 and not is_exact(counts.dtype):
+        raise TypeError(f"repeats must be integers, not {counts.dtype}")
+    counts = broadcast_to(cast(counts, int64), x.shape[axis])
+    total, negatives = fetch(stack([apply("sum", counts), apply("sum", counts < 0)]))
+    if negatives:
+        raise ValueError("repeats must not be negative")
+    ends = apply("cumulative_sum", counts, axis=0)
+    return apply(
+        "gather", x, apply("searchsorted", ends, positions(total, x.device), right=True), axis=axis
+    )

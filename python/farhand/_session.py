@@ -1,0 +1,188 @@
+"""Sessions, and which of them new arrays go to."""
+
+import atexit
+import math
+import operator
+import os
+import threading
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, Self, TypeAlias
+
+from . import _core
+from ._core import Device
+from ._daemons import Daemons
+from ._errors import Error
+from ._types import DeviceLike
+
+_File: TypeAlias = str | os.PathLike[str]
+
+# Oldest first. A session is open until it is closed, whoever refers to it.
+_open: list["Session"] = []
+# So that threads imply one session between them. Reentrant, for signal handlers.
+_implying = threading.RLock()
+_warned_of_embedding = False
+
+
+class Session:
+    """A connection to some workers, and the scope of the arrays made through it.
+
+    Get one from connect() or local(). Any thread may use it. A `with` block closes it.
+    """
+
+    def __init__(self, connection: _core.Connection, daemons: Daemons | None = None) -> None:
+        self._connection = connection
+        self._daemons = daemons
+        self._devices = connection.devices()
+        _open.append(self)
+
+    @property
+    def devices(self) -> list[Device]:
+        """The GPUs and then the CPUs, each worker by worker."""
+        return list(self._devices)
+
+    def device(self, name: str, /) -> Device:
+        """The first device with every part of a name such as "/task:1/device:GPU:0"."""
+        return self._connection.find_device(name)
+
+    def add_worker(self, address: str, /, *, timeout: float | None = 10) -> list[Device]:
+        """Makes a worker the session's next task, and returns its devices."""
+        added = self._connection.add_worker(address, seconds(timeout))
+        self._devices = self._connection.devices()
+        return added
+
+    def remove_worker(self, device: Device, /) -> None:
+        """Lets the worker that has `device` finish its work, then frees its arrays."""
+        try:
+            self._connection.remove_worker(device)
+        finally:
+            self._devices = self._connection.devices()
+
+    def stats(self, *, timeout: float | None = None) -> list[dict[str, Any]]:
+        """Each worker's counts, once it has done all that this session has issued.
+
+        A dead worker's entry has only "address" and "error".
+        """
+        workers = self._connection.stats(seconds(timeout))
+        if self not in _open:
+            raise Error("the session is closed")
+        return workers
+
+    def close(self) -> None:
+        """Frees the session's arrays. Later use of it or of them raises Error."""
+        with suppress(ValueError):
+            _open.remove(self)
+        try:
+            self._connection.close()
+        finally:
+            if self._daemons is not None:
+                self._daemons.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        addresses = list(dict.fromkeys(device.address for device in self._devices))
+        return f"<farhand.Session {addresses}{'' if self in _open else ', closed'}>"
+
+
+def connect(
+    addresses: Iterable[str] | str | None = None,
+    *,
+    token: str | None = None,
+    timeout: float | None = 10,
+    token_file: _File | None = None,
+    tls_ca: _File | None = None,
+    tls_cert: _File | None = None,
+    tls_key: _File | None = None,
+) -> Session:
+    """Opens a session with the workers at HOST:PORT addresses, in a list or one string.
+
+    With no addresses it reads FARHAND_WORKERS, and failing that runs one worker inside this
+    process. It keeps trying for `timeout` seconds. A credential that is not given comes from
+    FARHAND_TOKEN, FARHAND_TLS_CA and so on.
+    """
+    if addresses is None:
+        addresses = _core.split_addresses(os.environ.get("FARHAND_WORKERS", ""))
+        if not addresses:
+            return _embedded()
+    listed = _core.split_addresses(addresses) if isinstance(addresses, str) else list(addresses)
+    # The extension's own TypeError would quote the token.
+    if not all(isinstance(text, str) for text in (*listed, token or "")):
+        raise TypeError("the addresses and the token must be strings")
+    if not (token or "").isascii():
+        raise ValueError("the token must be ASCII")
+    files = [None if f is None else os.fsdecode(f) for f in (token_file, tls_ca, tls_cert, tls_key)]
+    return Session(_core.Connection.remote(listed, seconds(timeout), token, *files))
+
+
+def local(workers: int = 2, *, memory_limit: int | str | None = None) -> Session:
+    """Starts workers on this host, and opens a session that stops them when it closes.
+
+    `memory_limit` is for each device: bytes, or a size such as "4GiB".
+    """
+    if operator.index(workers) < 1:
+        raise ValueError(f"a session needs at least one worker, not {workers}")
+    daemons = Daemons()
+    try:
+        flags = [] if memory_limit is None else [f"--memory_limit={memory_limit}"]
+        addresses = daemons.start(workers, flags)
+        # Whatever the environment says, they have no credentials.
+        return Session(_core.Connection.remote(addresses, 10, "", None, "", "", ""), daemons)
+    except BaseException:
+        daemons.stop()
+        raise
+
+
+def _embedded() -> Session:
+    global _warned_of_embedding
+    if not _warned_of_embedding:
+        _warned_of_embedding = True
+        warnings.warn(
+            "Farhand runs a worker inside this process, as it was given none; "
+            "call farhand.connect() with addresses, or set FARHAND_WORKERS",
+            stacklevel=3,
+        )
+    return Session(_core.Connection.embedded())
+
+
+def current() -> Session:
+    """The latest open session; if there is none, connect() is implied."""
+    for latest in _open[-1:]:
+        return latest
+    with _implying:
+        return next(iter(_open[-1:]), None) or connect()
+
+
+def as_device(device: DeviceLike | None) -> Device:
+    if isinstance(device, Device):
+        return device
+    if device is None:
+        return current()._devices[0]
+    if not isinstance(device, str):
+        raise TypeError(f"a device is a Device or its name, not {type(device).__name__}")
+    return current().device(device)
+
+
+def seconds(timeout: float | None) -> float:
+    if timeout is not None and math.isnan(timeout):
+        raise ValueError("the timeout is NaN")
+    return math.inf if timeout is None else float(timeout)
+
+
+@atexit.register
+def _close_all() -> None:
+    for session in _open[::-1]:
+        session.close()
+
+
+def _unlock_in_child() -> None:
+    global _implying
+    _implying = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_unlock_in_child)

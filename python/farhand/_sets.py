@@ -1,0 +1,96 @@
+"""Arrays as sets. Values come sorted, each NaN is distinct, and unique_* wait for their count."""
+
+from typing import NamedTuple
+
+from ._core import Array, apply
+from ._creation import full, zeros_like
+from ._dtypes import is_complex
+from ._joining import concat
+from ._searching import argsort, flat_nonzero
+from ._transfer import as_array
+from ._types import ArrayLike
+from ._views import flatten, reshape
+
+
+class UniqueAllResult(NamedTuple):
+    values: Array
+    indices: Array
+    inverse_indices: Array
+    counts: Array
+
+
+class UniqueCountsResult(NamedTuple):
+    values: Array
+    counts: Array
+
+
+class UniqueInverseResult(NamedTuple):
+    values: Array
+    inverse_indices: Array
+
+
+class _Runs:
+    """An array's elements, sorted into runs of equals."""
+
+    def __init__(self, x: ArrayLike) -> None:
+        self.x = as_array(x)
+        flat = flatten(self.x)
+        if is_complex(flat):
+            by_imaginary = argsort(apply("imag", flat))
+            self.order = by_imaginary[argsort(apply("real", flat)[by_imaginary])]
+        else:
+            self.order = argsort(flat)
+        self.sorted = flat[self.order]
+        first = full(min(flat.size, 1), True, device=flat.device)
+        self.begins = concat([first, self.sorted[1:] != self.sorted[:-1]])
+
+    def numbers(self) -> Array:
+        """Which run each element of the array is in."""
+        runs = apply("cumulative_sum", self.begins, axis=0) - 1
+        return reshape(apply("scatter", runs, runs, self.order), self.x.shape)
+
+    def lengths(self, starts: Array) -> Array:
+        return concat([starts, full(1, self.x.size, device=starts.device)])[1:] - starts
+
+
+def unique_values(x: ArrayLike, /) -> Array:
+    """The distinct values."""
+    runs = _Runs(x)
+    return runs.sorted[flat_nonzero(runs.begins)]
+
+
+def unique_counts(x: ArrayLike, /) -> UniqueCountsResult:
+    """The distinct values, and how often each occurs."""
+    runs = _Runs(x)
+    starts = flat_nonzero(runs.begins)
+    return UniqueCountsResult(runs.sorted[starts], runs.lengths(starts))
+
+
+def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult:
+    """The distinct values, and the indices into them that rebuild `x`."""
+    runs = _Runs(x)
+    return UniqueInverseResult(runs.sorted[flat_nonzero(runs.begins)], runs.numbers())
+
+
+def unique_all(x: ArrayLike, /) -> UniqueAllResult:
+    """What unique_inverse() and unique_counts() give, and where each value first occurs."""
+    runs = _Runs(x)
+    starts = flat_nonzero(runs.begins)
+    return UniqueAllResult(
+        runs.sorted[starts], runs.order[starts], runs.numbers(), runs.lengths(starts)
+    )
+
+
+def isin(x1: ArrayLike, x2: ArrayLike, /, *, invert: bool = False) -> Array:
+    """Whether each element of `x1` is among those of `x2`."""
+    if isinstance(x1, int | float | complex) or isinstance(x2, int | float | complex):
+        matches = apply("equal", x1, x2)
+        found = matches if isinstance(x2, int | float | complex) else apply("sum", matches) != 0
+    else:
+        x1 = as_array(x1)
+        runs = _Runs(concat([x1, x2], axis=None))
+        numbers = runs.numbers()
+        present = zeros_like(runs.begins)
+        present[numbers[x1.size :]] = True
+        found = reshape(present[numbers[: x1.size]], x1.shape)
+    return ~found if invert else found

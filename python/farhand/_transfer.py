@@ -1,0 +1,52 @@
+"""Moves elements between NumPy and the workers, and between devices."""
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from . import _core, _progress
+from ._core import Array, Device
+from ._dtypes import as_dtype
+from ._session import as_device
+from ._types import ArrayLike, DType
+
+
+def is_array_like(obj: object) -> bool:
+    """Whether an operator takes it, rather than leaving the operation to it."""
+    return isinstance(obj, np.ndarray | np.generic | list | tuple | range | complex)
+
+
+def as_array(obj: ArrayLike) -> Array:
+    return obj if isinstance(obj, Array) else upload(obj, None, None)
+
+
+def upload(obj: object, dtype: DType | None, device: Device | None) -> Array:
+    host = np.asarray(obj, dtype=dtype)
+    dtype = as_dtype(host.dtype)
+    device = as_device(device)
+    if _core.is_embedded(device) or not host.flags.aligned:
+        host = np.array(host, dtype, order="C")  # An embedded worker keeps what it is given.
+    data = np.asarray(host, dtype, order="C").reshape(-1).view(np.uint8)
+    if data.size < _progress.SMALLEST_BYTES:
+        return _core.upload(data, dtype, host.shape, device, None)
+    with _progress.showing("upload", data.size) as progress:
+        return _core.upload(data, dtype, host.shape, device, progress)
+
+
+def fetch(x: Array) -> npt.NDArray[Any]:
+    size = x.size * x.dtype.itemsize
+    if size < _progress.SMALLEST_BYTES:
+        data = _core.fetch(x, None)
+    else:
+        with _progress.showing("fetch", size) as progress:
+            data = _core.fetch(x, progress)
+    host = data.view(x.dtype).reshape(x.shape)
+    return host.copy() if _core.is_embedded(x.device) else host
+
+
+def move(x: Array, device: Device) -> Array:
+    """`x` itself if it is there already. Between sessions, it goes through this process."""
+    if not _core.same_session(x.device, device):
+        return upload(fetch(x), None, device)
+    return x if x.device == device else _core.move(x, device)

@@ -1,0 +1,153 @@
+#include "python/native/apply.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "base/errors.h"
+#include "python/native/issue.h"
+#include "tensor/dtype_kind.h"
+
+namespace farhand::internal::python {
+
+namespace {
+
+bool IsComparison(std::string_view op) {
+  constexpr std::array<std::string_view, 6> kOps = {
+      "equal", "not_equal", "less", "less_equal", "greater", "greater_equal"};
+  return std::ranges::find(kOps, op) != kOps.end();
+}
+
+// The array whose device an op runs on, if there is any.
+const Array* Anchor(absl::Span<const nb::handle> inputs) {
+  const Array* anchor = nullptr;
+  for (const nb::handle input : inputs) {
+    const Array* const array = AsArray(input);
+    if (array != nullptr && (anchor == nullptr || (anchor->shape().empty() &&
+                                                   !array->shape().empty())))
+      anchor = array;
+  }
+  return anchor;
+}
+
+// An op's inputs as they are now, whatever other threads write later.
+class Inputs {
+ public:
+  Inputs(std::string_view op, absl::Span<const nb::handle> objects) {
+    tensors_.reserve(objects.size());  // The operands point into it.
+    const Array* const anchor = Anchor(objects);
+    const bool inexact =
+        anchor != nullptr && (IsInexact(anchor->dtype()) || op == "divide");
+    for (const nb::handle object : objects) {
+      if (const Array* const array = AsArray(object)) {
+        operands_.emplace_back(tensors_.emplace_back(array->Read()));
+      } else if (const auto scalar = AsScalar(object, inexact)) {
+        operands_.emplace_back(*scalar);
+      } else {
+        operands_.emplace_back(
+            tensors_.emplace_back(AsArray(ToArray(object, anchor))->Read()));
+      }
+    }
+    if (tensors_.empty() && !objects.empty())
+      operands_[0] =
+          tensors_.emplace_back(AsArray(ToArray(objects[0], nullptr))->Read());
+  }
+
+  absl::Span<const Tensor> tensors() const { return tensors_; }
+  absl::Span<const Operand> operands() const { return operands_; }
+
+ private:
+  absl::InlinedVector<Tensor, 3> tensors_;
+  absl::InlinedVector<Operand, 3> operands_;
+};
+
+// No dtype holds both uint64 and a signed one, yet NumPy compares them exactly.
+bool NeedsExactComparison(std::string_view op, absl::Span<const Tensor> pair) {
+  return pair.size() == 2 && pair[0].dtype() != pair[1].dtype() &&
+         std::max(pair[0].dtype(), pair[1].dtype()) == DType::kUInt64 &&
+         KindOf(std::min(pair[0].dtype(), pair[1].dtype())) == Kind::kSigned &&
+         IsComparison(op);
+}
+
+Tensor CompareExactly(std::string_view op, const Tensor& a, const Tensor& b) {
+  const Tensor negative = Less(a.dtype() == DType::kUInt64 ? b : a, 0);
+  return Where(negative, SessionCore::Apply(op, {a, b}),
+               SessionCore::Apply(
+                   op, {Cast(a, DType::kUInt64), Cast(b, DType::kUInt64)}));
+}
+
+SessionCore::Tensors ApplyAsGiven(std::string_view op,
+                                  absl::Span<const nb::handle> objects,
+                                  const Attrs& attrs,
+                                  const SessionDevice* device) {
+  if (objects.empty() && device == nullptr)
+    Raise(PyExc_ValueError, absl::StrCat(op, ": it needs at least one array"));
+  const Inputs inputs(op, objects);
+  const absl::Span<const Tensor> tensors = inputs.tensors();
+  if (NeedsExactComparison(op, tensors))
+    return {Issue([&] { return CompareExactly(op, tensors[0], tensors[1]); })};
+
+  SessionCore& session =
+      device != nullptr ? **device->session : *SessionCore::Of(tensors[0]);
+  SessionCore::Tensors outputs = OrRaise(WithOrigin([&] {
+    return session.Call(op, inputs.operands(), attrs,
+                        device != nullptr ? &device->device : nullptr);
+  }));
+  RaiseIfRefused(outputs[0]);
+  return outputs;
+}
+
+// An int that the array's dtype cannot hold compares as an infinity does.
+SessionCore::Tensors Compare(std::string_view op,
+                             std::array<nb::handle, 2> pair) {
+  try {
+    return ApplyAsGiven(op, pair, {}, nullptr);
+  } catch (nb::python_error& error) {
+    nb::handle& integer = pair[PyLong_Check(pair[1].ptr()) ? 1 : 0];
+    if (!error.matches(PyExc_OverflowError) || !PyLong_Check(integer.ptr()))
+      throw;
+    const nb::float_ infinity(integer > nb::int_(0) ? HUGE_VAL : -HUGE_VAL);
+    integer = infinity;
+    return ApplyAsGiven(op, pair, {}, nullptr);
+  }
+}
+
+}  // namespace
+
+SessionCore::Tensors Apply(std::string_view op,
+                           absl::Span<const nb::handle> inputs,
+                           const Attrs& attrs, const SessionDevice* device) {
+  if (inputs.size() != 2) return ApplyAsGiven(op, inputs, attrs, device);
+  if (IsComparison(op)) return Compare(op, {inputs[0], inputs[1]});
+  if (const Array* const base =
+          op == "pow" && PyLong_CheckExact(inputs[1].ptr()) ? AsArray(inputs[0])
+                                                            : nullptr) {
+    if (base->dtype() != DType::kBool && inputs[1].equal(nb::int_(2)))
+      return ApplyAsGiven("multiply", {inputs[0], inputs[0]}, attrs, device);
+    if (KindOf(base->dtype()) == Kind::kSigned && inputs[1] < nb::int_(0))
+      Raise(PyExc_ValueError, "integers cannot be raised to negative powers");
+  }
+  return ApplyAsGiven(op, inputs, attrs, device);
+}
+
+void ApplyInPlace(std::string_view op, nb::handle target, nb::handle other) {
+  Array& array = *AsArray(target);
+  Tensor result = std::move(Apply(op, {target, other})[0]);
+  if (KindOf(result.dtype()) > KindOf(array.dtype())) {
+    Raise(PyExc_TypeError,
+          absl::StrCat(op, ": cannot write its ", DTypeName(result.dtype()),
+                       " result into an array of ", DTypeName(array.dtype())));
+  }
+  if (result.shape() != array.shape()) {
+    Raise(PyExc_ValueError,
+          absl::StrCat(op, ": cannot write its result of shape ",
+                       FormatShape(result.shape()), " into an array of shape ",
+                       FormatShape(array.shape())));
+  }
+  if (const DType dtype = array.dtype(); result.dtype() != dtype)
+    result = Issue([&] { return Cast(result, dtype); });
+  array.Replace(std::move(result));
+}
+
+}  // namespace farhand::internal::python

@@ -1,0 +1,7 @@
+{
+  global:
+    PyInit__core;
+    _ZN9grpc_core6GetEnv*;
+  local:
+    *;
+};

@@ -1,0 +1,98 @@
+#include "python/native/host.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <string>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/errors.h"
+
+namespace farhand::internal::python {
+
+namespace {
+
+bool is_forked_child = false;
+
+// Once the interpreter is exiting, it ends any daemon thread that wants the
+// GIL, by unwinding its stack, which C++ frames do not survive. So such a
+// thread sleeps here instead. `call` must not throw.
+template <typename Call>
+void SleepIfEnded(Call call) {
+  absl::Cleanup sleep = [] {
+    while (true) pause();
+  };
+  call();
+  std::move(sleep).Cancel();
+}
+
+}  // namespace
+
+nb::object CallPackage(const char* module, const char* function,
+                       const nb::tuple& arguments) {
+  PyObject* result = nullptr;
+  SleepIfEnded([&] {
+    PyObject* const found = PyImport_ImportModule(module);
+    if (found == nullptr) return;
+    result = PyObject_CallMethod(found, function, "O", arguments.ptr());
+    Py_DECREF(found);
+  });
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+void Raise(const absl::Status& status) {
+  const nb::object error = CallPackage(
+      "farhand._errors", "from_status",
+      nb::make_tuple(
+          absl::StatusCodeToString(status.code()).c_str(),
+          static_cast<int>(MistakeOf(status)),
+          nb::bytes(status.message().data(), status.message().size())));
+  PyErr_SetObject(error.type().ptr(), error.ptr());
+  throw nb::python_error();
+}
+
+void Raise(PyObject* type, std::string_view message) {
+  PyErr_SetString(type, std::string(message).c_str());
+  throw nb::python_error();
+}
+
+void WatchForFork() {
+  [[maybe_unused]] static const int kOnce =
+      pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+}
+
+bool IsForkedChild() { return is_forked_child; }
+
+void RaiseIfForked() {
+  if (!is_forked_child) return;
+  Raise(absl::FailedPreconditionError(
+      "this process was forked from one that had used Farhand, and so cannot; "
+      "start it with the \"spawn\" or \"forkserver\" method"));
+}
+
+void Waiter::BeforeWait() {
+  if (released_ == nullptr) released_ = PyEval_SaveThread();
+}
+
+void Waiter::AcquireGil() {
+  if (released_ != nullptr)
+    SleepIfEnded(
+        [this] { PyEval_RestoreThread(std::exchange(released_, nullptr)); });
+}
+
+bool Waiter::Interrupted() {
+  if (interrupted_) return true;
+  AcquireGil();
+  try {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (tick_ != nullptr) tick_();
+  } catch (nb::python_error& error) {
+    error.restore();
+    interrupted_ = true;
+  }
+  BeforeWait();
+  return interrupted_;
+}
+
+}  // namespace farhand::internal::python

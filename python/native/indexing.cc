@@ -1,0 +1,126 @@
+#include "python/native/indexing.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/errors.h"
+#include "python/native/convert.h"
+#include "tensor/dtype_kind.h"
+
+namespace farhand::internal::python {
+
+namespace {
+
+using Items = absl::InlinedVector<nb::handle, 4>;
+
+bool IsEllipsis(nb::handle item) { return item.ptr() == Py_Ellipsis; }
+
+// Arrays have __index__ too, and bool counts as a mask.
+bool IsIntegerIndex(nb::handle item) {
+  return !PyBool_Check(item.ptr()) && PyIndex_Check(item.ptr()) != 0 &&
+         (PyLong_Check(item.ptr()) || !nb::hasattr(item.type(), "__len__"));
+}
+
+// Nothing unless the key is a basic one.
+std::optional<Items> BasicItems(nb::handle key) {
+  Items items;
+  if (nb::isinstance<nb::tuple>(key)) {
+    for (const nb::handle item : nb::borrow<nb::tuple>(key))
+      items.push_back(item);
+  } else {
+    items.push_back(key);
+  }
+  const bool basic = std::ranges::all_of(items, [](nb::handle item) {
+    return item.is_none() || IsEllipsis(item) || PySlice_Check(item.ptr()) ||
+           IsIntegerIndex(item);
+  });
+  return basic ? std::optional(items) : std::nullopt;
+}
+
+int64_t Position(nb::handle item, size_t axis, int64_t size) {
+  const int64_t index = PyNumber_AsSsize_t(item.ptr(), PyExc_IndexError);
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  if (index < -size || index >= size) {
+    Raise(PyExc_IndexError,
+          absl::StrCat("index ", index, " is out of bounds for axis ", axis,
+                       " with size ", size));
+  }
+  return index < 0 ? index + size : index;
+}
+
+Region Select(const Region& from, const Items& items) {
+  const size_t ellipses = std::ranges::count_if(items, IsEllipsis);
+  const size_t indexed = items.size() - ellipses -
+                         std::ranges::count_if(items, &nb::handle::is_none);
+  const size_t rank = from.shape.size();
+  if (ellipses > 1)
+    Raise(PyExc_IndexError, "an index can have only one ellipsis");
+  if (indexed > rank) {
+    Raise(PyExc_IndexError,
+          absl::StrCat("too many indices: the array has ", rank, " axes, but ",
+                       indexed, " were indexed"));
+  }
+
+  Region to = {.offset = from.offset};
+  const auto add_axis = [&](int64_t size, int64_t stride) {
+    to.shape.push_back(size);
+    to.strides.push_back(stride);
+  };
+  size_t axis = 0;
+  const auto keep_axes = [&](size_t end) {
+    for (; axis < end; ++axis) add_axis(from.shape[axis], from.strides[axis]);
+  };
+  for (const nb::handle item : items) {
+    if (item.is_none()) {
+      add_axis(1, 0);
+    } else if (IsEllipsis(item)) {
+      keep_axes(axis + rank - indexed);
+    } else if (PySlice_Check(item.ptr())) {
+      const auto [start, stop, step, count] =
+          nb::borrow<nb::slice>(item).compute(from.shape[axis]);
+      if (count > 0) to.offset += start * from.strides[axis];
+      // A huge step would overflow.
+      add_axis(static_cast<int64_t>(count),
+               from.strides[axis++] * (count > 1 ? step : 1));
+    } else {
+      to.offset += Position(item, axis, from.shape[axis]) * from.strides[axis];
+      ++axis;
+    }
+  }
+  keep_axes(rank);
+  if (to.shape.size() > kMaxRank)
+    Raise(PyExc_IndexError,
+          absl::StrCat("an array can have at most ", kMaxRank, " axes"));
+  return to;
+}
+
+}  // namespace
+
+nb::object GetItem(nb::pointer_and_handle<Array> array, nb::handle key) {
+  const std::optional<Items> items = BasicItems(key);
+  if (!items)
+    return CallPackage("farhand._indexing", "get",
+                       nb::make_tuple(array.h, key));
+  Array view = array.p->View(Select(array.p->region(), *items));
+  // As in NumPy, a single element is a value and not a view.
+  const bool element =
+      view.shape().empty() && std::ranges::none_of(*items, IsEllipsis);
+  return nb::cast(element ? view.Copy() : std::move(view));
+}
+
+void SetItem(nb::pointer_and_handle<Array> array, nb::handle key,
+             nb::handle value) {
+  const std::optional<Items> items = BasicItems(key);
+  if (!items) {
+    CallPackage("farhand._indexing", "put",
+                nb::make_tuple(array.h, key, value));
+    return;
+  }
+  Array view = array.p->View(Select(array.p->region(), *items));
+  if (const Array* const source = AsArray(value)) return view.Write(*source);
+  if (const auto scalar = AsScalar(value, IsInexact(view.dtype())))
+    return view.Write(Operand(*scalar));
+  view.Write(*AsArray(ToArray(value, &view, FromDType(view.dtype()))));
+}
+
+}  // namespace farhand::internal::python

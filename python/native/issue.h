@@ -1,0 +1,50 @@
+// Issues ops for Python, and raises what must show at the call.
+
+#ifndef FARHAND_PYTHON_NATIVE_ISSUE_H_
+#define FARHAND_PYTHON_NATIVE_ISSUE_H_
+
+#include <string>
+
+#include "client/op_origin.h"
+#include "client/session_core.h"
+#include "python/native/host.h"
+
+namespace farhand::internal::python {
+
+// Whether ops carry the Python line that issued them.
+inline bool debug_origins = false;
+
+inline std::string Origin() {
+  if (!debug_origins) return "";
+  const nb::bytes origin(CallPackage("farhand._debug", "origin", nb::tuple()));
+  return {origin.c_str(), origin.size()};
+}
+
+// A mistake and a closed session are raised. Any other error rides in the
+// tensor, even if it is known by now, so that timing does not decide where it
+// shows.
+inline void RaiseIfRefused(const Tensor& tensor) {
+  if (SessionCore::WasIssued(tensor)) return;
+  if (SessionCore::Of(tensor) == nullptr ||
+      absl::IsFailedPrecondition(tensor.status()))
+    Raise(tensor.status());
+}
+
+// See Waiter::Run().
+template <typename Call>
+auto WithOrigin(Call call) {
+  const std::string origin = Origin();
+  const OpOrigin scope(origin);
+  return Waiter().Run(call);
+}
+
+template <typename Call>
+Tensor Issue(Call call) {
+  Tensor tensor = WithOrigin(call);
+  RaiseIfRefused(tensor);
+  return tensor;
+}
+
+}  // namespace farhand::internal::python
+
+#endif  // FARHAND_PYTHON_NATIVE_ISSUE_H_

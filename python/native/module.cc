@@ -1,0 +1,13 @@
+#include "base/version.h"
+#include "python/native/bindings.h"
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the macro's choice.
+NB_MODULE(_core, module) {
+  namespace python = farhand::internal::python;
+  // Programs may well exit with arrays alive.
+  nanobind::set_leak_warnings(false);
+  module.attr("release") = farhand::internal::kRelease.data();
+  python::BindSession(module);
+  python::BindArray(module);
+  python::BindTransfers(module);
+}
