@@ -69,6 +69,8 @@ class Outbox::SendTask final : public Task {
 
   void Push(absl::StatusOr<std::string> content) {
     if (cancelled()) return End();
+    // While it was copied from a GPU, others may have used up the room.
+    if (content.ok() && !goes_inline()) return Send(absl::OkStatus());
     v1::Delivery delivery;
     delivery.set_receive(receive_);
     content.ok() ? delivery.set_data(*std::move(content))
