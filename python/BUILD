@@ -6,8 +6,6 @@ load("//third_party:python.bzl", "nanobind_extension", "program_link")
 
 package(default_visibility = ["//:above_python"])
 
-exports_files(["bench.py"])
-
 NATIVE = glob([
     "native/*.cc",
     "native/*.h",

@@ -102,7 +102,7 @@ class BatchBuilder {
          count > 0; --count)
       operands.push_back(Recent());
     ++last_op_;
-    Append(v1::OP, operands);
+    Append(Byte() % 4 == 3 ? v1::OP_AND_RELEASE : v1::OP, operands);
   }
 
   void SetAttr(const AttrDef& definition, v1::Attr& attr) {

@@ -29,7 +29,7 @@ pytest(
         "session_test.py",
     ],
     data = COMMON + [
-        "//python:bench.py",
+        "//tools/bench:python_bench.py",
         "//tools:farhand",
     ],
 )

@@ -169,7 +169,8 @@ def test_progress_shows_on_a_terminal_and_nowhere_else():
 
 
 def test_the_benchmark_runs():
-    command = [sys.executable, "python/bench.py", "--quick", "--json", "--cli=tools/farhand"]
+    command = [sys.executable, "tools/bench/python_bench.py", "--quick", "--json"]
+    command.append("--cli=tools/farhand")
     rows = json.loads(subprocess.check_output(command, timeout=PATIENCE))
     assert len(rows) == 6
     assert all(row["python"] > 0 and row["cpp"] > 0 for row in rows)

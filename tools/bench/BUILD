@@ -1,5 +1,7 @@
 load("//third_party:cc.bzl", "farhand_library")
 
+exports_files(["python_bench.py"])
+
 farhand_library(
     name = "bench",
     srcs = [
