@@ -59,7 +59,9 @@ int64_t GpuScratchBytes(std::string_view op, const Attrs& attrs,
     bytes = 33 * Capped(inputs[0].spec.elements());
   if (op.starts_with("cumulative_"))
     bytes = 9 * Capped(inputs[0].spec.elements());
-  if (op == "scatter") bytes = 8 * AxisLength(attrs, inputs[0].spec);
+  if (op == "scatter")
+    bytes = 16 * ScatterSlots(inputs[2].spec.elements(),
+                              AxisLength(attrs, inputs[0].spec));
   return bytes > workspace_limit ? bytes : 0;
 }
 

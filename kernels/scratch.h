@@ -1,6 +1,7 @@
 #ifndef FARHAND_KERNELS_SCRATCH_H_
 #define FARHAND_KERNELS_SCRATCH_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -15,6 +16,12 @@ struct PlannedInput {
   const TensorSpec& spec;
   const StridedTensor* value;  // Null while it is pending.
 };
+
+// The size of the hash table in which a GPU's scatter finds repeated indices.
+// It is odd, so that strided indices spread out.
+inline int64_t ScatterSlots(int64_t indices, int64_t axis_length) {
+  return 2 * std::min(indices, axis_length) + 1;
+}
 
 // The most that an op's kernel takes from the memory pool beside its outputs.
 // It is reserved with them, so that what fits step by step also fits pipelined.

@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/map.cuh"
 #include "kernels/plans.h"
+#include "kernels/scratch.h"
 #include "ops/op_def.h"
 
 namespace farhand::internal::cuda {
@@ -102,9 +103,31 @@ struct Picks {
   Loops<1> inner;
 };
 
-// With `last`, also records for each index one past its last position.
+// For each index that occurs, one past its last position. It is a hash table,
+// so that its size follows the indices and not the tensor.
+struct LastPositions {
+  struct Slot {
+    unsigned long long key;  // The index plus one, or 0 while it is free.
+    unsigned long long value;
+  };
+
+  // Claims a slot if the index has none. Some slot is always free.
+  __device__ unsigned long long* Of(int64_t index) const {
+    const auto key = static_cast<unsigned long long>(index + 1);
+    for (uint64_t at = key * 0x9e3779b97f4a7c15 % size;; at = (at + 1) % size) {
+      unsigned long long found = slots[at].key;
+      if (found == 0) found = atomicCAS(&slots[at].key, 0ULL, key);
+      if (found == 0 || found == key) return &slots[at].value;
+    }
+  }
+
+  Slot* slots = nullptr;  // Zeroed.
+  uint64_t size = 0;
+};
+
+// Also fills `last`, if that has any slots.
 __global__ void CheckIndices(const __grid_constant__ Picks picks,
-                             ErrorWord* error, unsigned long long* last) {
+                             ErrorWord* error, LastPositions last) {
   for (int64_t position = ThreadIndex(); position < picks.indices.iterations;
        position += GridStride()) {
     const int64_t given = picks.Given(position);
@@ -112,14 +135,14 @@ __global__ void CheckIndices(const __grid_constant__ Picks picks,
     if (index < 0) {
       error->value = given;
       error->failed = 1;
-    } else if (last != nullptr) {
-      atomicMax(last + index, static_cast<unsigned long long>(position + 1));
+    } else if (last.size > 0) {
+      atomicMax(last.Of(index), static_cast<unsigned long long>(position + 1));
     }
   }
 }
 
 absl::Status LaunchCheck(const KernelCall& call, const Picks& picks,
-                         unsigned long long* last) {
+                         LastPositions last = {}) {
   FARHAND_ASSIGN_OR_RETURN(
       ErrorWord* const error,
       call.launch->NewErrorWord([size = picks.size](int64_t index) {
@@ -141,7 +164,7 @@ __global__ void GatherPicks(const __grid_constant__ Picks picks, Bits* out,
 absl::Status Gather(const KernelCall& call) {
   const Picks picks(GatherPlan(*call.inputs[0], *call.inputs[1], call.attrs),
                     *call.inputs[1]);
-  FARHAND_RETURN_IF_ERROR(LaunchCheck(call, picks, nullptr));
+  FARHAND_RETURN_IF_ERROR(LaunchCheck(call, picks));
   return VisitWidth(call.outputs[0].dtype(), [&]<typename Bits>() {
     return LaunchThreads(GatherPicks<Bits>, picks.count(), StreamOf(call),
                          picks, reinterpret_cast<Bits*>(call.outputs[0].data()),
@@ -152,24 +175,13 @@ absl::Status Gather(const KernelCall& call) {
 template <typename Bits>
 __global__ void ScatterPicks(const __grid_constant__ Picks picks,
                              const __grid_constant__ Loops<1> update_loops,
-                             const unsigned long long* last, Bits* out,
+                             LastPositions last, Bits* out,
                              const Bits* updates) {
   for (int64_t i = ThreadIndex(); i < picks.count(); i += GridStride()) {
     const Picks::Pick pick = picks.At(i);
     if (pick.index >= 0 &&
-        static_cast<int64_t>(last[pick.index]) == pick.position + 1)
+        static_cast<int64_t>(*last.Of(pick.index)) == pick.position + 1)
       out[pick.offset] = updates[update_loops.At(i)[0]];
-  }
-}
-
-// Only these are read, so the time follows the write and not the tensor.
-__global__ void ClearPicked(const __grid_constant__ Picks picks,
-                            unsigned long long* last) {
-  for (int64_t position = ThreadIndex(); position < picks.indices.iterations;
-       position += GridStride()) {
-    if (const int64_t index = picks.Normalized(picks.Given(position));
-        index >= 0)
-      last[index] = 0;
   }
 }
 
@@ -179,13 +191,14 @@ absl::Status Scatter(const KernelCall& call) {
   const Picks picks(GatherPlan(output, *call.inputs[2], call.attrs),
                     *call.inputs[2]);
   if (!IsInPlace(call)) FARHAND_RETURN_IF_ERROR(PackInput(call));
-  if (picks.count() == 0) return LaunchCheck(call, picks, nullptr);
+  if (picks.count() == 0) return LaunchCheck(call, picks);
 
-  const int64_t bytes = picks.size * int64_t{sizeof(unsigned long long)};
+  const int64_t slots = ScatterSlots(picks.indices.iterations, picks.size);
+  const int64_t bytes = slots * int64_t{sizeof(LastPositions::Slot)};
   FARHAND_ASSIGN_OR_RETURN(std::byte* const scratch, Scratch(call, bytes));
-  auto* const last = reinterpret_cast<unsigned long long*>(scratch);
-  FARHAND_RETURN_IF_ERROR(LaunchThreads(ClearPicked, picks.indices.iterations,
-                                        StreamOf(call), picks, last));
+  FARHAND_CUDA_OR_RETURN(cudaMemsetAsync, scratch, 0, bytes, StreamOf(call));
+  const LastPositions last = {reinterpret_cast<LastPositions::Slot*>(scratch),
+                              static_cast<uint64_t>(slots)};
   FARHAND_RETURN_IF_ERROR(LaunchCheck(call, picks, last));
   return VisitWidth(output.dtype(), [&]<typename Bits>() {
     return LaunchThreads(ScatterPicks<Bits>, picks.count(), StreamOf(call),

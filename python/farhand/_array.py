@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any, TypeVar
 
+import numpy as np
 import numpy.typing as npt
 
 from . import _core, _printing
@@ -20,6 +21,16 @@ from ._types import ArrayLike, DeviceLike
 from ._views import matrix_transpose, permute_dims
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+# The ops behind Python's operators, by the ufunc through which `ndarray + x` arrives.
+_OPERATORS = {
+    getattr(np, op): op
+    for ops in (
+        "add subtract multiply divide floor_divide remainder pow matmul",
+        "bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift",
+        "equal not_equal less less_equal greater greater_equal",
+    )
+    for op in ops.split()
+}
 _DLPACK_CPU = (1, 0)
 _NEEDS_COPY = "the elements are on a worker, and must be copied here"
 
@@ -31,8 +42,6 @@ def _method(function: _Function) -> _Function:
 
 for _name, _value in {
     "__module__": "farhand",
-    # Above NumPy's, so that `ndarray + x` is left to x.
-    "__array_priority__": 1000,
     "__repr__": _printing.as_repr,
     "__str__": _printing.as_str,
     "T": property(
@@ -69,6 +78,16 @@ def __array_namespace__(self: Array, /, *, api_version: str | None = None) -> Mo
     return sys.modules["farhand"]
 
 
+@_method
+def __divmod__(self: Array, other: ArrayLike, /) -> tuple[Array, Array]:
+    return self // other, self % other
+
+
+@_method
+def __rdivmod__(self: Array, other: ArrayLike, /) -> tuple[Array, Array]:
+    return self.__rfloordiv__(other), self.__rmod__(other)
+
+
 # ---- To the host ----
 
 
@@ -79,6 +98,21 @@ def __array__(
     if copy is False:
         raise ValueError(_NEEDS_COPY)
     return fetch(self) if dtype is None else fetch(self).astype(dtype, copy=False)
+
+
+@_method
+def __array_ufunc__(
+    self: Array, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any
+) -> Any:
+    """Operators stay remote. Any other NumPy function, and `ndarray += x`, fetches."""
+    if ufunc in _OPERATORS and method == "__call__" and not options:
+        return _core.apply(_OPERATORS[ufunc], *inputs)
+    written = inputs[:1] if method == "at" else options.get("out", ())
+    if any(isinstance(each, Array) for each in (*written, options.get("where"))):
+        return NotImplemented
+    return getattr(ufunc, method)(
+        *(fetch(x) if isinstance(x, Array) else x for x in inputs), **options
+    )
 
 
 @_method
@@ -148,6 +182,11 @@ def __float__(self: Array) -> float:
 @_method
 def __complex__(self: Array) -> complex:
     return complex(_number(self, "a number", True))
+
+
+@_method
+def __round__(self: Array, digits: int | None = None, /) -> Any:
+    return round(_number(self, "a real number", not is_complex(self)), digits)
 
 
 @_method

@@ -229,7 +229,7 @@ def eye(
     device: DeviceLike | None = None,
 ) -> Array:
     """Zeros, with ones on the diagonal that lies `k` above the main one."""
-    columns = n_rows if n_cols is None else n_cols
+    columns, k = map(operator.index, (n_rows if n_cols is None else n_cols, k))
     matrix = zeros((n_rows, columns), dtype=dtype, device=device)
     corner = matrix[max(-k, 0) :, max(k, 0) :]
     _core.view(corner, [min(corner.shape)], [columns + 1], _core.layout(corner)[1], True)[:] = 1

@@ -123,12 +123,10 @@ def put(x: Array, key: object, value: ArrayLike) -> None:
         isinstance(key, Array)
         and key.dtype is _dtypes.bool
         and values.ndim == 0
-        and key.shape == x.shape[: key.ndim]
+        and key.shape == x.shape
     ):
         # This needs no count, and so no wait.
-        x[...] = apply(
-            "where", key[(..., *[None] * (x.ndim - key.ndim))], values, x, device=x.device
-        )
+        x[...] = apply("where", key, values, x, device=x.device)
         return
     picks = _Selection(x, key)
     targets = picks.offsets() + _core.layout(picks.view)[1]

@@ -20,10 +20,17 @@ class Progress:
     bar: Any = None
 
 
+def _is_watched() -> bool:
+    try:
+        return "ipykernel" in sys.modules or sys.stderr.isatty()
+    except (AttributeError, ValueError):  # Programs close it, or put a logger there.
+        return False
+
+
 @contextmanager
 def showing(label: str, total: int) -> Iterator[Progress | None]:
     """Gives None unless a person is watching, on a terminal or in a notebook."""
-    if "ipykernel" not in sys.modules and not (sys.stderr and sys.stderr.isatty()):
+    if not _is_watched():
         yield None
         return
     progress = Progress(label, total)

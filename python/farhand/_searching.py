@@ -4,7 +4,8 @@ import operator
 from typing import Literal
 
 from ._core import Array, apply
-from ._creation import count_to
+from ._creation import asarray, count_to
+from ._dtypes import iinfo
 from ._elementwise import truth
 from ._transfer import as_array
 from ._types import ArrayLike
@@ -39,6 +40,10 @@ def argsort(
     return apply("argsort", x, axis=operator.index(axis), descending=bool(descending))
 
 
+def _holds(x: Array, number: int) -> bool:
+    return x.dtype.kind not in "iu" or iinfo(x).min <= number <= iinfo(x).max
+
+
 def searchsorted(
     x1: ArrayLike,
     x2: ArrayLike,
@@ -50,7 +55,9 @@ def searchsorted(
     """Where each of `x2` would go in the vector `x1`, which is sorted or which `sorter` sorts."""
     if side not in ("left", "right"):
         raise ValueError(f'side must be "left" or "right", not {side!r}')
-    ordered = x1 if sorter is None else apply("gather", x1, sorter)
+    ordered = as_array(x1) if sorter is None else apply("gather", x1, sorter)
+    if isinstance(x2, int) and not _holds(ordered, x2):
+        x2 = asarray(x2, device=ordered.device)
     return apply("searchsorted", ordered, x2, right=side == "right")
 
 

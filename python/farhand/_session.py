@@ -23,6 +23,7 @@ _open: list["Session"] = []
 # So that threads imply one session between them. Reentrant, for signal handlers.
 _implying = threading.RLock()
 _warned_of_embedding = False
+_exiting = False
 
 
 class Session:
@@ -154,6 +155,8 @@ def current() -> Session:
     """The latest open session; if there is none, connect() is implied."""
     for latest in _open[-1:]:
         return latest
+    if _exiting:
+        raise Error("the program is exiting, and has closed its sessions")
     with _implying:
         return next(iter(_open[-1:]), None) or connect()
 
@@ -176,6 +179,8 @@ def seconds(timeout: float | None) -> float:
 
 @atexit.register
 def _close_all() -> None:
+    global _exiting
+    _exiting = True
     for session in _open[::-1]:
         session.close()
 

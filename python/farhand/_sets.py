@@ -1,10 +1,11 @@
 """Arrays as sets. Values come sorted, each NaN is distinct, and unique_* wait for their count."""
 
+import math
 from typing import NamedTuple
 
 from ._core import Array, apply
-from ._creation import full, zeros_like
-from ._dtypes import is_complex
+from ._creation import cast, full, zeros_like
+from ._dtypes import is_complex, uint64
 from ._joining import concat
 from ._searching import argsort, flat_nonzero
 from ._transfer import as_array
@@ -37,7 +38,8 @@ class _Runs:
         flat = flatten(self.x)
         if is_complex(flat):
             by_imaginary = argsort(apply("imag", flat))
-            self.order = by_imaginary[argsort(apply("real", flat)[by_imaginary])]
+            reals = apply("where", apply("isnan", flat), math.nan, apply("real", flat))
+            self.order = by_imaginary[argsort(reals[by_imaginary])]
         else:
             self.order = argsort(flat)
         self.sorted = flat[self.order]
@@ -87,10 +89,18 @@ def isin(x1: ArrayLike, x2: ArrayLike, /, *, invert: bool = False) -> Array:
         matches = apply("equal", x1, x2)
         found = matches if isinstance(x2, int | float | complex) else apply("sum", matches) != 0
     else:
-        x1 = as_array(x1)
-        runs = _Runs(concat([x1, x2], axis=None))
-        numbers = runs.numbers()
-        present = zeros_like(runs.begins)
-        present[numbers[x1.size :]] = True
-        found = reshape(present[numbers[: x1.size]], x1.shape)
+        found = _among(as_array(x1), flatten(x2))
     return ~found if invert else found
+
+
+def _among(x: Array, members: Array) -> Array:
+    parts = [x, members]
+    # Promotion would round a mix of these, so their bits are compared, and then their signs.
+    mixed = {x.dtype.kind, members.dtype.kind} == {"i", "u"}
+    numbers = _Runs(
+        concat([cast(part, uint64) for part in parts] if mixed else parts, axis=None)
+    ).numbers()
+    present = zeros_like(numbers, dtype=bool)
+    present[numbers[x.size :]] = members >= 0 if mixed else True
+    found = reshape(present[numbers[: x.size]], x.shape)
+    return found & (x >= 0) if mixed else found

@@ -1,6 +1,7 @@
 """Functions that return views. They issue no op, unless reshape must copy."""
 
 import math
+import operator
 from collections.abc import Sequence
 
 import numpy as np
@@ -44,6 +45,7 @@ def as_matrices(x: ArrayLike) -> Array:
 
 def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
     """A read-only view of each matrix's diagonal, `offset` places above the main one."""
+    offset = operator.index(offset)
     corner = as_matrices(x)[..., max(-offset, 0) :, max(offset, 0) :]
     (*strides, down, across), start = _core.layout(corner)
     shape = [*corner.shape[:-2], min(corner.shape[-2:])]

@@ -113,6 +113,24 @@ SessionCore::Tensors Compare(std::string_view op,
   }
 }
 
+// `result` as it must be to become the value of `array`.
+Tensor ResultFor(const Array& array, std::string_view op, Tensor result) {
+  if (KindOf(result.dtype()) > KindOf(array.dtype())) {
+    Raise(PyExc_TypeError,
+          absl::StrCat(op, ": cannot write its ", DTypeName(result.dtype()),
+                       " result into an array of ", DTypeName(array.dtype())));
+  }
+  if (result.shape() != array.shape()) {
+    Raise(PyExc_ValueError,
+          absl::StrCat(op, ": cannot write its result of shape ",
+                       FormatShape(result.shape()), " into an array of shape ",
+                       FormatShape(array.shape())));
+  }
+  if (const DType dtype = array.dtype(); result.dtype() != dtype)
+    result = Issue([&] { return Cast(result, dtype); });
+  return result;
+}
+
 }  // namespace
 
 SessionCore::Tensors Apply(std::string_view op,
@@ -133,21 +151,13 @@ SessionCore::Tensors Apply(std::string_view op,
 
 void ApplyInPlace(std::string_view op, nb::handle target, nb::handle other) {
   Array& array = *AsArray(target);
-  Tensor result = std::move(Apply(op, {target, other})[0]);
-  if (KindOf(result.dtype()) > KindOf(array.dtype())) {
-    Raise(PyExc_TypeError,
-          absl::StrCat(op, ": cannot write its ", DTypeName(result.dtype()),
-                       " result into an array of ", DTypeName(array.dtype())));
+  // Another thread may write while this one waits for the window.
+  for (bool done = false; !done;) {
+    const uint64_t version = array.version();
+    done = array.Replace(
+        ResultFor(array, op, std::move(Apply(op, {target, other})[0])),
+        version);
   }
-  if (result.shape() != array.shape()) {
-    Raise(PyExc_ValueError,
-          absl::StrCat(op, ": cannot write its result of shape ",
-                       FormatShape(result.shape()), " into an array of shape ",
-                       FormatShape(array.shape())));
-  }
-  if (const DType dtype = array.dtype(); result.dtype() != dtype)
-    result = Issue([&] { return Cast(result, dtype); });
-  array.Replace(std::move(result));
 }
 
 }  // namespace farhand::internal::python

@@ -118,70 +118,81 @@ Tensor Array::Fitted(const Operand& value, size_t rank) const {
              : Issue([&] { return Reshape(fitted, shape); });
 }
 
-void Array::Update(const Tensor& values,
-                   absl::FunctionRef<absl::Status(Tensor&)> attempt) {
+// Copying the part spares copying the whole.
+Tensor Array::Apart(const Array& source) const {
+  const bool shared = *window_ != nullptr && *source.window_ != nullptr &&
+                      (*window_)->storage == (*source.window_)->storage;
+  return shared ? source.Copy().Read() : source.Read();
+}
+
+bool Array::TryUpdate(const Tensor& values,
+                      absl::FunctionRef<absl::Status(Tensor&)> attempt) {
   Storage& storage = StorageToWrite();
-  const std::string origin = Origin();
-  const OpOrigin scope(origin);
-  while (true) {
-    storage.ForgetReads();  // They would share the buffer, and force a copy.
-    const CancelScope keep_the_gil(nullptr);
-    const absl::Status status = attempt(storage.value);
-    const bool full = absl::IsDeadlineExceeded(status) &&
-                      values.status().ok() && storage.value.status().ok();
-    if (!full) return OrRaise(status);
-    Issue([&] {
-      return SessionCore::Apply("contiguous", {values});
-    });  // For its wait.
+  storage.ForgetReads();  // They would share the buffer, and force a copy.
+  const CancelScope keep_the_gil(nullptr);
+  const absl::Status status = attempt(storage.value);
+  if (!absl::IsDeadlineExceeded(status) || !values.status().ok() ||
+      !storage.value.status().ok()) {
+    OrRaise(status);
+    return true;
   }
+  Issue([&] { return SessionCore::Apply("contiguous", {values}); });  // Waits.
+  return false;
+}
+
+bool Array::TryAssign(const Tensor& values) {
+  const Region& place = region();
+  return TryUpdate(values, [&](Tensor& base) {
+    return session()->TryUpdate(base, "assign", {values},
+                                {{"shape", place.shape},
+                                 {"strides", place.strides},
+                                 {"offset", place.offset}});
+  });
 }
 
 void Array::Write(const Operand& value) {
-  const Region& place = region();
-  const Tensor values = Fitted(value, place.shape.size());
-  const Attrs attrs = {{"shape", place.shape},
-                       {"strides", place.strides},
-                       {"offset", place.offset}};
-  Update(values, [&](Tensor& base) {
-    return session()->TryUpdate(base, "assign", {values}, attrs);
-  });
+  const Tensor values = Fitted(value, shape().size());
+  const std::string origin = Origin();
+  const OpOrigin scope(origin);
+  while (!TryAssign(values)) {
+  }
 }
 
 void Array::Write(const Array& source) {
   const Storage& storage = StorageToWrite();
   const Window* const other = source.window_->get();
-  if (other == nullptr || other->storage.get() != &storage)
-    return Write(source.Read());
   // `x[i] += y` ends by writing a view to itself.
-  if (other->region == region()) return;
-  // Copying the part spares copying the whole.
-  const Tensor part = source.Copy().Read();
-  Write(part);
+  if (other == nullptr || other->storage.get() != &storage ||
+      other->region != region())
+    Write(Apart(source));
 }
 
-void Array::Replace(Tensor value) {
-  if (*window_ == nullptr) {
-    *value_ = std::move(value);
-  } else if (CoversStorage()) {
-    Storage& storage = StorageToWrite();
-    storage.ForgetReads();
-    storage.value = std::move(value);
-  } else {
-    Write(value);
-  }
+uint64_t Array::version() { return StorageToWrite().version; }
+
+bool Array::Replace(Tensor value, uint64_t version) {
+  Storage& storage = StorageToWrite();
+  if (storage.version != version) return false;
+  if (!CoversStorage()) return TryAssign(value);
+  storage.ForgetReads();
+  storage.value = std::move(value);
+  return true;
 }
 
-void Array::Scatter(const Tensor& positions, const Tensor& values) {
-  const Tensor fitted = Fitted(values, positions.shape().size());
+void Array::Scatter(const Tensor& positions, const Array& values) {
+  const Tensor fitted = Fitted(Apart(values), positions.shape().size());
   const Tensor indices = Issue([&, session = session(), device = device()] {
     return session->Convert(positions, DType::kInt64, device);
   });
-  Update(fitted, [&](Tensor& base) {
+  const auto scatter = [&](Tensor& base) {
     if (base.shape().size() != 1)
       FARHAND_RETURN_IF_ERROR(session()->TryUpdate(
           base, "reshape", {}, {{"shape", Shape{NumElements(base.shape())}}}));
     return session()->TryUpdate(base, "scatter", {fitted, indices}, {});
-  });
+  };
+  const std::string origin = Origin();
+  const OpOrigin scope(origin);
+  while (!TryUpdate(fitted, scatter)) {
+  }
 }
 
 }  // namespace farhand::internal::python

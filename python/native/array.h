@@ -45,10 +45,13 @@ class Array {
   // `value` is cast and broadcast to fit.
   void Write(const Operand& value);
   void Write(const Array& source);
-  // Takes over a fresh tensor of its own dtype, shape and device.
-  void Replace(Tensor value);
+  // Changes with every write to its storage.
+  uint64_t version();
+  // Takes over a fresh tensor of its own dtype, shape and device, unless there
+  // has been a write since `version`. It then returns false.
+  bool Replace(Tensor value, uint64_t version);
   // Writes to the storage's elements at these row-major positions.
-  void Scatter(const Tensor& positions, const Tensor& values);
+  void Scatter(const Tensor& positions, const Array& values);
 
  private:
   struct Storage;
@@ -62,10 +65,13 @@ class Array {
   // `value` with this dtype and device, less leading axes of size 1 beyond
   // `rank`.
   Tensor Fitted(const Operand& value, size_t rank) const;
-  // Repeats `attempt` until the window has room. It runs with the GIL held
-  // throughout, so other threads never see a write half done.
-  void Update(const Tensor& values,
-              absl::FunctionRef<absl::Status(Tensor&)> attempt);
+  // The value of `source`, in a buffer other than this storage's.
+  Tensor Apart(const Array& source) const;
+  // Runs `attempt` with the GIL held throughout, so that other threads never
+  // see a write half done. If the window is full, waits and returns false.
+  bool TryUpdate(const Tensor& values,
+                 absl::FunctionRef<absl::Status(Tensor&)> attempt);
+  bool TryAssign(const Tensor& values);
 
   // Only one of these is set.
   ParentOnly<Tensor> value_;

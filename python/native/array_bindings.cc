@@ -139,7 +139,7 @@ void BindArray(nb::module_& module) {
   });
   module.def("scatter",
              [](Array& x, const Array& positions, const Array& values) {
-               x.Scatter(positions.Read(), values.Read());
+               x.Scatter(positions.Read(), values);
              });
   module.def("set_dtypes", SetDTypes);
   module.def("set_debug", [](bool on) { debug_origins = on; });

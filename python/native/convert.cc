@@ -73,10 +73,8 @@ nb::tuple FromShape(const Shape& shape) {
 
 Shape ToShape(nb::handle integers) {
   Shape shape;
-  for (const nb::handle integer : integers) {
-    shape.push_back(PyNumber_AsSsize_t(integer.ptr(), PyExc_ValueError));
-    if (PyErr_Occurred() != nullptr) throw nb::python_error();
-  }
+  for (const nb::handle integer : integers)
+    shape.push_back(AsIndex(integer, PyExc_ValueError));
   return shape;
 }
 

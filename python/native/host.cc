@@ -5,7 +5,6 @@
 
 #include <string>
 
-#include "absl/cleanup/cleanup.h"
 #include "base/errors.h"
 
 namespace farhand::internal::python {
@@ -14,19 +13,18 @@ namespace {
 
 bool is_forked_child = false;
 
-// Once the interpreter is exiting, it ends any daemon thread that wants the
-// GIL, by unwinding its stack, which C++ frames do not survive. So such a
-// thread sleeps here instead. `call` must not throw.
-template <typename Call>
-void SleepIfEnded(Call call) {
-  absl::Cleanup sleep = [] {
-    while (true) pause();
-  };
-  call();
-  std::move(sleep).Cancel();
+}  // namespace
+
+void SleepForever() {
+  while (true) pause();
 }
 
-}  // namespace
+int64_t AsIndex(nb::handle object, PyObject* overflow) {
+  int64_t index = 0;
+  SleepIfEnded([&] { index = PyNumber_AsSsize_t(object.ptr(), overflow); });
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  return index;
+}
 
 nb::object CallPackage(const char* module, const char* function,
                        const nb::tuple& arguments) {
@@ -85,6 +83,7 @@ bool Waiter::Interrupted() {
   if (interrupted_) return true;
   AcquireGil();
   try {
+    // Only the main thread runs handlers, and nothing ends that.
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     if (tick_ != nullptr) tick_();
   } catch (nb::python_error& error) {

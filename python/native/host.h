@@ -4,11 +4,14 @@
 #ifndef FARHAND_PYTHON_NATIVE_HOST_H_
 #define FARHAND_PYTHON_NATIVE_HOST_H_
 
+#include <cstdint>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <string_view>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/statusor.h"
 #include "base/cancel_scope.h"
 #include "nanobind/nanobind.h"
@@ -16,6 +19,24 @@
 namespace farhand::internal::python {
 
 namespace nb = nanobind;
+
+[[noreturn]] void SleepForever();
+
+// For a call that may run Python code or take the GIL. Once the interpreter is
+// exiting, it ends any daemon thread that does so, by unwinding its stack,
+// which C++ frames do not survive. So such a thread sleeps here instead.
+template <typename Call>
+void SleepIfEnded(Call call) {
+  const int exceptions = std::uncaught_exceptions();
+  absl::Cleanup sleep = [exceptions] {
+    if (std::uncaught_exceptions() == exceptions) SleepForever();
+  };
+  call();
+  std::move(sleep).Cancel();
+}
+
+// `object`'s __index__(). Raises `overflow` if that does not fit.
+int64_t AsIndex(nb::handle object, PyObject* overflow);
 
 // Runs `function` of `module`, which is one of the package's.
 nb::object CallPackage(const char* module, const char* function,

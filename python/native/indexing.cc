@@ -38,8 +38,7 @@ std::optional<Items> BasicItems(nb::handle key) {
 }
 
 int64_t Position(nb::handle item, size_t axis, int64_t size) {
-  const int64_t index = PyNumber_AsSsize_t(item.ptr(), PyExc_IndexError);
-  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  const int64_t index = AsIndex(item, PyExc_IndexError);
   if (index < -size || index >= size) {
     Raise(PyExc_IndexError,
           absl::StrCat("index ", index, " is out of bounds for axis ", axis,
@@ -76,12 +75,14 @@ Region Select(const Region& from, const Items& items) {
     } else if (IsEllipsis(item)) {
       keep_axes(axis + rank - indexed);
     } else if (PySlice_Check(item.ptr())) {
-      const auto [start, stop, step, count] =
-          nb::borrow<nb::slice>(item).compute(from.shape[axis]);
-      if (count > 0) to.offset += start * from.strides[axis];
-      // A huge step would overflow.
-      add_axis(static_cast<int64_t>(count),
-               from.strides[axis++] * (count > 1 ? step : 1));
+      SleepIfEnded([&] {
+        const auto [start, stop, step, count] =
+            nb::borrow<nb::slice>(item).compute(from.shape[axis]);
+        if (count > 0) to.offset += start * from.strides[axis];
+        // A huge step would overflow.
+        add_axis(static_cast<int64_t>(count),
+                 from.strides[axis++] * (count > 1 ? step : 1));
+      });
     } else {
       to.offset += Position(item, axis, from.shape[axis]) * from.strides[axis];
       ++axis;
@@ -118,7 +119,13 @@ void SetItem(nb::pointer_and_handle<Array> array, nb::handle key,
   }
   Array view = array.p->View(Select(array.p->region(), *items));
   if (const Array* const source = AsArray(value)) return view.Write(*source);
-  if (const auto scalar = AsScalar(value, IsInexact(view.dtype())))
+  // NumPy checks a float that becomes an integer, and takes any number's truth.
+  const bool needs_numpy =
+      IsInteger(view.dtype())
+          ? PyFloat_Check(value.ptr())
+          : view.dtype() == DType::kBool && !PyBool_Check(value.ptr());
+  if (const auto scalar =
+          needs_numpy ? std::nullopt : AsScalar(value, IsInexact(view.dtype())))
     return view.Write(Operand(*scalar));
   view.Write(*AsArray(ToArray(value, &view, FromDType(view.dtype()))));
 }

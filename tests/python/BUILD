@@ -29,8 +29,8 @@ pytest(
         "session_test.py",
     ],
     data = COMMON + [
-        "//tools/bench:python_bench.py",
         "//tools:farhand",
+        "//tools/bench:python_bench.py",
     ],
 )
 

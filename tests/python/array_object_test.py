@@ -82,6 +82,15 @@ def test_an_op_runs_on_its_first_array_that_is_not_0d(session):
     assert total(session, "bytes_to_clients") == fetched
 
 
+def test_numpy_functions_and_writes_to_an_ndarray_fetch():
+    x, host = fh.asarray([1.0, 2.0]), np.ones(2)
+    alias = host
+    host += x
+    assert alias.tolist() == [2, 3]
+    assert type(np.exp(x)) is np.ndarray
+    assert np.sum(x) == 3
+
+
 def test_python_numbers_and_containers():
     x = fh.asarray([[1, 2], [3, 4]])
     assert (len(x), [row.tolist() for row in x], 3 in x, 5 in x) == (
@@ -100,6 +109,7 @@ def test_python_numbers_and_containers():
         1,
     )
     assert (f"{one / 4:.1%}", f"{one}", f"{x[0]}") == ("25.0%", "1", "[1 2]")
+    assert (round(one / 3, 2), [each.item() for each in divmod(7, x[0, 1])]) == (0.33, [3, 1])
     assert (x == None) is False  # noqa: E711
     for mistake in (
         lambda: float(x),

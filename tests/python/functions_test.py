@@ -159,6 +159,15 @@ def test_edge_cases():
     assert_agrees(lambda xp, x: (xp.sort(x), xp.clip(x, 0, 0.5), xp.isin(x, x)), nans)
     assert_agrees(lambda xp, x: xp.clip(x, -5, 999), np.array([0, 255], "u1"))
     assert_agrees(lambda xp: xp.arange(2**64 - 3, 2**64 - 1, dtype=xp.uint64))
+    assert_agrees(lambda xp, x: xp.searchsorted(x, 300), np.array([0, 255], "u1"))
+    assert_same(fh.linalg.trace(fh.eye(2, 3, k=np.uint8(1)), offset=np.uint8(1)), 2.0)
+    unsigned, signed = (
+        fh.asarray([2**63, 2**64 - 1, 5], dtype=fh.uint64),
+        fh.asarray([2**63 - 1, -1, 5]),
+    )
+    for pair in [(unsigned, signed), (signed, unsigned)]:
+        assert_same(fh.isin(*pair), [False, False, True])
+    assert_same(fh.unique_values([complex(0, np.nan), 1]), [1, complex(0, np.nan)])
     assert_agrees(lambda xp: xp.sum([[1, 2], [3, 4]], axis=0))
     assert_same(fh.asarray([np.inf, 1.0]) // fh.asarray([2.0, -np.inf]), [np.inf, -0.0])
     assert float(fh.sum(fh.full(10**6, 0.1, dtype=fh.float32))) == pytest.approx(1e5, rel=1e-7)

@@ -98,7 +98,12 @@ def test_exit_is_clean_with_daemon_threads_in_every_kind_of_call(opening):
                     call()
                 except fh.Error:
                     pass
-        for call in [endless.wait, x.tolist, lambda: x + 1, lambda: x[[0, 1]], lambda: x + [1]]:
+        class Zero:
+            def __index__(self):
+                return sum(0 for _ in range(1000))
+        first, part = x[:1], x[1:]
+        for call in [endless.wait, x.tolist, lambda: x + 1, lambda: x[[0, 1]], lambda: x + [1],
+                     lambda: first[Zero()], lambda: part[Zero():], lambda: fh.ones(1)]:
             threading.Thread(target=forever, args=(call,), daemon=True).start()
         time.sleep(0.2)
     """)

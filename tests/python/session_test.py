@@ -174,3 +174,29 @@ def test_the_benchmark_runs():
     rows = json.loads(subprocess.check_output(command, timeout=PATIENCE))
     assert len(rows) == 6
     assert all(row["python"] > 0 and row["cpp"] > 0 for row in rows)
+
+
+@pytest.mark.parametrize("part", [..., slice(1)])
+def test_threads_lose_no_update_while_the_window_is_full(start_worker, part):
+    worker = start_worker()
+    with fh.connect([worker.address]):
+        x = fh.zeros(2, dtype=fh.int64).wait()
+
+        def count(view):
+            for _ in range(6000):
+                view += 1
+
+        threads = [threading.Thread(target=count, args=(x[part],)) for _ in range(3)]
+        with worker.frozen():
+            for thread in threads:
+                thread.start()
+            threads[-1].join(0.5)
+        for thread in threads:
+            thread.join()
+        assert int(x[0]) == 18_000
+
+
+def test_a_transfer_needs_no_real_stderr(monkeypatch):
+    with fh.local(1):
+        monkeypatch.setattr(sys, "stderr", object())
+        assert np.asarray(fh.asarray(np.ones(2**20))).all()

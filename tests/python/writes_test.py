@@ -65,7 +65,13 @@ def test_elements_swap():
 
 def test_a_refused_write_changes_nothing():
     x = fh.ones(3, dtype=fh.uint8)
-    for value, error in [(300, OverflowError), (fh.ones(2), ValueError), (1j, TypeError)]:
+    for value, error in [
+        (300, OverflowError),
+        (fh.ones(2), ValueError),
+        (1j, TypeError),
+        (-1.5, OverflowError),
+        (np.nan, ValueError),
+    ]:
         with pytest.raises(error):
             x[:] = value
     with pytest.raises(TypeError):
@@ -86,9 +92,10 @@ def test_a_write_needs_no_room_for_a_second_array():
             x[:, 7] *= 2
         assert float(fh.sum(x[:, 8:])) == 24
         assert float(fh.sum(x[:, 5])) == 60
-        if "CPU" in x.device.name:  # A GPU's scatter takes scratch space for each element.
-            x[[1, 2], [9, 9]] = 3
-            assert float(x[2, 9]) == 3
+        x[[1, 2], [9, 9]] = 3
+        x[[200, 201]] = x[2]
+        x[fh.arange(2048) == 300] = 4
+        assert x[[201, 300], 9].tolist() == [3, 4]
         with pytest.raises(fh.OutOfMemory):
             (x + 1).wait()
 

@@ -30,7 +30,7 @@ def private_name(soname: str) -> str:
 
 
 def defined_symbols(libraries: Iterable[Path], prefix: Path) -> set[str]:
-    command = [binutil(prefix, "nm"), "--dynamic", "--defined-only", *libraries]
+    command: list[str | Path] = [binutil(prefix, "nm"), "--dynamic", "--defined-only", *libraries]
     # Those of type A are the names of versions.
     return set(
         re.findall(r"^\w+ [^A] ([^@\n]+)", subprocess.check_output(command, text=True), re.M)
