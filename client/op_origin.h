@@ -11,16 +11,16 @@ namespace farhand::internal {
 class OpOrigin {
  public:
   explicit OpOrigin(std::string_view origin)
-      : outer_(std::exchange(current_, origin)) {}
+      : outer_(std::exchange(innermost, origin)) {}
   OpOrigin(const OpOrigin&) = delete;
   OpOrigin& operator=(const OpOrigin&) = delete;
-  ~OpOrigin() { current_ = outer_; }
+  ~OpOrigin() { innermost = outer_; }
 
   // Empty if there is none.
-  static std::string_view Current() { return current_; }
+  static std::string_view Current() { return innermost; }
 
  private:
-  static constinit inline thread_local std::string_view current_;
+  static constinit inline thread_local std::string_view innermost;
 
   const std::string_view outer_;
 };

@@ -93,7 +93,7 @@ std::vector<OpDef> ElementwiseOps() {
        .attrs = {{"dtype", AttrDef::Type::kDType}},
        .rule = CastRule},
   };
-  const auto add_alike = [&](OpDef op,
+  const auto add_alike = [&](const OpDef& op,
                              std::initializer_list<std::string_view> names) {
     for (const std::string_view name : names) ops.emplace_back(op).name = name;
   };

@@ -57,9 +57,9 @@ absl::StatusOr<Matrices> MatricesOf(const TensorSpec& input, const Attrs& attrs,
                   Invalid("shape ", FormatShape(shape), " is not that of ",
                           form == Form::kSquare ? "square " : "", "matrices"));
   }
-  const Matrices x = {input.dtype, Shape(shape.begin(), shape.end() - 2),
-                      shape.end()[-2], shape.back(),
-                      FindScalarAttr<bool>(attrs, "full").value_or(false)};
+  Matrices x = {input.dtype, Shape(shape.begin(), shape.end() - 2),
+                shape.end()[-2], shape.back(),
+                FindScalarAttr<bool>(attrs, "full").value_or(false)};
   const int64_t side = std::max(x.m, x.n);
   FARHAND_RETURN_IF_ERROR(x.full ? CheckSize(side, side, limit)
                                  : CheckSize(x.m, x.n, limit));

@@ -11,7 +11,7 @@ Health::Response Saying(Health::Response::ServingStatus status) {
 
 }  // namespace
 
-SinkPtr<Health::Request> Health::Serve(SinkPtr<Response> responses,
+SinkPtr<Health::Request> Health::Serve(const SinkPtr<Response>& responses,
                                        bool watch) {
   return MakeSink<Request>(
       [self = shared_from_this(), responses, watch](Request request) {

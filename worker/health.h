@@ -21,7 +21,7 @@ class Health : public std::enable_shared_from_this<Health> {
       : strand_(std::make_shared<Strand>(std::move(callbacks))) {}
 
   // A call of Watch if `watch`, and else of Check.
-  SinkPtr<Request> Serve(SinkPtr<Response> responses, bool watch);
+  SinkPtr<Request> Serve(const SinkPtr<Response>& responses, bool watch);
 
   // For good.
   void StopServing();

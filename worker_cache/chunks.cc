@@ -44,7 +44,7 @@ ChunkSource ChunksOf(absl::Cord bytes,
               *sent = static_cast<int64_t>(end);
             });
       }
-      chunk.set_data(std::move(part));
+      chunk.set_data(part);
       target.send(std::move(chunk));
     }
     bytes.Clear();

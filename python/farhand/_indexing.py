@@ -79,7 +79,8 @@ class _Selection:
         lines = [index]
         if index.dtype.kind == "b":
             mask = index if index.ndim > 0 else index[None]
-            if mask.shape != (sizes := self.view.shape[axis : axis + mask.ndim]):
+            sizes = self.view.shape[axis : axis + mask.ndim]
+            if any(own not in (size, 0) for own, size in zip(mask.shape, sizes, strict=True)):
                 raise IndexError(
                     f"a mask of shape {mask.shape} does not match axes of sizes {sizes}"
                 )

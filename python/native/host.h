@@ -26,7 +26,7 @@ namespace nb = nanobind;
 // exiting, it ends any daemon thread that does so, by unwinding its stack,
 // which C++ frames do not survive. So such a thread sleeps here instead.
 template <typename Call>
-void SleepIfEnded(Call call) {
+void SleepIfEnded(const Call& call) {
   const int exceptions = std::uncaught_exceptions();
   absl::Cleanup sleep = [exceptions] {
     if (std::uncaught_exceptions() == exceptions) SleepForever();
@@ -66,7 +66,9 @@ void RaiseIfForked();
 template <typename T>
 class ParentOnly {
  public:
-  explicit ParentOnly(T value = T()) : value_(std::move(value)) {}
+  ParentOnly() : value_() {}
+  explicit ParentOnly(const T& value) : value_(value) {}
+  explicit ParentOnly(T&& value) : value_(std::move(value)) {}
   ParentOnly(ParentOnly&& other) noexcept : value_(std::move(other.value_)) {}
   ~ParentOnly() {
     if (!IsForkedChild()) std::destroy_at(&value_);
@@ -95,7 +97,7 @@ class Waiter final : public WaitListener {
       : tick_(std::move(tick)) {}
 
   template <typename Call>
-  auto Run(Call call) {
+  auto Run(const Call& call) {
     RaiseIfForked();
     auto result = [&] {
       const CancelScope scope([this] { return Interrupted(); }, this);
@@ -108,7 +110,7 @@ class Waiter final : public WaitListener {
 
   // For a call that is sure to take long: releases the GIL at once.
   template <typename Call>
-  auto RunLong(Call call) {
+  auto RunLong(const Call& call) {
     return Run([&] {
       BeforeWait();
       return call();

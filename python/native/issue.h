@@ -32,14 +32,14 @@ inline void RaiseIfRefused(const Tensor& tensor) {
 
 // See Waiter::Run().
 template <typename Call>
-auto WithOrigin(Call call) {
+auto WithOrigin(const Call& call) {
   const std::string origin = Origin();
   const OpOrigin scope(origin);
   return Waiter().Run(call);
 }
 
 template <typename Call>
-Tensor Issue(Call call) {
+Tensor Issue(const Call& call) {
   Tensor tensor = WithOrigin(call);
   RaiseIfRefused(tensor);
   return tensor;

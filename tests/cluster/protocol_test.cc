@@ -434,8 +434,8 @@ TEST_F(ProtocolTest, OverrunningTheWindowEndsTheSession) {
 }
 
 TEST_F(ProtocolTest, OverrunningTheHandleLimitEndsTheSession) {
-  std::vector<Entry> entries;
-  for (int i = 0; i < 20'000; ++i) entries.push_back({v1::OP, 0, ++op_});
+  std::vector<Entry> entries(20'000);
+  for (Entry& entry : entries) entry = {v1::OP, 0, ++op_};
   EXPECT_ERROR(Exchange(Batch(entries)), Code::kResourceExhausted,
                "limit of 20000 handles");
 }

@@ -102,6 +102,10 @@ def test_a_bad_index_in_an_array_shows_at_the_read():
     assert_same(x, np.ones((2, 3)))
 
 
+def test_an_empty_mask_fits_any_axis():
+    assert_agrees(lambda xp, x, mask: x[mask], counting((2, 3)), np.zeros((2, 0), bool))
+
+
 def test_a_view_moves_only_its_elements(session):
     x = fh.ones((512, 512), dtype=fh.float32)
     before = total(session, "bytes_to_clients")
