@@ -113,7 +113,7 @@ class OtherRelease final : public WorkerInterface {
     };
     return real_->Run(
         MakeSink<v1::RunResponse>(
-            disguise, [responses](auto end) { responses->Close(end); }),
+            disguise, [responses](const auto& end) { responses->Close(end); }),
         deadline);
   }
   SinkPtr<v1::PushRequest> Push(SinkPtr<v1::PushResponse>,
