@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ._axes import some_axes
 from ._core import Array, apply
+from ._dtypes import is_complex
 from ._elementwise import conj
 from ._joining import stack
 from ._reductions import sum
@@ -44,7 +45,7 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     x1, x2 = moveaxis(x1, axis, -1), moveaxis(x2, axis, -1)
     if x1.shape[-1] != x2.shape[-1]:
         raise ValueError(f"vectors of sizes {x1.shape[-1]} and {x2.shape[-1]} have no dot product")
-    products = conj(x1) * x2
+    products = (conj(x1) if is_complex(x1) else x1) * x2  # conj() would copy a real view.
     return sum(products, axis=-1, dtype=products.dtype)
 
 

@@ -152,8 +152,7 @@ bool Array::TryAssign(const Tensor& values) {
 
 void Array::Write(const Operand& value) {
   const Tensor values = Fitted(value, shape().size());
-  const std::string origin = Origin();
-  const OpOrigin scope(origin);
+  const CallerOrigin origin;
   while (!TryAssign(values)) {
   }
 }
@@ -189,8 +188,7 @@ void Array::Scatter(const Tensor& positions, const Array& values) {
           base, "reshape", {}, {{"shape", Shape{NumElements(base.shape())}}}));
     return session()->TryUpdate(base, "scatter", {fitted, indices}, {});
   };
-  const std::string origin = Origin();
-  const OpOrigin scope(origin);
+  const CallerOrigin origin;
   while (!TryUpdate(fitted, scatter)) {
   }
 }

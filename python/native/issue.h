@@ -14,11 +14,18 @@ namespace farhand::internal::python {
 // Whether ops carry the Python line that issued them.
 inline bool debug_origins = false;
 
-inline std::string Origin() {
-  if (!debug_origins) return "";
-  const nb::bytes origin(CallPackage("farhand._debug", "origin", nb::tuple()));
-  return {origin.c_str(), origin.size()};
-}
+// While it lives, ops carry the caller's line if that is asked for. Making one
+// may run Python code.
+class CallerOrigin {
+  static std::string Line() {
+    if (!debug_origins) return "";
+    const nb::bytes line(CallPackage("farhand._debug", "origin", nb::tuple()));
+    return {line.c_str(), line.size()};
+  }
+
+  const std::string line_ = Line();
+  const OpOrigin scope_{line_};
+};
 
 // A mistake and a closed session are raised. Any other error rides in the
 // tensor, even if it is known by now, so that timing does not decide where it
@@ -33,8 +40,7 @@ inline void RaiseIfRefused(const Tensor& tensor) {
 // See Waiter::Run().
 template <typename Call>
 auto WithOrigin(const Call& call) {
-  const std::string origin = Origin();
-  const OpOrigin scope(origin);
+  const CallerOrigin origin;
   return Waiter().Run(call);
 }
 
