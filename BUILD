@@ -58,7 +58,10 @@ filegroup(
 
 filegroup(
     name = "libraries",
-    srcs = ["//tools:libfarhand.so"] + CUDA_BACKEND,
+    srcs = [
+        "//tools:libfarhand.so",
+        "//tools:libfarhand_worker.so",
+    ] + CUDA_BACKEND,
 )
 
 filegroup(

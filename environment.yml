@@ -16,6 +16,8 @@ dependencies:
   - libprotobuf=6.33.5
   - libabseil=20260107.1
   - openblas=0.3.34
+  - libhwy=1.4.0
+  - nlohmann_json=3.12.0
   - prometheus-cpp=1.3.0
   - gtest=1.18.0
   # Linters. clang-tidy takes its built-in headers from clang.
@@ -41,3 +43,4 @@ dependencies:
   - pytest=9.1
   - hypothesis=6.170
   - einops=0.8
+  - safetensors=0.8

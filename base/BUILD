@@ -24,6 +24,7 @@ farhand_library(
     hdrs = [
         "cancel_scope.h",
         "future.h",
+        "linger.h",
         "mutex.h",
         "sanitizers.h",
         "thread_rules.h",
@@ -34,10 +35,12 @@ farhand_library(
 farhand_library(
     name = "threads",
     srcs = [
+        "parallel_for.cc",
         "strand.cc",
         "thread_pool.cc",
     ],
     hdrs = [
+        "parallel_for.h",
         "strand.h",
         "thread_pool.h",
     ],

@@ -26,6 +26,7 @@ enum class Mistake : uint8_t {
   kAxis = 2,
   kOverflow = 3,
   kLinearAlgebra = 4,
+  kFile = 5,
 };
 absl::Status Tagged(Mistake mistake, absl::Status status);
 Mistake MistakeOf(const absl::Status& status);

@@ -5,6 +5,8 @@
 
 #include <utility>
 
+#include "base/linger.h"
+
 namespace farhand::internal {
 
 int AvailableCores() {
@@ -22,8 +24,8 @@ std::thread StartThread(const std::string& name, Closure body) {
   });
 }
 
-ThreadPool::ThreadPool(const std::string& name, int threads)
-    : live_threads_(threads) {
+ThreadPool::ThreadPool(const std::string& name, int threads, WhenIdle when_idle)
+    : size_(threads), when_idle_(when_idle), live_threads_(threads) {
   threads_.reserve(threads);
   for (int i = 0; i < threads; ++i) {
     threads_.push_back(StartThread(name, [this] { Work(); }));
@@ -36,7 +38,8 @@ void ThreadPool::Schedule(Closure closure) {
     MutexLock lock(mu_);
     if (live_threads_ > 0) {
       queue_.push_back(std::move(closure));
-      work_available_.Signal();
+      has_work_ = true;
+      if (queue_.size() > lingering_) work_available_.Signal();
       return;
     }
   }
@@ -56,20 +59,27 @@ void ThreadPool::Shutdown() {
 }
 
 void ThreadPool::Work() {
-  while (true) {
-    Closure closure;
-    {
-      MutexLock lock(mu_);
-      while (queue_.empty() && !stopping_) work_available_.Wait(mu_);
-      if (queue_.empty()) {
-        --live_threads_;
-        return;
-      }
-      closure = std::move(queue_.front());
-      queue_.pop_front();
+  while (Closure closure = Take()) {
+    std::exchange(closure, nullptr)();
+    if (when_idle_ == WhenIdle::kLinger && !has_work_) {
+      ++lingering_;
+      Linger([this] { return has_work_.load(); });
+      --lingering_;
     }
-    std::move(closure)();
   }
+}
+
+Closure ThreadPool::Take() {
+  MutexLock lock(mu_);
+  while (queue_.empty() && !stopping_) work_available_.Wait(mu_);
+  if (queue_.empty()) {
+    --live_threads_;
+    return nullptr;
+  }
+  Closure closure = std::move(queue_.front());
+  queue_.pop_front();
+  has_work_ = !queue_.empty();
+  return closure;
 }
 
 }  // namespace farhand::internal

@@ -1,6 +1,8 @@
 #ifndef FARHAND_BASE_THREAD_POOL_H_
 #define FARHAND_BASE_THREAD_POOL_H_
 
+#include <atomic>
+#include <cstdint>
 #include <deque>
 #include <string>
 #include <thread>
@@ -23,8 +25,14 @@ std::thread StartThread(const std::string& name, Closure body);
 // Thread-safe.
 class ThreadPool {
  public:
-  ThreadPool(const std::string& name, int threads);
+  // What a thread does when the work runs out; see Linger().
+  enum class WhenIdle : uint8_t { kSleep, kLinger };
+
+  ThreadPool(const std::string& name, int threads,
+             WhenIdle when_idle = WhenIdle::kSleep);
   ~ThreadPool() { Shutdown(); }
+
+  int size() const { return size_; }
 
   // After Shutdown() has returned, `closure` runs on the calling thread, so
   // that no work is ever lost. Call with no lock held.
@@ -36,8 +44,15 @@ class ThreadPool {
 
  private:
   void Work() ABSL_LOCKS_EXCLUDED(mu_);
+  // Waits for the next. Null once the pool is stopping and there is none.
+  Closure Take() ABSL_LOCKS_EXCLUDED(mu_);
 
+  const int size_;
+  const WhenIdle when_idle_;
   std::vector<std::thread> threads_;
+  std::atomic<bool> has_work_ = false;  // Written under the lock.
+  // Threads that will look at the queue without being woken.
+  std::atomic<size_t> lingering_ = 0;
 
   Mutex mu_;
   CondVar work_available_;

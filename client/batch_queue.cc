@@ -54,6 +54,26 @@ uint64_t BatchQueue::Intern(const SignatureKey& key) {
   return slot;
 }
 
+void BatchQueue::Ask(uint64_t token, v1::Question question) {
+  v1::Question lists;
+  lists.mutable_names()->Swap(question.mutable_names());
+  lists.mutable_handles()->Swap(question.mutable_handles());
+  int next = 0;
+  do {
+    const uint64_t index = open_.questions_size();
+    v1::Question& part = *open_.add_questions() = std::exchange(question, {});
+    for (size_t bytes = 0; next < lists.names_size() && bytes < kPartBytes;
+         ++next) {
+      bytes += lists.names(next).size() + sizeof(uint64_t);
+      part.add_names(lists.names(next));
+      if (!lists.handles().empty()) part.add_handles(lists.handles(next));
+    }
+    part.set_continued(next < lists.names_size());
+    open_bytes_ += part.ByteSizeLong();
+    Append(v1::ASK, {token, index});
+  } while (next < lists.names_size());
+}
+
 void BatchQueue::Add(v1::Peer peer) {
   Added((*open_.add_peers() = std::move(peer)).ByteSizeLong());
 }

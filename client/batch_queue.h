@@ -41,6 +41,9 @@ class BatchQueue {
   void Append(v1::EntryKind kind, std::initializer_list<uint64_t> operands,
               absl::Span<const uint64_t> more = {});
 
+  // An ASK entry, or several if the question is large.
+  void Ask(uint64_t token, v1::Question question);
+
   // The signature's slot, defined first if need be. When all slots are taken,
   // they are dealt again from the start.
   uint64_t Intern(const SignatureKey& key);

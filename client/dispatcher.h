@@ -107,6 +107,33 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
       ABSL_LOCKS_EXCLUDED(mu_);
   bool HasLiveLink(const WorkerInfo& worker) ABSL_LOCKS_EXCLUDED(mu_);
 
+  // ---- Names, files and custom ops (dispatcher_questions.cc) ----
+
+  struct Inquiry {
+    LinkPtr link;
+    uint64_t token;
+    AnswerPtr answer;
+  };
+  // Until the last reference goes, the worker keeps what its answer lists. That
+  // also cancels a question that is unanswered.
+  using InquiryPtr = std::shared_ptr<const Inquiry>;
+
+  // `tensors` become the question's handles, and must be on that worker.
+  absl::StatusOr<InquiryPtr> Ask(
+      int worker, v1::Question question,
+      absl::Span<const TensorHandle* const> tensors = {})
+      ABSL_LOCKS_EXCLUDED(mu_);
+
+  // A watched handle of one that the answer lists. It waits for room.
+  absl::StatusOr<HandlePtr> IssueAttach(const Inquiry& inquiry, int index,
+                                        const DeviceInfo& device,
+                                        TensorSpec spec, absl::Time deadline)
+      ABSL_LOCKS_EXCLUDED(mu_);
+
+  // Each link asks the same thing only once.
+  absl::StatusOr<AnswerPtr> AskToInfer(int worker, const v1::Question& question)
+      ABSL_LOCKS_EXCLUDED(mu_);
+
   // ---- Bulk data (dispatcher_bulk.cc) ----
 
   // Makes a call about `handle` beside the op stream, again after each break,
@@ -169,6 +196,11 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
       ABSL_LOCKS_EXCLUDED(mu_);
   static absl::Status TransferError(const Link& from, const Link& to,
                                     const absl::Status& cause);
+
+  // dispatcher_questions.cc
+  Inquiry AppendQuestion(const LinkPtr& link, v1::Question question)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void Forget(const Inquiry& inquiry) ABSL_LOCKS_EXCLUDED(mu_);
 
   // dispatcher_bulk.cc
   Endpoint EndpointOf(const Link& link) const

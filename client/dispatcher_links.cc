@@ -185,8 +185,8 @@ void Dispatcher::OnResponse(const LinkPtr& link, v1::RunResponse response) {
         EndSend(live_by_slot_.at(outcome.source()), id.op(), sender);
     }
     for (v1::Answer& answer : *response.mutable_answers()) {
-      if (auto question = link->outstanding.questions.extract(answer.token()))
-        answers.emplace_back(std::move(question.mapped()), &answer);
+      if (AnswerPtr question = link->outstanding.Complete(answer))
+        answers.emplace_back(std::move(question), &answer);
     }
     if (!link->relay_warning.empty() && !std::exchange(warned_of_relay_, true))
       warning = link->relay_warning;

@@ -8,6 +8,7 @@
 #include "base/cancel_scope.h"
 #include "base/status_macros.h"
 #include "client/linalg.h"
+#include "client/nn.h"
 #include "client/ops.h"
 #include "client/session.h"
 #include "client/tensor.h"

@@ -24,8 +24,23 @@ using AnswerPtr = std::shared_ptr<Future<v1::Answer>>;
 
 // What callers are waiting for from one worker. All of it fails with the link.
 struct Outstanding {
+  // If `answer` ends an open question, makes it whole and returns who waits.
+  AnswerPtr Complete(v1::Answer& answer) {
+    const auto question = questions.find(answer.token());
+    if (question == questions.end()) return nullptr;
+    if (answer.continued()) {
+      continued[answer.token()].MergeFrom(answer);
+      return nullptr;
+    }
+    if (auto earlier = continued.extract(answer.token())) {
+      earlier.mapped().MergeFrom(answer);
+      answer = std::move(earlier.mapped());
+    }
+    return std::move(questions.extract(question).mapped());
+  }
   absl::flat_hash_set<HandleId> watches;
-  absl::flat_hash_map<uint64_t, AnswerPtr> questions;  // By token.
+  absl::flat_hash_map<uint64_t, AnswerPtr> questions;   // By token.
+  absl::flat_hash_map<uint64_t, v1::Answer> continued;  // What has come so far.
   absl::flat_hash_set<std::shared_ptr<Canceller>> bulk_calls;
 };
 
@@ -92,6 +107,8 @@ struct Link {
   std::string relay_warning;
 
   Outstanding outstanding;
+  // What custom ops' rules gave, by serialized question.
+  absl::flat_hash_map<std::string, AnswerPtr> inferred;
 };
 using LinkPtr = std::shared_ptr<Link>;
 

@@ -2,11 +2,13 @@
 
 #include "base/errors.h"
 #include "client/session_core.h"
+#include "worker_cache/discovery.h"
 
 namespace farhand {
 
 using internal::ClusterSpec;
 using internal::DeadlineAfter;
+using internal::FileFormat;
 using internal::SessionCore;
 
 const std::vector<Device>& Session::devices() const { return core_->devices(); }
@@ -46,6 +48,59 @@ absl::StatusOr<std::vector<Tensor>> Session::Call(
   return std::vector<Tensor>(outputs.begin(), outputs.end());
 }
 
+absl::Status Session::Publish(std::string_view name, const Tensor& tensor,
+                              absl::Duration timeout) const {
+  return core_->Publish({{std::string(name), tensor}}, DeadlineAfter(timeout));
+}
+
+absl::StatusOr<Tensor> Session::Lookup(std::string_view name,
+                                       absl::Duration timeout) const {
+  FARHAND_ASSIGN_OR_RETURN(
+      const NamedTensors found,
+      core_->Lookup({std::string(name)}, DeadlineAfter(timeout)));
+  return found.begin()->second;
+}
+
+absl::Status Session::Unpublish(std::string_view name,
+                                absl::Duration timeout) const {
+  return core_->Unpublish({std::string(name)}, DeadlineAfter(timeout));
+}
+
+absl::StatusOr<std::vector<PublishedTensor>> Session::Names(
+    absl::Duration timeout) const {
+  return core_->Names(DeadlineAfter(timeout));
+}
+
+absl::StatusOr<Tensor> Session::LoadNpy(std::string_view path,
+                                        const Device& device,
+                                        absl::Duration timeout) const {
+  FARHAND_ASSIGN_OR_RETURN(
+      const NamedTensors loaded,
+      core_->Load({path, FileFormat::kNpy}, device,
+                  std::vector<std::string>{""}, DeadlineAfter(timeout)));
+  return loaded.begin()->second;
+}
+
+absl::StatusOr<NamedTensors> Session::LoadSafetensors(
+    std::string_view path, const Device& device,
+    const LoadOptions& options) const {
+  return core_->Load({path, FileFormat::kSafetensors}, device, options.keys,
+                     DeadlineAfter(options.timeout));
+}
+
+absl::Status Session::SaveNpy(std::string_view path, const Tensor& tensor,
+                              absl::Duration timeout) const {
+  return core_->Save({path, FileFormat::kNpy}, {{"", tensor}},
+                     DeadlineAfter(timeout));
+}
+
+absl::Status Session::SaveSafetensors(std::string_view path,
+                                      const NamedTensors& tensors,
+                                      absl::Duration timeout) const {
+  return core_->Save({path, FileFormat::kSafetensors}, tensors,
+                     DeadlineAfter(timeout));
+}
+
 std::vector<WorkerStats> Session::Stats(absl::Duration timeout) const {
   return core_->Stats(DeadlineAfter(timeout));
 }
@@ -57,6 +112,15 @@ absl::StatusOr<Session> Connect(const std::vector<std::string>& addresses,
   FARHAND_ASSIGN_OR_RETURN(const ClusterSpec cluster,
                            ClusterSpec::FromAddresses(addresses));
   return SessionCore::Connect(cluster, options);
+}
+
+absl::StatusOr<Session> ConnectFromEnvironment(const ConnectOptions& options) {
+  FARHAND_ASSIGN_OR_RETURN(const internal::Discovered found,
+                           internal::DiscoverCluster());
+  absl::StatusOr<Session> session =
+      SessionCore::Connect(found.cluster, options);
+  if (session.ok()) return session;
+  return internal::WithContext(found.variable, session.status());
 }
 
 absl::StatusOr<Session> ConnectJobs(const std::vector<Job>& jobs,

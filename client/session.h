@@ -2,6 +2,7 @@
 #define FARHAND_CLIENT_SESSION_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,6 +38,21 @@ struct AddWorkerOptions {
   std::string job = "worker";
   // How long to keep trying if it is not up yet.
   absl::Duration timeout = absl::Seconds(10);
+};
+
+struct PublishedTensor {
+  std::string name;
+  DType dtype;
+  Shape shape;
+  Device device;
+};
+
+using NamedTensors = std::map<std::string, Tensor>;
+
+struct LoadOptions {
+  // The tensors to read, which must be there. By default, all.
+  std::optional<std::vector<std::string>> keys;
+  absl::Duration timeout = absl::InfiniteDuration();
 };
 
 // A connection to some workers, and the scope of the tensors made through it.
@@ -80,10 +96,52 @@ class Session {
               const Device& device) const;
 
   // Issues any op by name, and returns its outputs. Without a `device` it runs
-  // where its inputs put it; see ops.h.
+  // where its inputs put it; see ops.h. For a custom op, the first call with
+  // these attributes, dtypes and shapes waits for the worker to apply its rule.
   absl::StatusOr<std::vector<Tensor>> Call(
       std::string_view op, absl::Span<const Operand> inputs,
       const Attrs& attrs = {}, const Device& device = Device()) const;
+
+  // ---- Names, which every session with the worker sees. They are UTF-8 of 1
+  // to 4,096 bytes, and last until they are removed or the worker stops ----
+
+  // Returns once the tensor is ready and the name is visible. It stays where it
+  // is, and replaces an older value on any of this session's workers.
+  absl::Status Publish(std::string_view name, const Tensor& tensor,
+                       absl::Duration timeout = absl::InfiniteDuration()) const;
+
+  // Shares the tensor's memory, and keeps this value whatever becomes of the
+  // name. NotFound if no worker has it.
+  absl::StatusOr<Tensor> Lookup(
+      std::string_view name,
+      absl::Duration timeout = absl::InfiniteDuration()) const;
+
+  // Likewise NotFound. The memory is freed with the last handle.
+  absl::Status Unpublish(
+      std::string_view name,
+      absl::Duration timeout = absl::InfiniteDuration()) const;
+
+  // In order of name.
+  absl::StatusOr<std::vector<PublishedTensor>> Names(
+      absl::Duration timeout = absl::InfiniteDuration()) const;
+
+  // ---- Files on a worker, by paths within its --data_dir. Each call returns
+  // once the worker has finished, and no element passes through the client ----
+
+  absl::StatusOr<Tensor> LoadNpy(
+      std::string_view path, const Device& device,
+      absl::Duration timeout = absl::InfiniteDuration()) const;
+  absl::StatusOr<NamedTensors> LoadSafetensors(
+      std::string_view path, const Device& device,
+      const LoadOptions& options = {}) const;
+
+  // On the worker of the tensor, or of the first by name. The file is replaced
+  // in one step: whatever happens, it is the old or the new, and whole.
+  absl::Status SaveNpy(std::string_view path, const Tensor& tensor,
+                       absl::Duration timeout = absl::InfiniteDuration()) const;
+  absl::Status SaveSafetensors(
+      std::string_view path, const NamedTensors& tensors,
+      absl::Duration timeout = absl::InfiniteDuration()) const;
 
   // One entry for each worker. Waits for all that this session has issued.
   std::vector<WorkerStats> Stats(
@@ -123,6 +181,12 @@ struct ConnectOptions {
 // HOST:PORT, with an IPv6 host in brackets; the default port is 7070.
 absl::StatusOr<Session> Connect(const std::vector<std::string>& addresses,
                                 const ConnectOptions& options = {});
+
+// Connects to the workers that FARHAND_WORKERS lists, else those of TF_CONFIG,
+// else one on each node of the Slurm allocation. NotFound if none of them is
+// set.
+absl::StatusOr<Session> ConnectFromEnvironment(
+    const ConnectOptions& options = {});
 
 // For several jobs, or task ids of your own.
 absl::StatusOr<Session> ConnectJobs(const std::vector<Job>& jobs,

@@ -15,6 +15,7 @@
 #include "client/session.h"
 #include "client/topology.h"
 #include "device/memory_pool.h"
+#include "tensor/tensor_file.h"
 #include "worker_cache/grpc_worker_cache.h"
 
 namespace farhand::internal {
@@ -120,7 +121,35 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
   absl::StatusOr<HostTensor> Fetch(const Tensor& tensor, absl::Time deadline,
                                    const Progress& progress = nullptr);
 
+  // ---- Names; each call is one step on each worker (session_names.cc) ----
+
+  // The tensors must be on one worker.
+  absl::Status Publish(const NamedTensors& tensors, absl::Time deadline);
+  absl::StatusOr<NamedTensors> Lookup(const std::vector<std::string>& names,
+                                      absl::Time deadline);
+  absl::Status Unpublish(const std::vector<std::string>& names,
+                         absl::Time deadline);
+  absl::StatusOr<std::vector<PublishedTensor>> Names(absl::Time deadline);
+
+  // ---- Files (session_files.cc) ----
+
+  struct File {
+    std::string_view path;
+    FileFormat format;
+  };
+
+  absl::StatusOr<std::vector<std::string>> KeysOf(const File& file,
+                                                  const Device& device,
+                                                  absl::Time deadline);
+  absl::StatusOr<NamedTensors> Load(
+      const File& file, const Device& device,
+      const std::optional<std::vector<std::string>>& keys, absl::Time deadline);
+  absl::Status Save(const File& file, const NamedTensors& tensors,
+                    absl::Time deadline);
+
  private:
+  struct Census;
+
   struct Members {
     Topology topology;
     std::vector<Device> devices;
@@ -169,6 +198,28 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
                                         absl::Time deadline,
                                         const Progress& progress);
 
+  // A stand-in, with only the name, for an op that only workers know.
+  absl::StatusOr<const OpDef*> CustomOpNamed(std::string_view name)
+      ABSL_LOCKS_EXCLUDED(mu_);
+  absl::StatusOr<OutputSpecs> InferOnWorker(const OpDef& op, InputSpecs inputs,
+                                            const Attrs& attrs,
+                                            const DeviceInfo& device,
+                                            absl::Time deadline);
+
+  // Puts the question to every worker but `except`, and waits for them all.
+  absl::StatusOr<Census> AskAll(const v1::Question& question,
+                                absl::Time deadline, int except = -1);
+  // Waits for the answer, which is not an error.
+  absl::StatusOr<Dispatcher::InquiryPtr> Ask(
+      int worker, v1::Question question,
+      absl::Span<const TensorHandle* const> tensors, absl::Time deadline);
+  absl::StatusOr<Dispatcher::InquiryPtr> OpenFile(const File& file,
+                                                  const DeviceInfo& device,
+                                                  absl::Time deadline);
+  absl::StatusOr<Tensor> Attach(const Dispatcher::Inquiry& inquiry, int index,
+                                const DeviceInfo& device, absl::Time deadline);
+  absl::Status CheckOwn(const Tensor& tensor) const;
+
   // First, so that it goes last: an embedded worker must not die on a thread of
   // `env_`.
   const std::shared_ptr<WorkerInterface> local_worker_;
@@ -181,6 +232,7 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
   // Tensors and callers point into earlier members, so none is ever dropped.
   Mutex mu_;
   std::deque<Members> history_ ABSL_GUARDED_BY(mu_);
+  std::map<std::string, OpDef, std::less<>> custom_ops_ ABSL_GUARDED_BY(mu_);
   std::atomic<const Members*> members_;
   std::atomic<int> workers_joined_ = 0;
 };

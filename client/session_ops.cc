@@ -8,6 +8,7 @@
 #include "client/session_core.h"
 #include "ops/promotion.h"
 #include "ops/registry.h"
+#include "ops/signature_codec.h"
 #include "tensor/dtype_kind.h"
 
 namespace farhand::internal {
@@ -94,7 +95,10 @@ absl::StatusOr<SessionCore::Tensors> SessionCore::CallOn(
     std::string_view name, absl::Span<const Operand> inputs, const Attrs& attrs,
     const DeviceInfo* wanted_device, absl::Time deadline,
     Dispatcher::FirstInput first_input) {
-  FARHAND_ASSIGN_OR_RETURN(const OpDef* const op, FindOp(name));
+  absl::StatusOr<const OpDef*> known = FindOp(name);
+  const bool custom = !known.ok() && IsCustomOpName(name);
+  FARHAND_ASSIGN_OR_RETURN(const OpDef* const op,
+                           custom ? CustomOpNamed(name) : std::move(known));
   for (const Operand& input : inputs) {
     if (input.tensor() == nullptr || input.tensor()->session_.get() == this)
       continue;
@@ -117,10 +121,12 @@ absl::StatusOr<SessionCore::Tensors> SessionCore::CallOn(
               : &promoted.emplace_back(TensorSpec{
                     dtypes[i], tensor != nullptr ? tensor->shape() : Shape()}));
   }
-  absl::Status checked = op->CheckAttrs(attrs);
+  absl::Status checked = custom ? absl::OkStatus() : op->CheckAttrs(attrs);
   checked.Update(CheckSendable(attrs));
   absl::StatusOr<OutputSpecs> outputs =
-      checked.ok() ? op->Infer(specs, attrs) : checked;
+      !checked.ok() ? checked
+      : custom      ? InferOnWorker(*op, specs, attrs, device, deadline)
+                    : op->Infer(specs, attrs);
   if (!outputs.ok()) return WithContext(name, outputs.status());
 
   absl::InlinedVector<Tensor, 2> temporaries;
@@ -133,6 +139,7 @@ absl::StatusOr<SessionCore::Tensors> SessionCore::CallOn(
           &temporaries.emplace_back(Materialize(inputs[i], dtypes[i], device));
       if (input->session_ == nullptr) return WithContext(name, input->status());
     }
+    if (custom) input = &temporaries.emplace_back(Packed(*input));
     operands.push_back(input->handle_.get());
     if (!input->status().ok()) break;  // The op will only pass that on.
   }
@@ -150,6 +157,43 @@ absl::StatusOr<SessionCore::Tensors> SessionCore::CallOn(
     tensors.back().maybe_strided_ = op->view != nullptr && !op->may_copy;
   }
   return tensors;
+}
+
+absl::StatusOr<const OpDef*> SessionCore::CustomOpNamed(std::string_view name) {
+  FARHAND_RETURN_IF_ERROR(CheckTensorName(name));
+  MutexLock lock(mu_);
+  const auto [entry, added] = custom_ops_.try_emplace(std::string(name));
+  if (added) entry->second.name = entry->first;
+  return &entry->second;
+}
+
+absl::StatusOr<OutputSpecs> SessionCore::InferOnWorker(const OpDef& op,
+                                                       InputSpecs inputs,
+                                                       const Attrs& attrs,
+                                                       const DeviceInfo& device,
+                                                       absl::Time deadline) {
+  v1::Question question;
+  v1::Question::Infer& infer = *question.mutable_infer();
+  infer.mutable_signature()->set_op(op.name);
+  for (const auto& [name, value] : attrs)
+    FARHAND_RETURN_IF_ERROR(CheckTensorName(name));
+  EncodeAttrs(attrs, *infer.mutable_signature());
+  for (const TensorSpec* input : inputs)
+    EncodeSpec(*input, *infer.add_inputs());
+  FARHAND_ASSIGN_OR_RETURN(const AnswerPtr answer,
+                           dispatcher_->AskToInfer(device.worker, question));
+  if (const absl::Status status = answer->Wait(deadline); !status.ok())
+    return absl::IsUnimplemented(status) ? WithContext(device.label(), status)
+                                         : status;
+
+  OutputSpecs outputs;
+  for (const v1::Listed& output : answer->result()->listed()) {
+    FARHAND_ASSIGN_OR_RETURN(outputs.emplace_back(), DecodeSpec(output));
+  }
+  if (outputs.empty() || outputs.size() > kMaxOutputs)
+    return Invalid(device.label(), " says that it has ", outputs.size(),
+                   " outputs");
+  return outputs;
 }
 
 const DeviceInfo* SessionCore::DefaultDevice(

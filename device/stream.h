@@ -37,6 +37,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
       : Stream(std::move(threads), /*entries_in_a_turn=*/1) {}
   virtual ~Stream() = default;
 
+  ThreadPool& threads() const { return *threads_; }
+
   // Queues `work` behind this stream's earlier work, and behind whatever fills
   // its `reads` on any stream; if that fails, so does this. No thread sleeps
   // meanwhile. The buffers are kept until just before the event resolves, so

@@ -11,10 +11,12 @@ farhand_library(
     hdrs = [
         "element.h",
         "functors.h",
+        "functors/activation.h",
         "functors/arithmetic.h",
         "functors/bitwise.h",
         "functors/comparison.h",
         "functors/floating.h",
+        "normalizers.h",
         "reducers.h",
         "sort_key.h",
     ],
@@ -27,6 +29,7 @@ farhand_library(
     name = "kernel",
     srcs = [
         "gpu_plugin.cc",
+        "kernel.cc",
         "loop_nest.cc",
         "plans.cc",
         "scratch.cc",

@@ -10,6 +10,7 @@
 #include <type_traits>
 
 // IWYU pragma: begin_exports
+#include "kernels/functors/activation.h"
 #include "kernels/functors/arithmetic.h"
 #include "kernels/functors/bitwise.h"
 #include "kernels/functors/comparison.h"
@@ -41,9 +42,9 @@ using OutputOf = std::conditional_t<
 // Every backend makes a kernel of each, and one of its own for Pow.
 using Unary =
     TypeList<Abs, Acos, Acosh, Asin, Asinh, Atan, Atanh, BitwiseInvert, Ceil,
-             Conj, Cos, Cosh, Exp, Expm1, Floor, Imag, IsFinite, IsInf, IsNan,
-             Log, Log10, Log1p, Log2, Negative, Real, Round, Sign, SignBit, Sin,
-             Sinh, Sqrt, Tan, Tanh, Trunc>;
+             Conj, Cos, Cosh, Exp, Expm1, Floor, Gelu, GeluTanh, Imag, IsFinite,
+             IsInf, IsNan, Log, Log10, Log1p, Log2, Negative, Real, Round, Sign,
+             SignBit, Sin, Sinh, Sqrt, Tan, Tanh, Trunc>;
 using Binary =
     TypeList<Add, Atan2, BitwiseAnd, BitwiseOr, BitwiseXor, CopySign, Divide,
              Equal, FloorDivide, Greater, GreaterEqual, Hypot, LeftShift, Less,

@@ -9,6 +9,7 @@ namespace farhand::internal {
 
 bool GpuKernelTakes(const OpDef& definition, DType input, DType output) {
   const std::string_view op = definition.name;
+  if (definition.custom != nullptr) return definition.custom->cuda != nullptr;
   if (definition.uses_lapack) return false;
   if (op == "matmul") return IsInexact(input);
   if (KindOf(input) != Kind::kComplex && KindOf(output) != Kind::kComplex)

@@ -9,6 +9,7 @@
 #include "absl/types/span.h"
 #include "device/device_resources.h"
 #include "ops/attrs.h"
+#include "ops/custom_op.h"
 #include "tensor/strided_tensor.h"
 
 namespace farhand::internal {
@@ -36,6 +37,8 @@ struct KernelCall {
   // Once this is set, nobody will read the outputs. A CPU kernel that can run
   // for much longer than it takes to write them should then return early.
   const std::atomic<bool>* cancelled = nullptr;
+  ThreadPool* helpers = nullptr;  // For ParallelFor(), if it may wait.
+  const CustomOp* custom = nullptr;
 };
 
 // Computes the outputs, or on a GPU starts to. It fails only over what is in
@@ -44,6 +47,13 @@ using Kernel = absl::Status (*)(const KernelCall& call);
 
 // One backend's kernels, by op name.
 using KernelTable = absl::flat_hash_map<std::string_view, Kernel>;
+
+// The entry of a table that runs any custom op.
+inline constexpr std::string_view kCustomOps = ".";
+
+// Runs `kernel`, which is one of the call's custom op's.
+absl::Status RunCustomKernel(const CustomOp::Kernel& kernel,
+                             const KernelCall& call);
 
 }  // namespace farhand::internal
 

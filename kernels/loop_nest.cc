@@ -52,27 +52,44 @@ LoopNest::Offsets LoopNest::OffsetsAt(int64_t iteration) const {
   return offsets;
 }
 
-void LoopNest::ForEachRow(absl::FunctionRef<void(const Offsets&)> row,
+void LoopNest::ForEachRun(int64_t begin, int64_t end,
+                          absl::FunctionRef<void(const Offsets&, int64_t)> run,
                           const std::atomic<bool>* stop) const {
-  if (iterations() == 0) return;
-  Shape index(loops_.size() - 1, 0);
+  if (begin >= end) return;
+  Shape index(loops_.size(), 0);
   Offsets offsets = {};
+  for (int64_t level = std::ssize(loops_) - 1, rest = begin; rest > 0;
+       rest /= loops_[level--].size)
+    Step(offsets, loops_[level], index[level] = rest % loops_[level].size);
+
   while (!IsSet(stop)) {
-    row(offsets);
-    size_t level = index.size();
-    for (; level > 0 && ++index[level - 1] == loops_[level - 1].size; --level) {
-      Step(offsets, loops_[level - 1], 1 - std::exchange(index[level - 1], 0));
-    }
-    if (level == 0) return;
-    Step(offsets, loops_[level - 1], 1);
+    const int64_t size = std::min(inner().size - index.back(), end - begin);
+    run(offsets, size);
+    if ((begin += size) == end) return;
+    size_t level = loops_.size() - 1;
+    do {
+      Step(offsets, loops_[level], -std::exchange(index[level], 0));
+      --level;
+    } while (index[level] + 1 == loops_[level].size);
+    ++index[level];
+    Step(offsets, loops_[level], 1);
   }
 }
 
-void LoopNest::ForEach(absl::FunctionRef<void(const Offsets&)> visit,
-                       const std::atomic<bool>* stop) const {
-  ForEachRow(
-      [&](Offsets offsets) {
-        for (int64_t i = 0; i < inner().size && !IsSet(stop);
+void LoopNest::ForEachRow(absl::FunctionRef<void(const Offsets&)> row,
+                          const std::atomic<bool>* stop) const {
+  ForEachRun(
+      0, iterations(),
+      [&](const Offsets& offsets, int64_t /*size*/) { row(offsets); }, stop);
+}
+
+void LoopNest::ForEachIn(int64_t begin, int64_t end,
+                         absl::FunctionRef<void(const Offsets&)> visit,
+                         const std::atomic<bool>* stop) const {
+  ForEachRun(
+      begin, end,
+      [&](Offsets offsets, int64_t size) {
+        for (int64_t i = 0; i < size && !IsSet(stop);
              ++i, Step(offsets, inner(), 1))
           visit(offsets);
       },

@@ -54,14 +54,24 @@ class LoopNest {
   int64_t iterations() const;
   Offsets OffsetsAt(int64_t iteration) const;
 
-  // Calls `row` at the start of each run of the inner loop, if there are any
-  // iterations at all. Returns early once `stop` is set.
+  // Calls `run` for each stretch of the inner loop among the iterations from
+  // `begin` up to `end`, with its length. Returns early once `stop` is set.
+  void ForEachRun(int64_t begin, int64_t end,
+                  absl::FunctionRef<void(const Offsets&, int64_t)> run,
+                  const std::atomic<bool>* stop = nullptr) const;
+
+  // Likewise for all iterations, and so for whole runs of the inner loop.
   void ForEachRow(absl::FunctionRef<void(const Offsets&)> row,
                   const std::atomic<bool>* stop = nullptr) const;
 
-  // Likewise calls `visit` for every iteration.
+  // Likewise these call `visit` for every iteration.
+  void ForEachIn(int64_t begin, int64_t end,
+                 absl::FunctionRef<void(const Offsets&)> visit,
+                 const std::atomic<bool>* stop = nullptr) const;
   void ForEach(absl::FunctionRef<void(const Offsets&)> visit,
-               const std::atomic<bool>* stop = nullptr) const;
+               const std::atomic<bool>* stop = nullptr) const {
+    ForEachIn(0, iterations(), visit, stop);
+  }
 
  private:
   absl::InlinedVector<Loop, 4> loops_ = {Loop{1, {}}};

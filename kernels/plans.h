@@ -14,6 +14,7 @@
 #include "absl/status/status.h"
 #include "kernels/kernel.h"
 #include "kernels/loop_nest.h"
+#include "kernels/normalizers.h"
 #include "kernels/sort_key.h"
 #include "ops/op_def.h"
 
@@ -53,6 +54,17 @@ SortedSearch<T> PlanSearch(const KernelCall& call) {
   return {reinterpret_cast<const T*>(sorted.data()), sorted.strides()[0],
           sorted.shape()[0],
           FindScalarAttr<bool>(call.attrs, "right").value_or(false)};
+}
+
+template <typename T>
+normalizers::LayerNorm<T> PlanLayerNorm(const KernelCall& call) {
+  const auto line = [](const StridedTensor* tensor) {
+    return normalizers::Line<T>{
+        reinterpret_cast<T*>(tensor->data()),
+        tensor->spec.rank() == 0 ? 0 : tensor->strides()[0]};
+  };
+  return {line(call.inputs[1]), line(call.inputs[2]),
+          *FindScalarAttr<double>(call.attrs, "epsilon")};
 }
 
 // What kernels find wrong in the data.

@@ -18,6 +18,10 @@ int64_t AxisLength(const Attrs& attrs, const TensorSpec& spec) {
              : Capped(spec.shape[*AxisAttr(attrs, spec.rank())]);
 }
 
+bool Sorts(std::string_view op) {
+  return op == "sort" || op == "argsort" || op == "top_k";
+}
+
 // For one matrix, in double precision: its copy, its factors, and the workspace
 // that LAPACK allocates for itself. The op's rule has bounded the sizes.
 int64_t LapackBytes(std::string_view op, const Attrs& attrs,
@@ -40,9 +44,12 @@ int64_t LapackBytes(std::string_view op, const Attrs& attrs,
 int64_t CpuScratchBytes(const OpDef& op, const Attrs& attrs,
                         absl::Span<const PlannedInput> inputs) {
   if (op.uses_lapack) return LapackBytes(op.name, attrs, inputs);
-  return op.name == "sort" || op.name == "argsort"
-             ? 16 * AxisLength(attrs, inputs[0].spec)
-             : 0;
+  if (!Sorts(op.name)) return 0;
+  const int64_t length = AxisLength(attrs, inputs[0].spec);
+  return length == 0
+             ? 0
+             : 16 * length *
+                   SortLanes(inputs[0].spec.elements() / length, length);
 }
 
 int64_t GpuScratchBytes(std::string_view op, const Attrs& attrs,
@@ -55,8 +62,7 @@ int64_t GpuScratchBytes(std::string_view op, const Attrs& attrs,
     return bytes;
   }
   // Each has a byte an element for CUB.
-  if (op == "sort" || op == "argsort")
-    bytes = 33 * Capped(inputs[0].spec.elements());
+  if (Sorts(op)) bytes = 33 * Capped(inputs[0].spec.elements());
   if (op.starts_with("cumulative_"))
     bytes = 9 * Capped(inputs[0].spec.elements());
   if (op == "scatter")

@@ -23,6 +23,12 @@ inline int64_t ScatterSlots(int64_t indices, int64_t axis_length) {
   return 2 * std::min(indices, axis_length) + 1;
 }
 
+// How many lines the CPU may sort at once, each with scratch of its own. Past
+// one line, that is at most a quarter of the lines, and 64 MiB.
+inline int64_t SortLanes(int64_t lines, int64_t length) {
+  return std::clamp<int64_t>(std::min(lines / 4, (1 << 22) / length), 1, 64);
+}
+
 // The most that an op's kernel takes from the memory pool beside its outputs.
 // It is reserved with them, so that what fits step by step also fits pipelined.
 int64_t CpuScratchBytes(const OpDef& op, const Attrs& attrs,

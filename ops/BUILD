@@ -13,6 +13,7 @@ farhand_library(
         "factorization_ops.cc",
         "families.h",
         "matrix_ops.cc",
+        "nn_ops.cc",
         "op_def.cc",
         "promotion.cc",
         "reduction_ops.cc",
@@ -22,6 +23,7 @@ farhand_library(
     ],
     hdrs = [
         "attrs.h",
+        "custom_op.h",
         "op_def.h",
         "promotion.h",
         "registry.h",
@@ -48,5 +50,8 @@ farhand_library(
 
 filegroup(
     name = "public_headers",
-    srcs = ["attrs.h"],
+    srcs = [
+        "attrs.h",
+        "custom_op.h",
+    ],
 )

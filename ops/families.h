@@ -14,6 +14,7 @@ std::vector<OpDef> AxisOps();
 std::vector<OpDef> ElementwiseOps();
 std::vector<OpDef> FactorizationOps();
 std::vector<OpDef> MatrixOps();
+std::vector<OpDef> NnOps();
 std::vector<OpDef> ReductionOps();
 std::vector<OpDef> ViewOps();
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/errors.h"
 
@@ -16,6 +17,9 @@ bool HasType(const Attrs::mapped_type& value, AttrDef::Type type) {
     case AttrDef::Type::kInt:
       return scalar != nullptr &&
              std::holds_alternative<int64_t>(scalar->value());
+    case AttrDef::Type::kReal:
+      return scalar != nullptr &&
+             std::holds_alternative<double>(scalar->value());
     case AttrDef::Type::kScalar:
       return scalar != nullptr;
     case AttrDef::Type::kDType:
@@ -27,14 +31,47 @@ bool HasType(const Attrs::mapped_type& value, AttrDef::Type type) {
 }
 
 std::string_view Describe(AttrDef::Type type) {
-  constexpr std::array kNames = {"true or false", "an integer", "a number",
-                                 "a dtype", "a list of integers"};
+  constexpr std::array kNames = {
+      "true or false", "an integer",         "a number",
+      "a dtype",       "a list of integers", "a floating-point number"};
   return kNames[static_cast<size_t>(type)];
+}
+
+absl::StatusOr<OutputSpecs> ApplyCustomRule(const CustomOp& op,
+                                            InputSpecs inputs,
+                                            const Attrs& attrs) {
+  std::vector<TensorType> types;
+  for (const TensorSpec* input : inputs)
+    types.push_back({input->dtype, input->shape});
+  FARHAND_ASSIGN_OR_RETURN(types, op.rule(types, attrs));
+  if (types.empty() || types.size() > kMaxOutputs)
+    return absl::InternalError(
+        absl::StrCat("its rule gave ", types.size(), " outputs"));
+  OutputSpecs outputs;
+  for (TensorType& type : types)
+    outputs.push_back({type.dtype, std::move(type.shape)});
+  return outputs;
 }
 
 }  // namespace
 
+absl::StatusOr<OpDef> DefineCustomOp(const CustomOp& op) {
+  if (!IsCustomOpName(op.name))
+    return Invalid("custom op ", Quote(op.name),
+                   " needs a name with a dot, such as \"acme.swiglu\"");
+  if (op.rule == nullptr || op.cpu == nullptr)
+    return Invalid("custom op ", Quote(op.name),
+                   " needs a rule and a CPU kernel");
+  return OpDef{.name = op.name,
+               .min_inputs = 0,
+               .max_inputs = kMaxInputs,
+               // Unknown, so it never runs on a network thread.
+               .cost = [](InputSpecs, const TensorSpec&) { return HUGE_VAL; },
+               .custom = &op};
+}
+
 absl::Status OpDef::CheckAttrs(const Attrs& given) const {
+  if (custom != nullptr) return absl::OkStatus();
   for (const auto& [key, value] : given) {
     const auto def = std::ranges::find(attrs, key, &AttrDef::name);
     if (def == attrs.end()) return Invalid("unknown attribute ", Quote(key));
@@ -65,7 +102,9 @@ absl::StatusOr<OutputSpecs> OpDef::Infer(InputSpecs inputs,
       }
     }
   }
-  absl::StatusOr<OutputSpecs> outputs = rule(inputs, given);
+  absl::StatusOr<OutputSpecs> outputs =
+      custom != nullptr ? ApplyCustomRule(*custom, inputs, given)
+                        : rule(inputs, given);
   if (outputs.ok()) {
     for (const TensorSpec& output : *outputs)
       FARHAND_RETURN_IF_ERROR(output.Validate());

@@ -10,18 +10,25 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "ops/attrs.h"
+#include "ops/custom_op.h"
 #include "tensor/strided_tensor.h"
 #include "tensor/tensor_spec.h"
 
 namespace farhand::internal {
 
 inline constexpr int kMaxInputs = 1 << 16;
+inline constexpr size_t kMaxOutputs = 256;
+
+// No built-in op has such a name.
+inline bool IsCustomOpName(std::string_view name) {
+  return name.find('.') != std::string_view::npos;
+}
 
 using InputSpecs = absl::Span<const TensorSpec* const>;
 using OutputSpecs = absl::InlinedVector<TensorSpec, 1>;
 
 struct AttrDef {
-  enum class Type : uint8_t { kBool, kInt, kScalar, kDType, kInts };
+  enum class Type : uint8_t { kBool, kInt, kScalar, kDType, kInts, kReal };
 
   std::string_view name;
   Type type;
@@ -69,7 +76,13 @@ struct OpDef {
   // About how many element operations it takes. Null: as many as its inputs and
   // outputs have elements.
   double (*cost)(InputSpecs inputs, const TensorSpec& output) = nullptr;
+
+  // If set, its rule stands for `attrs` and `rule`.
+  const CustomOp* custom = nullptr;
 };
+
+// Valid while `op` is.
+absl::StatusOr<OpDef> DefineCustomOp(const CustomOp& op);
 
 // Read attributes that CheckAttrs() has passed.
 template <typename T>

@@ -81,4 +81,17 @@ absl::StatusOr<Attrs> DecodeAttrs(const v1::Signature& signature) {
   return attrs;
 }
 
+void EncodeSpec(const TensorSpec& spec, v1::Listed& listed) {
+  listed.set_dtype(static_cast<uint32_t>(spec.dtype));
+  listed.mutable_shape()->Assign(spec.shape.begin(), spec.shape.end());
+}
+
+absl::StatusOr<TensorSpec> DecodeSpec(const v1::Listed& listed) {
+  FARHAND_ASSIGN_OR_RETURN(const DType dtype, DTypeFromNumber(listed.dtype()));
+  TensorSpec spec = {dtype,
+                     Shape(listed.shape().begin(), listed.shape().end())};
+  FARHAND_RETURN_IF_ERROR(spec.Validate());
+  return spec;
+}
+
 }  // namespace farhand::internal

@@ -6,12 +6,18 @@
 #include "absl/status/statusor.h"
 #include "ops/attrs.h"
 #include "proto/worker.pb.h"
+#include "tensor/tensor_spec.h"
 
 namespace farhand::internal {
 
 void EncodeAttrs(const Attrs& attrs, v1::Signature& signature);
 
 absl::StatusOr<Attrs> DecodeAttrs(const v1::Signature& signature);
+
+void EncodeSpec(const TensorSpec& spec, v1::Listed& listed);
+
+// The result is valid.
+absl::StatusOr<TensorSpec> DecodeSpec(const v1::Listed& listed);
 
 }  // namespace farhand::internal
 

@@ -11,6 +11,7 @@
 #include "absl/time/time.h"
 #include "base/errors.h"
 #include "proto/worker.pb.h"  // IWYU pragma: export
+#include "utf8_validity.h"
 
 namespace farhand::internal {
 
@@ -23,6 +24,12 @@ inline constexpr int kMaxMessageBytes = 2 << 20;
 // Of each name in a Hello or a Peer, and of Hello.peer_roots.
 inline constexpr size_t kMaxNameBytes = 300;
 inline constexpr size_t kMaxRootsBytes = 1 << 20;
+// Of a published tensor's name, and of one in a file.
+inline constexpr size_t kMaxTensorNameBytes = 4096;
+// A Question or an Answer is continued in another once it is about this large.
+inline constexpr size_t kPartBytes = 256 << 10;
+// Of a whole Question.
+inline constexpr size_t kMaxQuestionBytes = 64 << 20;
 inline constexpr size_t kMaxErrorBytes = 2048;
 inline constexpr uint64_t kSignatureSlots = 4096;
 // The source of a receive that the client fills. Peers count from 1.
@@ -60,6 +67,16 @@ inline constexpr absl::Duration kDefaultLease = absl::Seconds(30);
 // Both ends measure silence by counting the ticks of a timer. So a process that
 // was itself stopped for a while does not blame the other end.
 inline constexpr int kTicksInLease = 16;
+
+// For a tensor that is published or saved.
+inline absl::Status CheckTensorName(std::string_view name) {
+  if (name.size() > kMaxTensorNameBytes)
+    return Invalid("the name ", Quote(name), " is over ", kMaxTensorNameBytes,
+                   " bytes long");
+  return utf8_range::IsStructurallyValid(name)
+             ? absl::OkStatus()
+             : Invalid("the name \"", Escape(name), "\" is not UTF-8");
+}
 
 inline void EncodeError(const absl::Status& status, v1::Error* error) {
   error->set_code(status.raw_code());

@@ -16,7 +16,9 @@ NATIVE_DEPS = [
     "//base:version",
     "//client:session",
     "//tensor",
+    "//tensor:files",
     "//tools:embedded",
+    "//worker_cache:discovery",
     "//worker_cache:cluster_spec",
     "//worker_cache:grpc_settings",
 ]

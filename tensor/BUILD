@@ -35,20 +35,26 @@ farhand_library(
 )
 
 farhand_library(
-    name = "npy",
+    name = "files",
     srcs = [
         "file.cc",
         "npy.cc",
         "npy_header.cc",
         "npy_header.h",
+        "safetensors_header.cc",
+        "safetensors_header.h",
+        "tensor_file.cc",
     ],
     hdrs = [
         "file.h",
         "npy.h",
+        "stored_tensor.h",
+        "tensor_file.h",
     ],
     deps = [
         ":tensor",
         "//base:errors",
+        "@conda//:json",
     ],
 )
 

@@ -1,73 +1,103 @@
 #include "tensor/file.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
-#include <utility>
+#include <cstdio>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/random/random.h"
 #include "base/errors.h"
+#include "base/status_macros.h"
 
 namespace farhand::internal {
 
-absl::StatusOr<InputFile> InputFile::Open(const std::string& path) {
-  // Looks first, since opening a named pipe would wait for a writer.
+Descriptor::~Descriptor() {
+  if (valid()) close(number_);
+}
+
+absl::StatusOr<FilePlace> FilePlace::Of(const std::string& path) {
+  const size_t name = path.rfind('/') + 1;  // 0 if there is no slash.
+  Descriptor folder(open((path.substr(0, name) + ".").c_str(),
+                         O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!folder.valid())
+    return absl::ErrnoToStatus(errno, "cannot open its folder");
+  return FilePlace{std::move(folder), path.substr(name)};
+}
+
+absl::StatusOr<InputFile> InputFile::Open(const FilePlace& place) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  Descriptor file(openat(place.folder.get(), place.name.c_str(),
+                         O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY |
+                             (place.follows_link ? 0 : O_NOFOLLOW)));
   struct stat facts = {};
-  if (stat(path.c_str(), &facts) != 0)
+  if (!file.valid() || fstat(file.get(), &facts) != 0)
     return absl::ErrnoToStatus(errno, "cannot open it");
   if (!S_ISREG(facts.st_mode)) return Invalid("not a regular file");
-  InputFile input;
-  input.file_.reset(std::fopen(path.c_str(), "rbe"));
-  if (input.file_ == nullptr)
-    return absl::ErrnoToStatus(errno, "cannot open it");
-  input.remaining_ = facts.st_size;
-  return input;
+  return InputFile(std::move(file), facts.st_size);
 }
 
-absl::Status InputFile::CheckHas(int64_t size, std::string_view what) const {
-  if (size <= remaining_) return absl::OkStatus();
-  return absl::DataLossError(absl::StrCat("truncated: ", what, " takes ", size,
-                                          " bytes, but only ", remaining_,
-                                          " are left"));
+absl::Status InputFile::CheckHas(int64_t offset, int64_t size,
+                                 std::string_view what) const {
+  if (size <= size_ - offset) return absl::OkStatus();
+  return absl::DataLossError(
+      absl::StrCat("truncated: ", what, " takes ", size, " bytes, but only ",
+                   std::max<int64_t>(size_ - offset, 0), " are left"));
 }
 
-absl::Status InputFile::Read(void* destination, int64_t size,
-                             std::string_view what) {
-  FARHAND_RETURN_IF_ERROR(CheckHas(size, what));
-  if (std::cmp_not_equal(std::fread(destination, 1, size, file_.get()), size)) {
-    if (std::ferror(file_.get()) != 0)
-      return absl::ErrnoToStatus(errno, "cannot read it");
-    return absl::DataLossError("it shrank while being read");
+absl::Status InputFile::Read(int64_t offset, void* destination, int64_t size,
+                             std::string_view what) const {
+  FARHAND_RETURN_IF_ERROR(CheckHas(offset, size, what));
+  for (int64_t done = 0; done < size;) {
+    const ssize_t got = TEMP_FAILURE_RETRY(
+        pread(file_.get(), static_cast<char*>(destination) + done, size - done,
+              offset + done));
+    if (got < 0) return absl::ErrnoToStatus(errno, "cannot read it");
+    if (got == 0) return absl::DataLossError("it shrank while being read");
+    done += got;
   }
-  remaining_ -= size;
   return absl::OkStatus();
 }
 
-absl::Status ReplaceFile(const std::string& path,
-                         std::initializer_list<std::string_view> parts) {
-  const std::string draft = absl::StrCat(
-      path, ".", absl::Hex(absl::Uniform<uint64_t>(absl::BitGen())), ".tmp");
-  const std::unique_ptr<std::FILE, FileCloser> file(
-      std::fopen(draft.c_str(), "wbxe"));
-  if (file == nullptr) return absl::ErrnoToStatus(errno, "cannot create it");
-  absl::Cleanup remove_draft = [&] { unlink(draft.c_str()); };
-
+absl::StatusOr<OutputFile> OutputFile::Create(FilePlace place) {
+  std::string name = absl::StrCat(
+      ".farhand-", absl::Hex(absl::Uniform<uint64_t>(absl::BitGen())), ".tmp");
+  Descriptor draft(openat(place.folder.get(), name.c_str(),
+                          O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!draft.valid()) return absl::ErrnoToStatus(errno, "cannot create it");
   // A private file stays private.
-  if (struct stat old = {}; stat(path.c_str(), &old) == 0)
-    fchmod(fileno(file.get()), old.st_mode & 0777);
-  for (const std::string_view part : parts) {
-    if (!part.empty() &&
-        std::fwrite(part.data(), part.size(), 1, file.get()) != 1) {
-      return absl::ErrnoToStatus(errno, "cannot write it");
-    }
+  if (struct stat old = {};
+      fstatat(place.folder.get(), place.name.c_str(), &old, 0) == 0)
+    fchmod(draft.get(), old.st_mode & 0777);
+  return OutputFile(std::move(place), std::move(name), std::move(draft));
+}
+
+OutputFile::~OutputFile() {
+  if (draft_.valid()) unlinkat(place_.folder.get(), draft_name_.c_str(), 0);
+}
+
+absl::Status OutputFile::Append(const void* data, size_t size) {
+  for (size_t done = 0; done < size;) {
+    const ssize_t put = TEMP_FAILURE_RETRY(write(
+        draft_.get(), static_cast<const char*>(data) + done, size - done));
+    if (put < 0) return absl::ErrnoToStatus(errno, "cannot write it");
+    done += put;
   }
-  if (std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0 ||
-      std::rename(draft.c_str(), path.c_str()) != 0) {
+  return absl::OkStatus();
+}
+
+absl::Status OutputFile::Commit() {
+  const int folder = place_.folder.get();
+  if (fsync(draft_.get()) != 0 ||
+      renameat(folder, draft_name_.c_str(), folder, place_.name.c_str()) != 0)
     return absl::ErrnoToStatus(errno, "cannot write it");
-  }
-  std::move(remove_draft).Cancel();
+  draft_ = Descriptor(-1);
+  // So that the rename outlasts a power cut. Not every folder allows it.
+  if (const Descriptor listing(openat(folder, ".", O_RDONLY | O_CLOEXEC));
+      listing.valid())
+    fsync(listing.get());
   return absl::OkStatus();
 }
 

@@ -1,42 +1,93 @@
+// Regular files, read at any offset and replaced in one step.
+
 #ifndef FARHAND_TENSOR_FILE_H_
 #define FARHAND_TENSOR_FILE_H_
 
 #include <cstdint>
-#include <cstdio>
-#include <initializer_list>
-#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
 namespace farhand::internal {
 
-struct FileCloser {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-
-// A regular file that is read from front to back. Thread-compatible.
-class InputFile {
+// Owns a file descriptor, unless that is negative.
+class Descriptor {
  public:
-  static absl::StatusOr<InputFile> Open(const std::string& path);
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept
+      : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
 
-  int64_t remaining() const { return remaining_; }
-
-  // Reads exactly `size` bytes. `what` names them if the file is too short.
-  absl::Status Read(void* destination, int64_t size, std::string_view what);
-
-  // The error that Read() would give, so that a caller need not allocate first.
-  absl::Status CheckHas(int64_t size, std::string_view what) const;
+  bool valid() const { return number_ >= 0; }
+  int get() const { return number_; }
 
  private:
-  std::unique_ptr<std::FILE, FileCloser> file_;
-  int64_t remaining_ = 0;
+  int number_;
 };
 
-// Writes `parts` beside `path`, syncs them, and renames the result over it.
-absl::Status ReplaceFile(const std::string& path,
-                         std::initializer_list<std::string_view> parts);
+// Where a file is or will be, whatever then happens to its folder's path.
+struct FilePlace {
+  static absl::StatusOr<FilePlace> Of(const std::string& path);
+
+  Descriptor folder;
+  std::string name;
+  bool follows_link = true;
+};
+
+// Thread-safe.
+class InputFile {
+ public:
+  static absl::StatusOr<InputFile> Open(const FilePlace& place);
+
+  // As it was when opened.
+  int64_t size() const { return size_; }
+
+  // Reads exactly `size` bytes. `what` names them if the file is too short.
+  absl::Status Read(int64_t offset, void* destination, int64_t size,
+                    std::string_view what) const;
+
+  // The error that Read() would give, so that a caller need not allocate first.
+  absl::Status CheckHas(int64_t offset, int64_t size,
+                        std::string_view what) const;
+
+ private:
+  InputFile(Descriptor file, int64_t size)
+      : file_(std::move(file)), size_(size) {}
+
+  Descriptor file_;
+  int64_t size_;
+};
+
+// A draft beside the file that it is to replace. It is removed unless
+// committed.
+class OutputFile {
+ public:
+  static absl::StatusOr<OutputFile> Create(FilePlace place);
+  OutputFile(OutputFile&&) = default;
+  ~OutputFile();
+
+  absl::Status Append(const void* data, size_t size);
+
+  // Syncs the draft, and renames it over the file.
+  absl::Status Commit();
+
+ private:
+  OutputFile(FilePlace place, std::string draft_name, Descriptor draft)
+      : place_(std::move(place)),
+        draft_name_(std::move(draft_name)),
+        draft_(std::move(draft)) {}
+
+  FilePlace place_;
+  std::string draft_name_;
+  Descriptor draft_;
+};
 
 }  // namespace farhand::internal
 

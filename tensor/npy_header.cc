@@ -1,5 +1,6 @@
 #include "tensor/npy_header.h"
 
+#include <array>
 #include <optional>
 
 #include "absl/strings/ascii.h"
@@ -10,6 +11,8 @@
 
 namespace farhand::internal {
 namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
 
 // "f4" for float32.
 std::optional<std::string> TypeCode(DType dtype) {
@@ -80,7 +83,7 @@ class Scanner {
   std::string_view rest_;
 };
 
-absl::Status ParseDescr(Scanner& scanner, NpyHeader& header) {
+absl::Status ParseDescr(Scanner& scanner, StoredTensor& header) {
   if (scanner.Take("[")) return Invalid("structured arrays are not supported");
   FARHAND_ASSIGN_OR_RETURN(const std::string_view descr, scanner.String());
   header.big_endian = descr.starts_with('>');
@@ -97,11 +100,9 @@ absl::Status ParseDescr(Scanner& scanner, NpyHeader& header) {
   return Invalid("unsupported dtype ", Quote(descr));
 }
 
-}  // namespace
-
-absl::StatusOr<NpyHeader> ParseNpyHeader(std::string_view text) {
+absl::StatusOr<StoredTensor> ParseDict(std::string_view text) {
   Scanner scanner(text);
-  NpyHeader header;
+  StoredTensor header;
   bool has_descr = false;
   bool has_order = false;
   bool has_shape = false;
@@ -132,15 +133,56 @@ absl::StatusOr<NpyHeader> ParseNpyHeader(std::string_view text) {
   return header;
 }
 
+}  // namespace
+
+absl::StatusOr<StoredTensor> ReadNpyHeader(const InputFile& file) {
+  std::array<char, kMagic.size() + 2> start = {};
+  FARHAND_RETURN_IF_ERROR(
+      file.Read(0, start.data(), start.size(), "the .npy signature"));
+  const std::string_view signature(start.data(), start.size());
+  if (signature.starts_with("PK"))
+    return Invalid("it is a zip archive such as .npz, not a .npy file");
+  if (!signature.starts_with(kMagic)) return Invalid("not a .npy file");
+  const int version = static_cast<uint8_t>(signature[kMagic.size()]);
+  if (version < 1 || version > 3)
+    return Invalid("unsupported .npy version ", version);
+
+  constexpr uint32_t kMaxDictBytes = 1 << 20;
+  const int64_t length_bytes = version == 1 ? 2 : 4;
+  uint32_t size = 0;
+  FARHAND_RETURN_IF_ERROR(
+      file.Read(start.size(), &size, length_bytes, "the header's length"));
+  if (size > kMaxDictBytes) {
+    return Invalid("a header of ", FormatBytes(size), " is above the limit of ",
+                   FormatBytes(kMaxDictBytes));
+  }
+  const int64_t dict_offset = std::ssize(start) + length_bytes;
+  std::string text(size, '\0');
+  FARHAND_RETURN_IF_ERROR(
+      file.Read(dict_offset, text.data(), size, "the header"));
+  FARHAND_ASSIGN_OR_RETURN(StoredTensor tensor, ParseDict(text));
+  tensor.offset = dict_offset + size;
+  FARHAND_RETURN_IF_ERROR(file.CheckHas(tensor.offset, tensor.spec.bytes(),
+                                        tensor.spec.ToString()));
+  return tensor;
+}
+
 absl::StatusOr<std::string> FormatNpyHeader(const TensorSpec& spec) {
   const std::optional<std::string> code = TypeCode(spec.dtype);
   if (!code.has_value()) {
     return Invalid(".npy files cannot hold ", DTypeName(spec.dtype),
                    "; cast it to float32");
   }
-  return absl::StrCat(
+  std::string dict = absl::StrCat(
       "{'descr': '", ByteWidth(spec.dtype) == 1 ? "|" : "<", *code,
       "', 'fortran_order': False, 'shape': ", FormatShape(spec.shape), ", }");
+  // Spaces and a newline bring the data to a multiple of 64 bytes.
+  constexpr size_t kPreambleBytes = kMagic.size() + 4;
+  dict.append(63 - (kPreambleBytes + dict.size()) % 64, ' ').push_back('\n');
+  const std::string version_and_length = {1, 0,
+                                          static_cast<char>(dict.size() & 0xff),
+                                          static_cast<char>(dict.size() >> 8)};
+  return absl::StrCat(kMagic, version_and_length, dict);
 }
 
 }  // namespace farhand::internal

@@ -1,25 +1,21 @@
-// The header of a .npy file: a Python dict with the dtype, order and shape.
+// What comes before the data in a .npy file: a signature, and a Python dict
+// with the dtype, order and shape.
 
 #ifndef FARHAND_TENSOR_NPY_HEADER_H_
 #define FARHAND_TENSOR_NPY_HEADER_H_
 
 #include <string>
-#include <string_view>
 
 #include "absl/status/statusor.h"
-#include "tensor/tensor_spec.h"
+#include "tensor/file.h"
+#include "tensor/stored_tensor.h"
 
 namespace farhand::internal {
 
-struct NpyHeader {
-  TensorSpec spec;  // Validated.
-  bool fortran_order = false;
-  bool big_endian = false;
-};
+// Also checks that the file has the data.
+absl::StatusOr<StoredTensor> ReadNpyHeader(const InputFile& file);
 
-absl::StatusOr<NpyHeader> ParseNpyHeader(std::string_view text);
-
-// For little-endian elements in C order; without padding.
+// For little-endian elements in C order.
 absl::StatusOr<std::string> FormatNpyHeader(const TensorSpec& spec);
 
 }  // namespace farhand::internal

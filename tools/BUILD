@@ -10,13 +10,30 @@ BUNDLE_RPATH = ["-Wl,-rpath,$$ORIGIN/../lib"]
 
 cc_binary(
     name = "farhand-worker",
+    srcs = ["farhand_worker.cc"],
+    linkopts = BUNDLE_RPATH,
+    deps = [":worker_main"],
+)
+
+cc_binary(
+    name = "libfarhand_worker.so",
+    linkopts = BUNDLE_RPATH + ["-Wl,-soname,libfarhand_worker.so"],
+    linkshared = True,
+    deps = [":worker_main"],
+)
+
+farhand_library(
+    name = "worker_main",
     srcs = ["worker_main.cc"],
+    hdrs = ["worker_main.h"],
     data = CUDA_BACKEND,
-    linkopts = BUNDLE_RPATH + ["-Wl,-rpath,$$ORIGIN/../kernels/cuda"],
+    # Finds the CUDA backend from a program that is one or two folders deep.
+    linkopts = ["-Wl,-rpath,$$ORIGIN/../kernels/cuda:$$ORIGIN/../../kernels/cuda"],
     deps = [
         ":program",
         "//base:errors",
         "//base:threads",
+        "//ops",
         "//worker:server",
         "//worker_cache:cluster_spec",
     ],
@@ -31,9 +48,11 @@ cc_binary(
         ":program",
         "//base:errors",
         "//tools/bench",
+        "//tools/names",
         "//tools/selftest",
         "//tools/status",
         "//worker_cache:cluster_spec",
+        "//worker_cache:discovery",
     ],
 )
 
@@ -62,7 +81,10 @@ farhand_library(
 
 filegroup(
     name = "public_headers",
-    srcs = ["embedded.h"],
+    srcs = [
+        "embedded.h",
+        "worker_main.h",
+    ],
 )
 
 cc_binary(

@@ -8,15 +8,23 @@
 
 #include "absl/flags/flag.h"
 #include "base/errors.h"
+#include "client/session_core.h"
 #include "tools/bench/bench.h"
 #include "tools/bench/floors.h"
+#include "tools/names/commands.h"
+#include "tools/names/listing.h"
 #include "tools/program.h"
 #include "tools/selftest/selftest.h"
 #include "tools/status/status.h"
 #include "worker_cache/address.h"
+#include "worker_cache/discovery.h"
 
 ABSL_FLAG(std::string, workers, "",
-          "HOST:PORT,...; by default, FARHAND_WORKERS");
+          "HOST:PORT,...; by default, FARHAND_WORKERS, else TF_CONFIG, else "
+          "the Slurm allocation");
+ABSL_FLAG(std::string, device, "",
+          "such as /task:1/device:GPU:0: where put uploads to (by default, the "
+          "first), and all that ls, get and rm look at");
 ABSL_FLAG(std::optional<std::string>, token_file, std::nullopt,
           "a file with the workers' token; by default, FARHAND_TOKEN has the "
           "token, or FARHAND_TOKEN_FILE names the file");
@@ -37,17 +45,36 @@ namespace {
 
 constexpr std::string_view kUsage = R"(works with Farhand workers.
 
-  farhand status    shows each worker's memory and sessions, and what they wait for
-  farhand selftest  checks every op and dtype, and much else, on each device
-  farhand bench     measures ops and transfers beside what the machine can do
+  farhand status         shows each worker's memory and sessions, and what they wait for
+  farhand ls             lists the published tensors
+  farhand put NAME FILE  publishes a file's tensor as NAME, or several as NAME/key
+  farhand get NAME FILE  writes NAME, or else all of NAME/key, to a file
+  farhand rm NAME        unpublishes the same
+  farhand selftest       checks every op and dtype, and much else, on each device
+  farhand bench          measures ops and transfers beside what the machine can do
 
-With no workers given, selftest and bench start their own.)";
+A FILE is on this host, and ends in .npy or .safetensors. Without --workers or
+FARHAND_WORKERS, selftest and bench start workers of their own.
+
+Examples:
+  export FARHAND_WORKERS=gpu1:7070,gpu2:7070
+  farhand put gpt2 model.safetensors --device=/task:1/gpu:0
+  farhand ls --json
+  farhand get gpt2/wte.weight embeddings.npy
+  farhand rm gpt2)";
 
 std::vector<std::string> Workers() {
   const std::string flag = absl::GetFlag(FLAGS_workers);
   const char* const environment = std::getenv("FARHAND_WORKERS");
   return SplitAddressList(flag.empty() && environment != nullptr ? environment
                                                                  : flag);
+}
+
+absl::StatusOr<ClusterSpec> Cluster() {
+  if (!SplitAddressList(absl::GetFlag(FLAGS_workers)).empty())
+    return ClusterSpec::FromAddresses(Workers());
+  FARHAND_ASSIGN_OR_RETURN(Discovered found, DiscoverCluster());
+  return std::move(found.cluster);
 }
 
 ConnectOptions ConnectFlags() {
@@ -59,8 +86,9 @@ ConnectOptions ConnectFlags() {
 }
 
 absl::Status ShowStatus() {
+  FARHAND_ASSIGN_OR_RETURN(const ClusterSpec cluster, Cluster());
   FARHAND_ASSIGN_OR_RETURN(const std::vector<WorkerStatus> workers,
-                           InspectWorkers(Workers(), ConnectFlags()));
+                           InspectWorkers(cluster, ConnectFlags()));
   FARHAND_ASSIGN_OR_RETURN(const std::string text, absl::GetFlag(FLAGS_json)
                                                        ? FormatAsJson(workers)
                                                        : FormatAsText(workers));
@@ -79,11 +107,37 @@ absl::Status Bench() {
   return absl::OkStatus();
 }
 
+absl::Status WorkWithNames(const std::vector<std::string>& arguments) {
+  FARHAND_ASSIGN_OR_RETURN(const ClusterSpec cluster, Cluster());
+  FARHAND_ASSIGN_OR_RETURN(const Session session,
+                           SessionCore::Connect(cluster, ConnectFlags()));
+  std::optional<Device> device;
+  if (const std::string name = absl::GetFlag(FLAGS_device); !name.empty()) {
+    FARHAND_ASSIGN_OR_RETURN(device, session.FindDevice(name));
+  }
+  const NameCommands names(session, device);
+  if (arguments[0] == "put") return names.Put(arguments[1], arguments[2]);
+  if (arguments[0] == "get") return names.Get(arguments[1], arguments[2]);
+  if (arguments[0] == "rm") return names.Remove(arguments[1]);
+  FARHAND_ASSIGN_OR_RETURN(const auto tensors, names.List());
+  std::cout << (absl::GetFlag(FLAGS_json) ? FormatAsJson(tensors)
+                                          : FormatAsText(tensors));
+  return absl::OkStatus();
+}
+
 absl::Status Run(const std::vector<std::string>& arguments) {
   if (arguments.empty()) return Invalid("no command was given; see --help");
   const std::string& command = arguments[0];
-  if (arguments.size() > 1)
-    return Invalid("unexpected argument ", Quote(arguments[1]), "; see --help");
+  const size_t operands = command == "put" || command == "get" ? 2
+                          : command == "rm"                    ? 1
+                                                               : 0;
+  if (arguments.size() > operands + 1)
+    return Invalid("unexpected argument ", Quote(arguments[operands + 1]),
+                   "; see --help");
+  if (arguments.size() <= operands)
+    return Invalid(command, " takes NAME", operands > 1 ? " FILE" : "",
+                   "; see --help");
+  if (operands > 0 || command == "ls") return WorkWithNames(arguments);
   if (command == "status") return ShowStatus();
   if (command == "bench") return Bench();
   if (command == "selftest")

@@ -15,7 +15,7 @@ constexpr std::string_view kIntroduction = R"(# Ops
 
 <!-- Generated: tools/bazel run //tools:op_table >docs/ops.md -->
 
-`client/ops.h` and `client/linalg.h` wrap these, and `Session::Call` runs any by name.
+`client/ops.h`, `linalg.h` and `nn.h` wrap these, and `Session::Call` runs any by name.
 Attributes in brackets are optional. Where an op has no CUDA kernel for a dtype
 that it takes, it runs on the worker's CPU, keeps its result on the GPU, and is
 counted in `WorkerStats::cpu_fallbacks`.

@@ -1,4 +1,4 @@
-// farhand-worker: the daemon.
+#include "tools/worker_main.h"
 
 #include <semaphore.h>
 #include <unistd.h>
@@ -39,12 +39,15 @@ ABSL_FLAG(bool, insecure, false,
 ABSL_FLAG(absl::Duration, lease, WorkerOptions().lease,
           "how long a silent client keeps its tensors, and how long clients "
           "wait for this worker if it is silent");
+ABSL_FLAG(std::string, data_dir, "",
+          "the folder within which clients may load and save files; by "
+          "default, none");
 ABSL_FLAG(std::string, metrics_listen, "",
           "HOST:PORT on which to serve Prometheus metrics");
 ABSL_FLAG(int64_t, max_sessions, WorkerOptions().max_sessions,
           "the most sessions at once");
 ABSL_FLAG(int64_t, max_handles, WorkerOptions().max_handles,
-          "the most handles in each session");
+          "the most handles in each session, and the most names");
 ABSL_FLAG(std::optional<ByteSize>, memory_limit, std::nullopt,
           "the most that tensors may hold on each device, such as 4GiB; by "
           "default 80% of its memory");
@@ -106,7 +109,8 @@ absl::StatusOr<ServerOptions> OptionsFromFlags() {
       .metrics_listen = absl::GetFlag(FLAGS_metrics_listen),
       .insecure = absl::GetFlag(FLAGS_insecure),
       .completion_queues = absl::GetFlag(FLAGS_completion_queues),
-      .worker = {.threads = absl::GetFlag(FLAGS_threads),
+      .worker = {.data_dir = absl::GetFlag(FLAGS_data_dir),
+                 .threads = absl::GetFlag(FLAGS_threads),
                  .devices = {.streams_per_device =
                                  absl::GetFlag(FLAGS_streams_per_device),
                              .stream_pools = absl::GetFlag(FLAGS_stream_pools),
@@ -146,10 +150,12 @@ absl::StatusOr<ServerOptions> OptionsFromFlags() {
   return options;
 }
 
-absl::Status Serve(const std::vector<std::string>& arguments) {
+absl::Status Serve(const std::vector<std::string>& arguments,
+                   const std::vector<CustomOp>& ops) {
   if (!arguments.empty())
     return Invalid("unexpected argument ", Quote(arguments[0]), "; see --help");
-  FARHAND_ASSIGN_OR_RETURN(const ServerOptions options, OptionsFromFlags());
+  FARHAND_ASSIGN_OR_RETURN(ServerOptions options, OptionsFromFlags());
+  options.worker.custom_ops = ops;
   FARHAND_ASSIGN_OR_RETURN(const std::unique_ptr<Server> server,
                            Server::Start(options));
   std::cout << "listening on " << server->address() << '\n';
@@ -169,13 +175,15 @@ absl::Status Serve(const std::vector<std::string>& arguments) {
 }  // namespace
 }  // namespace farhand::internal
 
-int main(int argc, char** argv) {
-  using namespace farhand::internal;  // NOLINT(google-build-using-namespace)
+int farhand::WorkerMain(int argc, char** argv,
+                        const std::vector<CustomOp>& ops) {
+  using namespace internal;  // NOLINT(google-build-using-namespace)
   CatchStopSignals();
   return ExitStatus(
       "farhand-worker",
       Serve(StartProgram(
-          argc, argv,
-          "keeps tensors and runs ops for Farhand clients.\n\n"
-          "  farhand-worker --listen=127.0.0.1:7070 --memory_limit=4GiB")));
+                argc, argv,
+                "keeps tensors and runs ops for Farhand clients.\n\n"
+                "  farhand-worker --listen=127.0.0.1:7070 --memory_limit=4GiB"),
+            ops));
 }

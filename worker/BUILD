@@ -16,12 +16,36 @@ farhand_library(
     ],
 )
 
+# What a worker's sessions share.
+farhand_library(
+    name = "holdings",
+    srcs = [
+        "data_folder.cc",
+        "name_table.cc",
+        "op_catalog.cc",
+    ],
+    hdrs = [
+        "data_folder.h",
+        "name_table.h",
+        "op_catalog.h",
+    ],
+    deps = [
+        "//base:errors",
+        "//base:threads",
+        "//ops",
+        "//tensor",
+        "//tensor:files",
+    ],
+)
+
 farhand_library(
     name = "session",
     srcs = [
         "batch_interpreter.cc",
         "cpu_fallback.cc",
         "cpu_fallback.h",
+        "file_tasks.cc",
+        "file_tasks.h",
         "gpu_chunks.cc",
         "gpu_chunks.h",
         "inbox.cc",
@@ -34,6 +58,7 @@ farhand_library(
         "peer.cc",
         "queries.cc",
         "queries.h",
+        "questions.cc",
         "replier.cc",
         "session_report.cc",
         "session_report.h",
@@ -47,12 +72,15 @@ farhand_library(
         "options.h",
         "outbox.h",
         "peer.h",
+        "question.h",
+        "questions.h",
         "replier.h",
         "session_state.h",
         "worker_session.h",
     ],
     deps = [
         ":executor",
+        ":holdings",
         "//base:errors",
         "//base:threads",
         "//device",
@@ -63,6 +91,7 @@ farhand_library(
         "//proto:protocol",
         "//remote_mgr",
         "//tensor",
+        "//tensor:files",
         "//worker_cache",
         "//worker_cache:bulk",
     ],

@@ -16,7 +16,7 @@ constexpr int64_t kMaxTasks = 1 << 20;
 
 // By v1::EntryKind.
 constexpr std::array<size_t, v1::EntryKind_ARRAYSIZE> kFewestOperands = {
-    0, 2, 2, 1, 4, 3, 1, 2, 1, 3, 1, 3};
+    0, 2, 2, 1, 4, 3, 1, 2, 1, 3, 1, 3, 2, 4, 1};
 
 absl::StatusOr<TensorSpec> DecodeSpec(uint64_t dtype_number,
                                       absl::Span<const uint64_t> dimensions) {
@@ -120,6 +120,17 @@ absl::Status BatchInterpreter::ApplyEntry(int kind, Operands operands,
     case v1::STATS:
       SubmitStats(session_, operands[0]);
       break;
+    case v1::ASK:
+      if (std::cmp_greater_equal(operands[1], batch.questions_size()))
+        return Invalid("the batch has no question ", operands[1]);
+      return questions_.Ask(operands[0],
+                            batch.questions(static_cast<int>(operands[1])));
+    case v1::ATTACH:
+      FARHAND_RETURN_IF_ERROR(Claim(operands[0], Credit::ForOp(0)));
+      return questions_.Attach(operands[0], operands[1], operands[2],
+                               operands[3]);
+    case v1::FORGET:
+      return questions_.Forget(operands[0]);
     default:
       break;
   }

@@ -8,6 +8,7 @@
 #include "worker/inbox.h"
 #include "worker/op_runner.h"
 #include "worker/outbox.h"
+#include "worker/questions.h"
 #include "worker/session_state.h"
 
 namespace farhand::internal {
@@ -18,11 +19,18 @@ namespace farhand::internal {
 class BatchInterpreter {
  public:
   BatchInterpreter(SessionState& session, Inbox& inbox, Outbox& outbox)
-      : session_(session), inbox_(inbox), outbox_(outbox), ops_(session) {}
+      : session_(session),
+        inbox_(inbox),
+        outbox_(outbox),
+        ops_(session),
+        questions_(session) {}
 
   // An error means that the client has broken the rules of the stream itself,
   // and that the session must end.
   absl::Status Apply(v1::RunRequest& batch);
+
+  // No batch will follow.
+  void Close() { questions_.Close(); }
 
  private:
   using Operands = absl::Span<const uint64_t>;
@@ -47,6 +55,7 @@ class BatchInterpreter {
   Inbox& inbox_;
   Outbox& outbox_;
   OpRunner ops_;
+  Questions questions_;
   uint64_t last_sequence_ = 0;
   uint64_t last_op_id_ = 0;
 };

@@ -89,7 +89,12 @@ class Fallback : public std::enable_shared_from_this<Fallback> {
           FARHAND_ASSIGN_OR_RETURN(
               DeviceResources* const cpu,
               session_.worker.devices.ForThisThread(kCpuDevice));
-          return op_.cpu_kernel({op_.attrs, inputs, outputs_, *cpu});
+          return op_.cpu_kernel({.attrs = op_.attrs,
+                                 .inputs = inputs,
+                                 .outputs = outputs_,
+                                 .resources = *cpu,
+                                 .helpers = &stream_->threads(),
+                                 .custom = op_.custom});
         }});
     computed->OnResolved(
         [computed, enter = session_.enter, ended = Operation()]() mutable {

@@ -14,6 +14,7 @@ namespace farhand::internal {
 // An op on a GPU that has no kernel for it.
 struct FallbackOp {
   Kernel cpu_kernel;
+  const CustomOp* custom;
   const Attrs& attrs;
   uint32_t device;
   absl::Span<const HandlePtr> inputs;  // Filled.

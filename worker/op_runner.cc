@@ -8,7 +8,6 @@
 #include "kernels/cpu/cpu_kernels.h"
 #include "kernels/gpu_plugin.h"
 #include "kernels/scratch.h"
-#include "ops/registry.h"
 #include "ops/signature_codec.h"
 #include "worker/cpu_fallback.h"
 
@@ -24,8 +23,8 @@ constexpr int kCpuLaunchesInFlight = 2;
 constexpr int kGpuLaunchesInFlight = 512;
 
 Kernel FindKernel(const KernelTable* table, const OpDef& op) {
-  return table != nullptr && table->contains(op.name) ? table->at(op.name)
-                                                      : nullptr;
+  const std::string_view key = op.custom != nullptr ? kCustomOps : op.name;
+  return table != nullptr && table->contains(key) ? table->at(key) : nullptr;
 }
 
 using SpecList = absl::InlinedVector<const TensorSpec*, 4>;
@@ -110,8 +109,8 @@ class OpRunner::OpTask final : public Task {
   void LaunchOnCpu(Lane& lane) {
     ++session().worker.counters->cpu_fallbacks;
     RunOnCpu(session(),
-             {signature_->cpu_kernel, signature_->attrs, device(), inputs(),
-              results_},
+             {signature_->cpu_kernel, signature_->op.custom, signature_->attrs,
+              device(), inputs(), results_},
              runner_.lanes_[kCpuDevice].stream,
              [this, done = WhenDone(lane)](const absl::Status& status) mutable {
                std::move(done)(signature_->Blame(status));
@@ -120,7 +119,11 @@ class OpRunner::OpTask final : public Task {
 
   void LaunchOnDevice(Lane& lane) {
     Stream::Work work = {
-        .run = [this](internal::Launch* launch) { return RunKernel(launch); },
+        .run =
+            [this, helpers = on_gpu() ? nullptr : &lane.stream->threads()](
+                internal::Launch* launch) {
+              return RunKernel(launch, helpers);
+            },
         .blame =
             [this](const absl::Status& error) {
               return signature_->Blame(error);
@@ -194,7 +197,7 @@ class OpRunner::OpTask final : public Task {
       JoinQueue(runner_.lanes_[device()]);
     } else if (Prepare()) {
       executor().Spend(cost_);
-      Publish(signature_->Blame(RunKernel(nullptr)));
+      Publish(signature_->Blame(RunKernel(nullptr, nullptr)));
     }
   }
 
@@ -248,7 +251,7 @@ class OpRunner::OpTask final : public Task {
   }
 
   // On any thread; nothing else changes the task meanwhile.
-  absl::Status RunKernel(internal::Launch* launch) {
+  absl::Status RunKernel(internal::Launch* launch, ThreadPool* helpers) {
     absl::InlinedVector<const StridedTensor*, 4> values;
     for (const HandlePtr& input : inputs()) values.push_back(input->value());
     FARHAND_ASSIGN_OR_RETURN(DeviceResources* const resources,
@@ -256,9 +259,9 @@ class OpRunner::OpTask final : public Task {
     const Kernel kernel =
         on_gpu() ? signature_->gpu_kernel : signature_->cpu_kernel;
     if (!cancelled()) {
-      FARHAND_RETURN_IF_ERROR(
-          kernel({signature_->attrs, values, results_, *resources,
-                  &*reservation(), launch, &cancelled()}));
+      FARHAND_RETURN_IF_ERROR(kernel(
+          {signature_->attrs, values, results_, *resources, &*reservation(),
+           launch, &cancelled(), helpers, signature_->op.custom}));
     }
     // If it was set in the meantime, the results may be unfinished.
     return cancelled() ? absl::CancelledError("cancelled") : absl::OkStatus();
@@ -309,7 +312,8 @@ absl::StatusOr<std::shared_ptr<const OpRunner::Signature>> OpRunner::Resolve(
     const v1::Signature& signature) const {
   FARHAND_RETURN_IF_ERROR(session_.ResourcesOf(signature.device()).status());
   const SessionDevice& device = session_.devices[signature.device()];
-  const absl::StatusOr<const OpDef*> op = FindOp(signature.op());
+  const absl::StatusOr<const OpDef*> op =
+      session_.worker.ops.Find(signature.op());
   if (!op.ok()) {
     return absl::UnimplementedError(
         absl::StrCat(device.label, ": ", op.status().message(),

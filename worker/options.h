@@ -9,6 +9,7 @@
 #include "absl/time/time.h"
 #include "base/future.h"
 #include "device/device_resources_manager.h"
+#include "ops/custom_op.h"
 #include "proto/protocol.h"
 #include "worker_cache/credentials.h"
 
@@ -17,13 +18,17 @@ namespace farhand::internal {
 struct WorkerOptions {
   // How peers reach it. Empty: as each client does.
   std::string advertised_address;
+  // Where files are loaded from and saved to. Empty: nowhere.
+  std::string data_dir;
+  // They must outlive the worker.
+  absl::Span<const CustomOp> custom_ops;
   // For CPU kernels, and as many for callbacks. 0 follows the cores.
   int threads = 0;
   DeviceOptions devices;
   // How long a session outlives its client's silence. 0: not at all.
   absl::Duration lease = kDefaultLease;
   int64_t max_sessions = 1024;
-  int64_t max_handles = int64_t{1} << 24;  // In each session.
+  int64_t max_handles = int64_t{1} << 24;  // In each session. Also of names.
   // What it presents to peers, and as a server to clients.
   Credentials credentials;
   // If set, it is told how long each op took from its arrival, on any thread.

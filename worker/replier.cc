@@ -51,6 +51,21 @@ void Replier::Answer(uint64_t token, v1::Stats stats) {
   Added(answer.ByteSizeLong());
 }
 
+void Replier::List(uint64_t token,
+                   absl::StatusOr<std::vector<v1::Listed>> tensors) {
+  if (!tensors.ok())
+    return Answer(token, absl::StatusOr<std::string>(tensors.status()));
+  auto next = tensors->begin();
+  do {
+    v1::Answer& answer = *next_.add_answers();
+    answer.set_token(token);
+    for (size_t bytes = 0; next != tensors->end() && bytes < kPartBytes; ++next)
+      bytes += (*answer.add_listed() = std::move(*next)).ByteSizeLong();
+    answer.set_continued(next != tensors->end());
+    Added(answer.ByteSizeLong());
+  } while (next != tensors->end());
+}
+
 void Replier::SendFailure(v1::SendFailure failure) {
   Added((*next_.add_send_failures() = std::move(failure)).ByteSizeLong());
 }

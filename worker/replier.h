@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "proto/protocol.h"
@@ -38,6 +39,7 @@ class Replier {
                uint64_t source = kClientSlot);
   void Answer(uint64_t token, absl::StatusOr<std::string> data);
   void Answer(uint64_t token, v1::Stats stats);
+  void List(uint64_t token, absl::StatusOr<std::vector<v1::Listed>> tensors);
   void SendFailure(v1::SendFailure failure);
   void GpuFault(const absl::Status& error);
   void Reject(const absl::Status& error);

@@ -16,7 +16,10 @@
 #include "kernels/kernel.h"
 #include "remote_mgr/remote_mgr.h"
 #include "worker/counters.h"
+#include "worker/data_folder.h"
 #include "worker/executor.h"
+#include "worker/name_table.h"
+#include "worker/op_catalog.h"
 #include "worker/options.h"
 #include "worker/replier.h"
 #include "worker_cache/grpc_worker_cache.h"
@@ -32,6 +35,9 @@ struct WorkerState {
   const uint64_t incarnation;
   DeviceResourcesManager& devices;
   const KernelTable* const gpu_kernels;
+  const OpCatalog ops;
+  NameTable& names;
+  DataFolder* const data;  // Null if it has none.
   GrpcWorkerCache& peers;
   const std::shared_ptr<ThreadPool> callbacks;
   Counters* const counters;
@@ -75,7 +81,7 @@ struct SessionState {
     replier.Outcome(copy.id(), error, source);
   }
 
-  // The same for a RECEIVE or COPY entry that gets no task.
+  // The same for a RECEIVE, COPY or ATTACH entry that gets no task.
   absl::Status RefuseCopy(uint64_t op_id, Credit credit,
                           const absl::Status& error,
                           uint64_t source = kClientSlot) {

@@ -30,6 +30,8 @@ v1::DescribeResponse DescriptionOf(const WorkerState& worker,
     device.set_memory_limit(worker.devices.memory_limit(id));
   }
   for (const OpDef& op : AllOps()) description.add_ops(op.name);
+  for (const CustomOp& op : worker.options.custom_ops)
+    description.add_ops(op.name);
   return description;
 }
 
@@ -45,12 +47,23 @@ class WorkerImpl final : public Worker {
   WorkerImpl(const WorkerOptions& options,
              std::unique_ptr<DeviceResourcesManager> devices,
              const absl::StatusOr<const KernelTable*>& gpu_kernels,
+             OpCatalog ops, std::unique_ptr<DataFolder> data,
              GrpcWorkerEnv& env)
       : devices_(std::move(devices)),
+        names_(options.max_handles),
+        data_(std::move(data)),
         peers_(env, ClusterSpec(), {.channels = PeerChannels(options)}),
-        state_{
-            options, SecureRandom(),  *devices_,  gpu_kernels.value_or(nullptr),
-            peers_,  env.callbacks(), &counters_, [this] { return Stats(); }},
+        state_{options,
+               SecureRandom(),
+               *devices_,
+               gpu_kernels.value_or(nullptr),
+               std::move(ops),
+               names_,
+               data_.get(),
+               peers_,
+               env.callbacks(),
+               &counters_,
+               [this] { return Stats(); }},
         description_(DescriptionOf(state_, gpu_kernels.status())),
         sessions_(std::make_shared<SessionRegistry>(state_, description_)) {
     sessions_->TickOn(env.queues().front());
@@ -107,6 +120,7 @@ class WorkerImpl final : public Worker {
     *report.mutable_stats() = Stats();
     for (int id = 0; id < devices_->num_devices(); ++id)
       report.add_bytes_in_use(devices_->bytes_in_use(id));
+    report.set_names(names_.size());
     report.set_sessions(sessions_->All().size());
     if (const Completion& fault = *state_.options.gpu_fault; fault.resolved())
       EncodeError(fault.result().status(), report.mutable_gpu_fault());
@@ -138,6 +152,8 @@ class WorkerImpl final : public Worker {
 
   Counters counters_;
   const std::unique_ptr<DeviceResourcesManager> devices_;
+  NameTable names_;
+  const std::unique_ptr<DataFolder> data_;
   GrpcWorkerCache peers_;
   const WorkerState state_;
   const v1::DescribeResponse description_;
@@ -148,6 +164,12 @@ class WorkerImpl final : public Worker {
 
 absl::StatusOr<std::unique_ptr<Worker>> NewWorker(const WorkerOptions& options,
                                                   GrpcWorkerEnv& env) {
+  FARHAND_ASSIGN_OR_RETURN(OpCatalog ops,
+                           OpCatalog::Create(options.custom_ops));
+  std::unique_ptr<DataFolder> data;
+  if (!options.data_dir.empty()) {
+    FARHAND_ASSIGN_OR_RETURN(data, DataFolder::Open(options.data_dir));
+  }
   std::vector<std::unique_ptr<DeviceBackend>> backends;
   backends.push_back(
       NewCpuBackend(options.threads > 0 ? options.threads : AvailableCores()));
@@ -165,7 +187,7 @@ absl::StatusOr<std::unique_ptr<Worker>> NewWorker(const WorkerOptions& options,
       options, std::move(devices),
       gpus.ok() ? absl::StatusOr<const KernelTable*>(gpus->kernels)
                 : gpus.status(),
-      env);
+      std::move(ops), std::move(data), env);
 }
 
 absl::StatusOr<std::shared_ptr<WorkerInterface>> NewEmbeddedWorker(

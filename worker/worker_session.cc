@@ -202,6 +202,7 @@ void WorkerSession::BeginClosing(absl::Status status) {
   inbox_->Fail(std::nullopt, status);
   state_->executor.Abort(status);
   outbox_->Close();
+  interpreter_->Close();
   state_->handles->Close(status);
 }
 

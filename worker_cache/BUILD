@@ -68,7 +68,6 @@ farhand_library(
         ":cluster_spec",
         "//base:errors",
         "//proto:protocol",
-        "//tensor:npy",
         "@conda//:crypto",
         "@conda//:grpc",
     ],
@@ -137,5 +136,16 @@ filegroup(
     srcs = [
         "job.h",
         "tune_process.h",
+    ],
+)
+
+farhand_library(
+    name = "discovery",
+    srcs = ["discovery.cc"],
+    hdrs = ["discovery.h"],
+    deps = [
+        ":cluster_spec",
+        "//base:errors",
+        "@conda//:json",
     ],
 )

@@ -15,7 +15,6 @@
 #include "absl/strings/strip.h"
 #include "base/errors.h"
 #include "proto/protocol.h"
-#include "tensor/file.h"
 
 namespace farhand::internal {
 namespace {
@@ -24,8 +23,8 @@ constexpr size_t kMaxTokenBytes = 4096;
 
 // It may be a pipe, as secrets often are.
 absl::StatusOr<std::string> ReadSecretFile(const std::string& path) {
-  const std::unique_ptr<std::FILE, FileCloser> file(
-      std::fopen(path.c_str(), "rbe"));
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+      std::fopen(path.c_str(), "rbe"), std::fclose);
   if (file == nullptr) return absl::ErrnoToStatus(errno, "cannot open it");
   std::string text(kMaxRootsBytes + 1, '\0');
   text.resize(std::fread(text.data(), 1, text.size(), file.get()));

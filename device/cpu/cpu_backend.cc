@@ -26,7 +26,8 @@ int64_t UsableMemory() {
 class CpuBackend final : public DeviceBackend {
  public:
   explicit CpuBackend(int threads)
-      : threads_(std::make_shared<ThreadPool>("farhand-cpu", threads)) {}
+      : threads_(std::make_shared<ThreadPool>("farhand-cpu", threads,
+                                              ThreadPool::WhenIdle::kLinger)) {}
   ~CpuBackend() override { threads_->Shutdown(); }
 
   const DeviceFacts& facts() const override { return facts_; }

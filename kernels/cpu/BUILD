@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//third_party:cc.bzl", "farhand_library")
 
 package(default_visibility = ["//:above_kernels"])
@@ -17,6 +18,7 @@ farhand_library(
         "map.h",
         "matrix_kernels.cc",
         "reduction_kernels.cc",
+        "sort_kernels.cc",
     ],
     hdrs = ["cpu_kernels.h"],
     copts = select({
@@ -25,11 +27,26 @@ farhand_library(
         "//conditions:default": ["-fvect-cost-model=dynamic"],
     }),
     deps = [
+        ":simd",
         "//base:errors",
+        "//base:threads",
         "//kernels:functors",
         "//kernels:kernel",
         "//ops",
         "//tensor",
+        "@conda//:highway",
         "@conda//:openblas",
+    ],
+)
+
+# Apart, since the file includes itself.
+cc_library(
+    name = "simd",
+    srcs = ["simd.cc"],
+    hdrs = ["simd.h"],
+    textual_hdrs = ["simd.cc"],
+    deps = [
+        "//kernels:functors",
+        "@conda//:highway",
     ],
 )

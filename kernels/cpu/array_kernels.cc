@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/parallel_for.h"
 #include "base/status_macros.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/cpu_kernels.h"
@@ -15,8 +16,13 @@ absl::Status Fill(const KernelCall& call) {
   const StridedTensor& output = call.outputs[0];
   ElementBytes element =
       ScalarAsElement(*FindAttr<Scalar>(call.attrs, "value"), output.dtype());
-  CopyRow(output.dtype(), output.dtype())({output.data(), element.data()},
-                                          {output.spec.elements(), {1, 0}});
+  const RowFunction copy = CopyRow(output.dtype(), output.dtype());
+  ParallelFor(call.helpers, output.spec.elements(), kGrain,
+              [&](int64_t begin, int64_t end) {
+                copy({output.data() + begin * ByteWidth(output.dtype()),
+                      element.data()},
+                     {end - begin, {1, 0}});
+              });
   return absl::OkStatus();
 }
 
@@ -26,14 +32,14 @@ absl::Status Pack(const KernelCall& call) {
   const StridedTensor& output = call.outputs[0];
   Copy(input.shape(),
        {output.data(), output.dtype(), RowMajorStrides(input.shape())},
-       ArrayRef::Of(input));
+       ArrayRef::Of(input), call.helpers);
   return absl::OkStatus();
 }
 
 absl::Status Concat(const KernelCall& call) {
   return ForEachConcatPart(
-      call, [](const StridedTensor& part, const ArrayRef& place) {
-        Copy(part.shape(), place, ArrayRef::Of(part));
+      call, [&](const StridedTensor& part, const ArrayRef& place) {
+        Copy(part.shape(), place, ArrayRef::Of(part), call.helpers);
         return absl::OkStatus();
       });
 }
@@ -48,18 +54,26 @@ absl::Status CheckIndices(const GatherPlan& plan, const int64_t* indices) {
   return status;
 }
 
-// Calls `row` with the source offset of each run of the plan's innermost loop.
+// Walks the source and the indices, once for each slice that is picked.
+LoopNest Picks(const GatherPlan& plan) {
+  if (plan.inner.iterations() == 0) return plan.inner;
+  LoopNest picks = plan.outer;
+  for (const LoopNest::Loop& loop : plan.indices.loops())
+    picks.Nest({loop.size, {0, loop.strides[0]}});
+  return picks;
+}
+
+// Calls `row` with the source offset of each run of the plan's innermost loop,
+// in the picks from `begin` up to `end`.
 void ForEachPickedRow(const GatherPlan& plan, const int64_t* indices,
+                      int64_t begin, int64_t end,
                       absl::FunctionRef<void(int64_t)> row) {
-  if (plan.indices.iterations() == 0 || plan.inner.iterations() == 0) return;
-  plan.outer.ForEach([&](const LoopNest::Offsets& outer) {
-    plan.indices.ForEach([&](const LoopNest::Offsets& at) {
-      const int64_t index = indices[at[0]];
-      const int64_t start =
-          outer[0] + (index < 0 ? index + plan.size : index) * plan.stride;
-      plan.inner.ForEachRow(
-          [&](const LoopNest::Offsets& inner) { row(start + inner[0]); });
-    });
+  Picks(plan).ForEachIn(begin, end, [&](const LoopNest::Offsets& at) {
+    const int64_t index = indices[at[1]];
+    const int64_t start =
+        at[0] + (index < 0 ? index + plan.size : index) * plan.stride;
+    plan.inner.ForEachRow(
+        [&](const LoopNest::Offsets& inner) { row(start + inner[0]); });
   });
 }
 
@@ -75,11 +89,16 @@ absl::Status Gather(const KernelCall& call) {
   const LoopNest::Loop run = {plan.inner.inner().size,
                               {1, plan.inner.inner().strides[0]}};
   std::byte* const source = call.inputs[0]->data();
-  std::byte* output = call.outputs[0].data();
-  ForEachPickedRow(plan, indices, [&](int64_t offset) {
-    copy({output, source + offset * width}, run);
-    output += run.size * width;
-  });
+  const int64_t slice = plan.inner.iterations();
+  ParallelFor(
+      call.helpers, Picks(plan).iterations(), GrainOf(slice),
+      [&](int64_t begin, int64_t end) {
+        std::byte* output = call.outputs[0].data() + begin * slice * width;
+        ForEachPickedRow(plan, indices, begin, end, [&](int64_t offset) {
+          copy({output, source + offset * width}, run);
+          output += run.size * width;
+        });
+      });
   return absl::OkStatus();
 }
 
@@ -94,20 +113,22 @@ absl::Status Scatter(const KernelCall& call) {
   const int64_t width = ByteWidth(output.dtype());
   const LoopNest updates = ScatterUpdates(call);
   int64_t next = 0;
-  ForEachPickedRow(plan, indices, [&](int64_t offset) {
-    for (int64_t i = 0; i < plan.inner.inner().size; ++i) {
-      std::memcpy(output.data() + (offset + i) * width,
-                  call.inputs[1]->data() + updates.OffsetsAt(next++)[0] * width,
-                  width);
-    }
-  });
+  ForEachPickedRow(
+      plan, indices, 0, Picks(plan).iterations(), [&](int64_t offset) {
+        for (int64_t i = 0; i < plan.inner.inner().size; ++i) {
+          std::memcpy(
+              output.data() + (offset + i) * width,
+              call.inputs[1]->data() + updates.OffsetsAt(next++)[0] * width,
+              width);
+        }
+      });
   return absl::OkStatus();
 }
 
 absl::Status Assign(const KernelCall& call) {
   if (!IsInPlace(call)) FARHAND_RETURN_IF_ERROR(Pack(call));
   const AssignPlan plan(call);
-  Copy(plan.shape, plan.to, plan.from);
+  Copy(plan.shape, plan.to, plan.from, call.helpers);
   return absl::OkStatus();
 }
 

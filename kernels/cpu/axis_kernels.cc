@@ -2,8 +2,11 @@
 #include <cstring>
 #include <utility>
 
+#include "base/parallel_for.h"
 #include "base/status_macros.h"
 #include "kernels/cpu/cpu_kernels.h"
+#include "kernels/cpu/map.h"
+#include "kernels/cpu/simd.h"
 #include "kernels/plans.h"
 #include "kernels/reducers.h"
 #include "kernels/sort_key.h"
@@ -12,9 +15,17 @@
 namespace farhand::internal::cpu {
 namespace {
 
+void ForEachLine(const KernelCall& call, const AxisPlan& plan,
+                 absl::FunctionRef<void(const LoopNest::Offsets&)> visit) {
+  if (plan.along.size == 0) return;
+  ParallelFor(call.helpers, plan.lines.iterations(), GrainOf(plan.along.size),
+              [&](int64_t begin, int64_t end) {
+                plan.lines.ForEachIn(begin, end, visit);
+              });
+}
+
 template <template <typename> class Reducer>
 absl::Status Scan(const KernelCall& call) {
-  if (call.outputs[0].spec.elements() == 0) return absl::OkStatus();
   const AxisPlan plan(call);
   VisitDType(call.outputs[0].dtype(), [&]<typename T>() {
     using Fold = Reducer<T>;
@@ -23,7 +34,7 @@ absl::Status Scan(const KernelCall& call) {
       const auto* const input =
           reinterpret_cast<const T*>(call.inputs[0]->data());
       auto* const output = reinterpret_cast<T*>(call.outputs[0].data());
-      plan.lines.ForEach([&](const LoopNest::Offsets& line) {
+      ForEachLine(call, plan, [&](const LoopNest::Offsets& line) {
         typename Fold::State state = Fold::Identity();
         for (int64_t i = 0; i < plan.along.size; ++i) {
           state = Fold::Combine(
@@ -37,59 +48,64 @@ absl::Status Scan(const KernelCall& call) {
   return absl::OkStatus();
 }
 
-// A key and its index along the axis, which keeps equal keys in order.
-using Ranked = std::pair<uint64_t, int64_t>;
+// The team of normalizers.h, when one thread has the line.
+struct Alone {
+  static int64_t first() { return 0; }
+  static int64_t step() { return 1; }
+  static double Sum(double value) { return value; }
+  static double Max(double value) { return value; }
+};
 
-template <bool kGivesIndices>
-absl::Status Sort(const KernelCall& call) {
-  if (call.outputs[0].spec.elements() == 0) return absl::OkStatus();
+template <typename T, typename Normalizer>
+void Normalize(const KernelCall& call, const Normalizer& normalize) {
   const AxisPlan plan(call);
-  const bool descending =
-      FindScalarAttr<bool>(call.attrs, "descending").value_or(false);
-  FARHAND_ASSIGN_OR_RETURN(
-      const BufferPtr scratch,
-      call.AllocateScratch(plan.along.size * int64_t{sizeof(Ranked)}));
-  const absl::Span<Ranked> ranked(reinterpret_cast<Ranked*>(scratch->data()),
-                                  plan.along.size);
-
-  const StridedTensor& input = *call.inputs[0];
-  const int64_t width = ByteWidth(input.dtype());
-  const int64_t output_width = ByteWidth(call.outputs[0].dtype());
-  plan.lines.ForEach([&](const LoopNest::Offsets& line) {
-    const auto element = [&](int64_t i) {
-      return input.data() + (line[0] + i * plan.along.strides[0]) * width;
-    };
-    VisitDType(input.dtype(), [&]<typename T>() {
-      if constexpr (!Complex<T>) {
-        for (int64_t i = 0; i < plan.along.size; ++i)
-          ranked[i] = {
-              SortKey(reinterpret_cast<const T*>(element(i)), descending), i};
-      }
-    });
-    std::ranges::sort(ranked);
-    for (int64_t i = 0; i < plan.along.size; ++i) {
-      const void* const result =
-          kGivesIndices ? static_cast<const void*>(&ranked[i].second)
-                        : element(ranked[i].second);
-      std::memcpy(call.outputs[0].data() +
-                      (line[1] + i * plan.along.strides[1]) * output_width,
-                  result, output_width);
+  T* const input = reinterpret_cast<T*>(call.inputs[0]->data());
+  T* const output = reinterpret_cast<T*>(call.outputs[0].data());
+  ForEachLine(call, plan, [&](const LoopNest::Offsets& line) {
+    const normalizers::Line<T> in = {input + line[0], plan.along.strides[0]};
+    const normalizers::Line<T> out = {output + line[1], plan.along.strides[1]};
+    if constexpr (simd::Lane<T> &&
+                  std::same_as<Normalizer, normalizers::Softmax<T>>) {
+      if (in.stride == 1 && out.stride == 1)
+        return simd::Loops<T>::Get().softmax(in.data, out.data,
+                                             plan.along.size);
     }
+    normalize(Alone(), in, out, plan.along.size);
+  });
+}
+
+absl::Status Softmax(const KernelCall& call) {
+  VisitDType(call.outputs[0].dtype(), [&]<typename T>() {
+    if constexpr (std::floating_point<Computed<T>>)
+      Normalize<T>(call, normalizers::Softmax<T>());
+  });
+  return absl::OkStatus();
+}
+
+absl::Status LayerNorm(const KernelCall& call) {
+  VisitDType(call.outputs[0].dtype(), [&]<typename T>() {
+    if constexpr (std::floating_point<Computed<T>>)
+      Normalize<T>(call, PlanLayerNorm<T>(call));
   });
   return absl::OkStatus();
 }
 
 absl::Status Search(const KernelCall& call) {
   const StridedTensor& values = *call.inputs[1];
-  auto* output = reinterpret_cast<int64_t*>(call.outputs[0].data());
+  auto* const output = reinterpret_cast<int64_t*>(call.outputs[0].data());
   VisitDType(values.dtype(), [&]<typename T>() {
     if constexpr (!Complex<T>) {
       const SortedSearch<T> search = PlanSearch<T>(call);
       const auto* const data = reinterpret_cast<const T*>(values.data());
-      LoopNest(values.shape(), {ArrayRef::Of(values)})
-          .ForEach([&](const LoopNest::Offsets& at) {
-            *output++ = search(data[at[0]]);
-          });
+      const LoopNest nest(values.shape(), {ArrayRef::Of(values),
+                                           ArrayRef::Of(call.outputs[0])});
+      ParallelFor(call.helpers, nest.iterations(), kGrain,
+                  [&](int64_t begin, int64_t end) {
+                    nest.ForEachIn(begin, end,
+                                   [&](const LoopNest::Offsets& at) {
+                                     output[at[1]] = search(data[at[0]]);
+                                   });
+                  });
     }
   });
   return absl::OkStatus();
@@ -101,8 +117,8 @@ void AddAxisKernels(KernelTable& table) {
   table.insert({{"cumulative_sum", Scan<reducers::Sum>},
                 {"cumulative_prod", Scan<reducers::Prod>},
                 {"searchsorted", Search},
-                {"sort", Sort<false>},
-                {"argsort", Sort<true>}});
+                {"softmax", Softmax},
+                {"layer_norm", LayerNorm}});
 }
 
 }  // namespace farhand::internal::cpu

@@ -13,6 +13,10 @@ const KernelTable& CpuKernels() {
     cpu::AddFactorizationKernels(table);
     cpu::AddMatrixKernels(table);
     cpu::AddReductionKernels(table);
+    cpu::AddSortKernels(table);
+    table[kCustomOps] = [](const KernelCall& call) {
+      return RunCustomKernel(call.custom->cpu, call);
+    };
     return table;
   }());
   return *kTable;

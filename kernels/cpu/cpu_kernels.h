@@ -17,6 +17,7 @@ void AddElementwiseKernels(KernelTable& table);
 void AddFactorizationKernels(KernelTable& table);
 void AddMatrixKernels(KernelTable& table);
 void AddReductionKernels(KernelTable& table);
+void AddSortKernels(KernelTable& table);
 
 }  // namespace cpu
 }  // namespace farhand::internal

@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/cpu_kernels.h"
 #include "kernels/cpu/map.h"
+#include "kernels/cpu/simd.h"
 #include "kernels/functors.h"
 #include "kernels/plans.h"
 #include "ops/shape_rules.h"
@@ -16,12 +17,47 @@ absl::Status MapIfDefined(const KernelCall& call, RowFunction row) {
   return absl::OkStatus();
 }
 
+// The loop of simd.h that stands in for a functor, if any does.
+template <typename Functor, typename T>
+constexpr std::nullptr_t kSimdLoop = nullptr;
+template <simd::Lane T>
+constexpr auto kSimdLoop<functors::Exp, T> = &simd::Loops<T>::exp;
+template <simd::Lane T>
+constexpr auto kSimdLoop<functors::Tanh, T> = &simd::Loops<T>::tanh;
+template <simd::Lane T>
+constexpr auto kSimdLoop<functors::GeluTanh, T> = &simd::Loops<T>::gelu_tanh;
+
+// Other layouts and 16-bit floats go through a block, so that a result does not
+// depend on where its input lies.
+template <auto kLoop, typename T>
+void SimdRow(const RowStarts& starts, const LoopNest::Loop& loop) {
+  const auto map = simd::Loops<Computed<T>>::Get().*kLoop;
+  T* const out = reinterpret_cast<T*>(starts[0]);
+  const T* const in = reinterpret_cast<const T*>(starts[1]);
+  if constexpr (simd::Lane<T>) {
+    if (loop.strides[1] == 1) return map(in, out, loop.size);
+  }
+  std::array<Computed<T>, 256> block;
+  for (int64_t done = 0; done < loop.size; done += std::ssize(block)) {
+    const int64_t size = std::min(std::ssize(block), loop.size - done);
+    for (int64_t i = 0; i < size; ++i)
+      block[i] = Load(in + (done + i) * loop.strides[1]);
+    map(block.data(), block.data(), size);
+    std::transform(block.begin(), block.begin() + size, out + done,
+                   Convert<T, Computed<T>>);
+  }
+}
+
 template <typename Functor>
 absl::Status Unary(const KernelCall& call) {
   RowFunction row = nullptr;
   VisitDType(call.inputs[0]->dtype(), [&]<typename T>() {
-    if constexpr (std::invocable<Functor, Computed<T>>)
+    if constexpr (constexpr auto kLoop = kSimdLoop<Functor, Computed<T>>;
+                  kLoop != nullptr) {
+      row = SimdRow<kLoop, T>;
+    } else if constexpr (std::invocable<Functor, Computed<T>>) {
       row = UnaryRow<Functor, functors::OutputOf<Functor, T>, T>;
+    }
   });
   return MapIfDefined(call, row);
 }

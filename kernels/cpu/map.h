@@ -4,6 +4,7 @@
 #ifndef FARHAND_KERNELS_CPU_MAP_H_
 #define FARHAND_KERNELS_CPU_MAP_H_
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -20,9 +21,17 @@ using RowStarts = std::array<std::byte*, LoopNest::kMaxArrays>;
 using RowFunction = void (*)(const RowStarts& starts,
                              const LoopNest::Loop& loop);
 
+// Elements that are worth handing to another thread.
+inline constexpr int64_t kGrain = 1 << 16;
+
+// The grain for things of `elements` each.
+inline int64_t GrainOf(int64_t elements) {
+  return 1 + kGrain / std::max<int64_t>(elements, 1);
+}
+
 // `arrays` are of `shape`, the output first. It overlaps no input.
 void Map(absl::Span<const int64_t> shape, absl::Span<const ArrayRef> arrays,
-         RowFunction row);
+         RowFunction row, ThreadPool* helpers);
 
 // From the call's inputs, broadcast, to its output.
 void Map(const KernelCall& call, RowFunction row);

@@ -8,9 +8,12 @@
 #include <complex>
 #include <cstring>
 
+#include "absl/container/fixed_array.h"
+#include "base/parallel_for.h"
 #include "base/status_macros.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/cpu_kernels.h"
+#include "kernels/cpu/simd.h"
 #include "kernels/plans.h"
 #include "tensor/dtype_kind.h"
 
@@ -43,6 +46,56 @@ bool TryGemm(Gemm gemm, const MatrixProduct& product, Output output) {
   return true;
 }
 
+// out = vector times `matrix`. This is bound by memory, and is over before
+// OpenBLAS's threads would have got going.
+template <simd::Lane T>
+bool TryVectorProduct(const T* vector, const MatrixRef& matrix, int64_t depth,
+                      int64_t width, T* out, ThreadPool* helpers) {
+  const simd::Loops<T>& loops = simd::Loops<T>::Get();
+  const T* const data = reinterpret_cast<const T*>(matrix.data);
+  // Sums in the dtype itself, which longer ones would outgrow.
+  constexpr int64_t kDeepest = 1 << 14;
+  if (depth > kDeepest) return false;
+  if (matrix.row_stride == 1) {
+    ParallelFor(
+        helpers, width, GrainOf(depth), [&](int64_t begin, int64_t end) {
+          loops.times_columns(vector, data + begin * matrix.column_stride,
+                              matrix.column_stride, depth, end - begin,
+                              out + begin);
+        });
+    return true;
+  }
+  constexpr int64_t kWidest = 1 << 14;
+  if (matrix.column_stride != 1 || width > kWidest) return false;
+  // Each share is whole rows, which lie together.
+  constexpr int64_t kMostShares = 16;
+  const int64_t rows =
+      (std::max(GrainOf(width), depth / kMostShares) + 7) / 8 * 8;
+  absl::FixedArray<T> partial((depth - 1) / rows * width);
+  ParallelFor(helpers, depth, rows, [&](int64_t begin, int64_t end) {
+    loops.times_rows(vector + begin, data + begin * matrix.row_stride,
+                     matrix.row_stride, end - begin, width,
+                     begin == 0 ? out : &partial[(begin / rows - 1) * width]);
+  });
+  for (const T* share = partial.begin(); share != partial.end(); share += width)
+    std::transform(out, out + width, share, out, std::plus());
+  return true;
+}
+
+template <simd::Lane T>
+bool TryVectorProduct(const MatrixProduct& product, ThreadPool* helpers) {
+  const auto& [m, n, k, a, b, c] = product;
+  if (c.dtype != kDTypeOf<T>) return false;
+  T* const out = reinterpret_cast<T*>(c.data);
+  if (m == 1 && a.column_stride == 1)
+    return TryVectorProduct(reinterpret_cast<const T*>(a.data), b, k, n, out,
+                            helpers);
+  return n == 1 && b.row_stride == 1 &&
+         TryVectorProduct(reinterpret_cast<const T*>(b.data),
+                          {a.data, a.dtype, a.column_stride, a.row_stride}, k,
+                          m, out, helpers);
+}
+
 // False if BLAS lacks the dtype or cannot read the layout.
 bool TryBlas(const MatrixProduct& product, Output output) {
   switch (product.c.dtype) {
@@ -60,17 +113,20 @@ bool TryBlas(const MatrixProduct& product, Output output) {
 }
 
 // For row-major uint64 matrices, whose wrapping suits every integer dtype.
-void AccumulateIntegers(const MatrixProduct& product) {
+void AccumulateIntegers(const MatrixProduct& product, ThreadPool* helpers) {
   const auto* const a = reinterpret_cast<const uint64_t*>(product.a.data);
   const auto* const b = reinterpret_cast<const uint64_t*>(product.b.data);
   auto* __restrict const c = reinterpret_cast<uint64_t*>(product.c.data);
   const int64_t n = product.n;
-  for (int64_t i = 0; i < product.m; ++i) {
-    for (int64_t p = 0; p < product.k; ++p) {
-      for (int64_t j = 0; j < n; ++j)
-        c[i * n + j] += a[i * product.k + p] * b[p * n + j];
-    }
-  }
+  ParallelFor(helpers, product.m, GrainOf(n * product.k),
+              [=, k = product.k](int64_t i, int64_t end) {
+                for (; i < end; ++i) {
+                  for (int64_t p = 0; p < k; ++p) {
+                    for (int64_t j = 0; j < n; ++j)
+                      c[i * n + j] += a[i * k + p] * b[p * n + j];
+                  }
+                }
+              });
 }
 
 DType TileDType(DType dtype) {
@@ -108,7 +164,8 @@ absl::Status MultiplyInTiles(const MatrixProduct& whole,
                                     c};
         Copy({m, k}, tile.a.AsArray(), whole.a.From(row, inner).AsArray());
         Copy({k, n}, tile.b.AsArray(), whole.b.From(inner, column).AsArray());
-        if (!TryBlas(tile, Output::kAccumulate)) AccumulateIntegers(tile);
+        if (!TryBlas(tile, Output::kAccumulate))
+          AccumulateIntegers(tile, call.helpers);
       }
       Copy({m, n}, whole.c.From(row, column).AsArray(), c.AsArray());
     }
@@ -116,19 +173,42 @@ absl::Status MultiplyInTiles(const MatrixProduct& whole,
   return absl::OkStatus();
 }
 
+bool TryWhereItLies(const MatrixProduct& product, ThreadPool* helpers) {
+  return product.k > 0 && (TryVectorProduct<float>(product, helpers) ||
+                           TryVectorProduct<double>(product, helpers) ||
+                           TryBlas(product, Output::kOverwrite));
+}
+
 absl::Status MatMul(const KernelCall& call) {
   if (call.outputs[0].spec.elements() == 0) return absl::OkStatus();
   const MatMulPlan plan(call);
-  absl::Status status;
-  plan.batch.ForEach(
-      [&](const LoopNest::Offsets& offsets) {
-        const MatrixProduct product = plan.At(offsets);
-        if (product.k == 0 || !TryBlas(product, Output::kOverwrite)) {
-          status.Update(MultiplyInTiles(product, call));
-        }
-      },
-      call.cancelled);
-  return status;
+  const int64_t count = plan.batch.iterations();
+  // The products differ only in where they start, so one tells for all.
+  if (!TryWhereItLies(plan.first, call.helpers)) {
+    absl::Status status;
+    plan.batch.ForEach(
+        [&](const LoopNest::Offsets& at) {
+          status.Update(MultiplyInTiles(plan.At(at), call));
+        },
+        call.cancelled);
+    return status;
+  }
+  // A product that is larger than this takes all cores by itself.
+  constexpr int64_t kSmall = 1 << 18;
+  const int64_t size = std::min(plan.first.m * plan.first.n, kSmall) *
+                       std::min(plan.first.k, kSmall);
+  ThreadPool* const within = size >= kSmall ? call.helpers : nullptr;
+  ParallelFor(size >= kSmall ? nullptr : call.helpers, count - 1,
+              std::max(GrainOf(size), count / 1024),
+              [&](int64_t begin, int64_t end) {
+                plan.batch.ForEachIn(
+                    begin + 1, end + 1,
+                    [&](const LoopNest::Offsets& at) {
+                      TryWhereItLies(plan.At(at), within);
+                    },
+                    call.cancelled);
+              });
+  return absl::OkStatus();
 }
 
 }  // namespace

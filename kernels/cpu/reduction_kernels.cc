@@ -1,7 +1,11 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/container/fixed_array.h"
+#include "base/parallel_for.h"
 #include "kernels/cpu/cpu_kernels.h"
+#include "kernels/cpu/map.h"
+#include "kernels/cpu/simd.h"
 #include "kernels/plans.h"
 #include "kernels/reducers.h"
 #include "ops/shape_rules.h"
@@ -9,6 +13,10 @@
 namespace farhand::internal::cpu {
 namespace {
 
+// Whichever axis lies closer in memory goes in the inner loop: a group is one
+// output, or else a tile of neighbours. If there are too few groups for the
+// cores, each is cut into shares. How depends on the sizes alone, so results
+// are the same with any number of threads.
 template <typename Reducer, typename T>
 class Reduction {
  public:
@@ -16,55 +24,99 @@ class Reduction {
       : call_(call),
         plan_(plan),
         count_(plan.reduced.iterations()),
+        tile_(plan.KeptAxisIsCloser() ? std::min(kTile, plan.kept.inner().size)
+                                      : 1),
         input_(reinterpret_cast<const T*>(call.inputs[0]->data())),
         output_(reinterpret_cast<Result*>(call.outputs[0].data())) {}
 
-  // Puts whichever axis lies closer in memory in the inner loop.
-  void Run() {
-    const LoopNest::Loop& kept = plan_.kept.inner();
-    const bool across = plan_.KeptAxisIsCloser();
-    const int64_t step = across ? kTile : 1;
-    plan_.kept.ForEachRow([&](const LoopNest::Offsets& row) {
-      for (int64_t i = 0; i < kept.size; i += step) {
-        const int64_t start = row[0] + i * kept.strides[0];
-        across ? ReduceTile(start, std::min(kTile, kept.size - i))
-               : ReduceOne(start);
-      }
-    });
+  void Run() const {
+    constexpr int64_t kPiecesWanted = 64;
+    const int64_t outputs = plan_.kept.iterations();
+    if (outputs == 0) return;
+    const int64_t shares =
+        std::min(kPiecesWanted * tile_ / outputs, count_ * tile_ / kGrain);
+    if (shares > 1) return RunInShares(outputs, shares);
+    ParallelFor(call_.helpers, outputs, tile_ * GrainOf(count_ * tile_),
+                [&](int64_t begin, int64_t end) {
+                  Result* output = output_ + begin;
+                  ReducePart({begin, end}, {0, count_}, [&](State state) {
+                    *output++ = Reducer::Finish(state, count_);
+                  });
+                });
   }
 
  private:
   using State = typename Reducer::State;
   using Result = typename Reducer::Result;
+  using Range = std::pair<int64_t, int64_t>;
 
-  static constexpr int64_t kTile = 1024;
+  static constexpr int64_t kTile = 4096;
+  static constexpr bool kAddsLanes =
+      simd::Lane<T> && (std::same_as<Reducer, reducers::Sum<T>> ||
+                        std::same_as<Reducer, reducers::Mean<T>>);
 
-  void ReduceOne(int64_t start) {
-    const LoopNest::Loop& loop = plan_.reduced.inner();
+  void RunInShares(int64_t outputs, int64_t shares) const {
+    absl::FixedArray<State> states(shares * outputs);
+    const int64_t length = (count_ + shares - 1) / shares;
+    ParallelFor(call_.helpers, count_, length, [&](int64_t begin, int64_t end) {
+      State* next = &states[begin / length * outputs];
+      ReducePart({0, outputs}, {begin, end},
+                 [&](State state) { *next++ = state; });
+    });
+    for (int64_t share = 1; share * length < count_; ++share) {
+      for (int64_t i = 0; i < outputs; ++i)
+        states[i] = Reducer::Combine(states[i], states[share * outputs + i]);
+    }
+    for (int64_t i = 0; i < outputs; ++i)
+      output_[i] = Reducer::Finish(states[i], count_);
+  }
+
+  // Gives `take` the state of each of `outputs` over the elements in `reduced`.
+  void ReducePart(Range outputs, Range reduced,
+                  absl::FunctionRef<void(State)> take) const {
+    const int64_t stride = plan_.kept.inner().strides[0];
+    plan_.kept.ForEachRun(
+        outputs.first, outputs.second,
+        [&](const LoopNest::Offsets& run, int64_t size) {
+          for (int64_t i = 0; i < size; i += tile_) {
+            const T* const start = input_ + run[0] + i * stride;
+            tile_ > 1
+                ? ReduceTile(start, std::min(tile_, size - i), reduced, take)
+                : take(ReduceOne(start, reduced));
+          }
+        });
+  }
+
+  State ReduceOne(const T* start, Range reduced) const {
+    const int64_t stride = plan_.reduced.inner().strides[0];
     State state = Reducer::Identity();
-    int64_t index = 0;
-    plan_.reduced.ForEachRow(
-        [&](const LoopNest::Offsets& row) {
+    int64_t index = reduced.first;
+    plan_.reduced.ForEachRun(
+        reduced.first, reduced.second,
+        [&](const LoopNest::Offsets& run, int64_t size) {
           state = Reducer::Combine(
-              state, Pairwise(input_ + start + row[0], loop.strides[0],
-                              loop.size, index));
-          index += loop.size;
+              state, Pairwise(start + run[0], stride, size, index));
+          index += size;
         },
         call_.cancelled);
-    *output_++ = Reducer::Finish(state, count_);
+    return state;
   }
 
   // Halving makes a sum's error grow with the logarithm of its length. The
   // lanes are independent chains, which the processor overlaps.
   State Pairwise(const T* first, int64_t stride, int64_t size,
                  int64_t index) const {
+    if constexpr (kAddsLanes) {
+      if (stride == 1 && size <= 2048)
+        return simd::Loops<T>::Get().sum(first, size);
+    }
     constexpr int kLanes = 4;
     if (size > 512) {
       if (call_.IsCancelled()) return Reducer::Identity();
       const int64_t half = size / 2;
-      return Reducer::Combine(
-          Pairwise(first, stride, half, index),
-          Pairwise(first + half * stride, stride, size - half, index + half));
+      const State front = Pairwise(first, stride, half, index);
+      return Reducer::Combine(front, Pairwise(first + half * stride, stride,
+                                              size - half, index + half));
     }
     const auto lift = [&](int64_t i) {
       return Reducer::Lift(Load(first + i * stride), index + i);
@@ -83,14 +135,20 @@ class Reduction {
   }
 
   // Reduces `size` neighbouring outputs at once.
-  void ReduceTile(int64_t start, int64_t size) {
+  void ReduceTile(const T* start, int64_t size, Range reduced,
+                  absl::FunctionRef<void(State)> take) const {
     const int64_t stride = plan_.kept.inner().strides[0];
     std::array<State, kTile> states;
     std::fill_n(states.begin(), size, Reducer::Identity());
-    int64_t index = 0;
-    plan_.reduced.ForEach(
+    int64_t index = reduced.first;
+    plan_.reduced.ForEachIn(
+        reduced.first, reduced.second,
         [&](const LoopNest::Offsets& at) {
-          const T* const first = input_ + start + at[0];
+          const T* const first = start + at[0];
+          if constexpr (kAddsLanes) {
+            if (stride == 1)
+              return simd::Loops<T>::Get().add_to(states.data(), first, size);
+          }
           for (int64_t i = 0; i < size; ++i) {
             states[i] = Reducer::Combine(
                 states[i], Reducer::Lift(Load(first + i * stride), index));
@@ -98,15 +156,15 @@ class Reduction {
           ++index;
         },
         call_.cancelled);
-    for (int64_t i = 0; i < size; ++i)
-      *output_++ = Reducer::Finish(states[i], count_);
+    std::for_each_n(states.begin(), size, take);
   }
 
   const KernelCall& call_;
   const ReductionPlan& plan_;
   const int64_t count_;
+  const int64_t tile_;
   const T* const input_;
-  Result* output_;
+  Result* const output_;
 };
 
 template <template <typename> class Reducer>

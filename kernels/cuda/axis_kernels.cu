@@ -1,10 +1,11 @@
-// Scans and sorts, through CUB. The lines are laid end to end, so that one pass
-// serves any number of them, of any length.
+// Ops along the lines of one axis. For CUB's scans and sorts, the lines are
+// laid end to end, so that one pass serves any number of them, of any length.
 
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
 
 #include <bit>
+#include <cub/block/block_reduce.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cuda/std/functional>
@@ -30,7 +31,7 @@ struct Arrays {
   static absl::StatusOr<Arrays> Get(const KernelCall& call, int count,
                                     size_t cub_bytes) {
     const int64_t pitch =
-        CeilDiv(call.outputs[0].spec.elements() * 8, 256) * 256;
+        CeilDiv(call.inputs[0]->spec.elements() * 8, 256) * 256;
     FARHAND_ASSIGN_OR_RETURN(
         std::byte* const scratch,
         Scratch(call, count * pitch + static_cast<int64_t>(cub_bytes)));
@@ -127,7 +128,7 @@ absl::Status Scan(const KernelCall& call) {
   });
 }
 
-// ---- sort, argsort ----
+// ---- sort, argsort, top_k ----
 
 template <typename T>
 __global__ void LoadKeys(const __grid_constant__ Loops<2> loops,
@@ -145,26 +146,27 @@ __global__ void KeyByLine(int64_t count, int64_t length, uint64_t* keys,
     keys[i] = positions[i] / length;
 }
 
-__global__ void StoreIndices(const __grid_constant__ Loops<2> loops,
-                             int64_t length, const int64_t* positions,
-                             int64_t* output) {
-  for (int64_t i = ThreadIndex(); i < loops.iterations; i += GridStride())
-    output[loops.At(i)[1]] = positions[i] % length;
-}
-
+// Takes the first `kept` of each sorted line. Either output may be null.
 template <typename Bits>
-__global__ void StoreElements(const __grid_constant__ Loops<2> loops,
-                              const int64_t* positions, Bits* output,
-                              const Bits* input) {
-  for (int64_t i = ThreadIndex(); i < loops.iterations; i += GridStride())
-    output[loops.At(i)[1]] = input[loops.At(positions[i])[0]];
+__global__ void StoreSorted(const __grid_constant__ Loops<2> loops,
+                            int64_t length, int64_t kept,
+                            const int64_t* positions, Bits* values,
+                            int64_t* indices, const Bits* input) {
+  for (int64_t i = ThreadIndex(); i < loops.iterations / length * kept;
+       i += GridStride()) {
+    const int64_t rank = i / kept * length + i % kept;
+    const int64_t place = loops.At(rank)[1];
+    if (indices != nullptr) indices[place] = positions[rank] % length;
+    if (values != nullptr) values[place] = input[loops.At(positions[rank])[0]];
+  }
 }
 
 // For each place, line after line, the position of the element that belongs
 // there. Radix sort is stable: sorting by value and then by line does it.
 absl::StatusOr<const int64_t*> SortedPositions(const KernelCall& call,
                                                const AxisPlan& plan,
-                                               const Loops<2>& loops) {
+                                               const Loops<2>& loops,
+                                               bool descending) {
   cudaStream_t stream = StreamOf(call);
   const int64_t count = loops.iterations;
   cub::DoubleBuffer<uint64_t> keys;
@@ -183,8 +185,6 @@ absl::StatusOr<const int64_t*> SortedPositions(const KernelCall& call,
                         cub_bytes, keys, positions, count, 0, bits, stream);
   };
 
-  const bool descending =
-      FindScalarAttr<bool>(call.attrs, "descending").value_or(false);
   FARHAND_RETURN_IF_ERROR(
       VisitRealDType(call.inputs[0]->dtype(), [&]<typename T>() {
         const absl::Status loaded =
@@ -203,24 +203,104 @@ absl::StatusOr<const int64_t*> SortedPositions(const KernelCall& call,
   return positions.Current();
 }
 
-template <bool kGivesIndices>
-absl::Status Sort(const KernelCall& call) {
-  const StridedTensor& output = call.outputs[0];
-  if (output.spec.elements() == 0) return absl::OkStatus();
+absl::Status SortInto(const KernelCall& call, bool descending,
+                      std::byte* values, std::byte* indices) {
+  const int64_t count = call.outputs[0].spec.elements();
+  if (count == 0) return absl::OkStatus();
   const AxisPlan plan(call);
   const Loops<2> loops = LineByLine(plan);
   FARHAND_ASSIGN_OR_RETURN(const int64_t* const positions,
-                           SortedPositions(call, plan, loops));
-  if (kGivesIndices) {
-    return LaunchThreads(StoreIndices, loops.iterations, StreamOf(call), loops,
-                         plan.along.size, positions,
-                         reinterpret_cast<int64_t*>(output.data()));
-  }
-  return VisitWidth(output.dtype(), [&]<typename Bits>() {
-    return LaunchThreads(StoreElements<Bits>, loops.iterations, StreamOf(call),
-                         loops, positions,
-                         reinterpret_cast<Bits*>(output.data()),
+                           SortedPositions(call, plan, loops, descending));
+  return VisitWidth(call.inputs[0]->dtype(), [&]<typename Bits>() {
+    return LaunchThreads(StoreSorted<Bits>, count, StreamOf(call), loops,
+                         plan.along.size, count / plan.lines.iterations(),
+                         positions, reinterpret_cast<Bits*>(values),
+                         reinterpret_cast<int64_t*>(indices),
                          reinterpret_cast<const Bits*>(call.inputs[0]->data()));
+  });
+}
+
+template <bool kGivesIndices>
+absl::Status Sort(const KernelCall& call) {
+  std::byte* const output = call.outputs[0].data();
+  return SortInto(
+      call, FindScalarAttr<bool>(call.attrs, "descending").value_or(false),
+      kGivesIndices ? nullptr : output, kGivesIndices ? output : nullptr);
+}
+
+absl::Status TopK(const KernelCall& call) {
+  return SortInto(call, /*descending=*/true, call.outputs[0].data(),
+                  call.outputs[1].data());
+}
+
+// ---- softmax, layer_norm ----
+
+// The team of normalizers.h. All of a block's threads must call each method.
+struct Block {
+  __device__ int64_t first() const { return threadIdx.x; }
+  __device__ int64_t step() const { return kBlockThreads; }
+  __device__ double Sum(double value) const {
+    return Pool(value, ::cuda::std::plus<>());
+  }
+  __device__ double Max(double value) const { return Pool(value, Larger()); }
+
+  struct Larger {
+    __device__ double operator()(double a, double b) const {
+      return a > b ? a : b;
+    }
+  };
+
+  template <typename Combine>
+  __device__ static double Pool(double value, Combine combine) {
+    using BlockReduce = cub::BlockReduce<double, kBlockThreads>;
+    __shared__ typename BlockReduce::TempStorage storage;
+    __shared__ double pooled;
+    value = BlockReduce(storage).Reduce(value, combine);
+    if (threadIdx.x == 0) pooled = value;
+    __syncthreads();
+    value = pooled;
+    __syncthreads();  // Before either is used again.
+    return value;
+  }
+};
+
+template <typename T, typename Normalizer>
+__global__ void NormalizeLines(const __grid_constant__ Loops<2> lines,
+                               Normalizer normalize, normalizers::Line<T> in,
+                               normalizers::Line<T> out, int64_t size) {
+  for (int64_t line = blockIdx.x; line < lines.iterations; line += gridDim.x) {
+    const auto at = lines.At(line);
+    normalize(Block(), {in.data + at[0], in.stride},
+              {out.data + at[1], out.stride}, size);
+  }
+}
+
+template <typename T, typename Normalizer>
+absl::Status LaunchNormalizer(const KernelCall& call,
+                              const Normalizer& normalize) {
+  const AxisPlan plan(call);
+  const normalizers::Line<T> in = {reinterpret_cast<T*>(call.inputs[0]->data()),
+                                   plan.along.strides[0]};
+  const normalizers::Line<T> out = {
+      reinterpret_cast<T*>(call.outputs[0].data()), plan.along.strides[1]};
+  return LaunchThreads(NormalizeLines<T, Normalizer>,
+                       plan.lines.iterations() * kBlockThreads, StreamOf(call),
+                       Loops<2>(plan.lines), normalize, in, out,
+                       plan.along.size);
+}
+
+template <bool kSoftmax>
+absl::Status Normalize(const KernelCall& call) {
+  if (call.outputs[0].spec.elements() == 0) return absl::OkStatus();
+  return VisitRealDType(call.outputs[0].dtype(), [&]<typename T>() {
+    if constexpr (!std::floating_point<Computed<T>>) {
+      return absl::InternalError(
+          "the op's rule let through a dtype that was not promoted");
+    } else if constexpr (kSoftmax) {
+      return LaunchNormalizer<T>(call, normalizers::Softmax<T>());
+    } else {
+      return LaunchNormalizer<T>(call, PlanLayerNorm<T>(call));
+    }
   });
 }
 
@@ -241,6 +321,9 @@ void AddAxisKernels(KernelTable& table) {
   table.insert({{"cumulative_sum", OnDevice<Scan<false>>},
                 {"cumulative_prod", OnDevice<Scan<true>>},
                 {"searchsorted", OnDevice<Search>},
+                {"softmax", OnDevice<Normalize<true>>},
+                {"layer_norm", OnDevice<Normalize<false>>},
+                {"top_k", OnDevice<TopK>},
                 {"sort", OnDevice<Sort<false>>},
                 {"argsort", OnDevice<Sort<true>>}});
 }

@@ -8,6 +8,10 @@
 namespace farhand::internal::cuda {
 namespace {
 
+absl::Status Custom(const KernelCall& call) {
+  return RunCustomKernel(call.custom->cuda, call);
+}
+
 absl::StatusOr<GpuPlugin> Open() {
   static const absl::NoDestructor<KernelTable> kKernels([] {
     KernelTable table;
@@ -16,6 +20,7 @@ absl::StatusOr<GpuPlugin> Open() {
     AddElementwiseKernels(table);
     AddMatrixKernels(table);
     AddReductionKernels(table);
+    table[kCustomOps] = OnDevice<Custom>;
     return table;
   }());
   FARHAND_ASSIGN_OR_RETURN(auto drivers, OpenDrivers());

@@ -10,7 +10,7 @@ the public API.
 
 from math import e, inf, nan, pi
 
-from . import _array, _core, _inspection, linalg  # noqa: F401 (_array adds Array's methods)
+from . import _array, _core, _inspection, linalg, nn  # noqa: F401 (_array adds Array's methods)
 from ._core import Array, Device
 from ._creation import (
     arange,
@@ -280,6 +280,7 @@ __all__ = [
     "negative",
     "newaxis",
     "nextafter",
+    "nn",
     "nonzero",
     "not_equal",
     "ones",

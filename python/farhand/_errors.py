@@ -20,7 +20,11 @@ class Unauthenticated(Error):
 
 
 class NotFound(Error):
-    """There is no such device."""
+    """There is no such device, name, file or key."""
+
+
+class BadFile(Error, ValueError):
+    """A file is damaged or cannot be used. NumPy raises ValueError for that."""
 
 
 class CopyNeeded(BufferError, ValueError):
@@ -42,10 +46,13 @@ _BY_MISTAKE: dict[int, type[Exception]] = {
     3: OverflowError,
     4: np.linalg.LinAlgError,
 }
+_ABOUT_A_FILE = 5
 
 
 def from_status(code: str, mistake: int, raw_message: bytes) -> Exception:
     message = raw_message.decode(errors="backslashreplace")
+    if mistake == _ABOUT_A_FILE and code in ("INVALID_ARGUMENT", "DATA_LOSS", "PERMISSION_DENIED"):
+        return BadFile(message)
     if code == "INVALID_ARGUMENT":
         return _BY_MISTAKE.get(mistake, ValueError)(message)
     if code == "RESOURCE_EXHAUSTED" and "out of memory" in message:

@@ -6,15 +6,18 @@ import operator
 import os
 import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Self, TypeAlias
 
+import numpy as np
+
 from . import _core
-from ._core import Device
+from ._core import Array, Device
 from ._daemons import Daemons
+from ._dtypes import as_dtype
 from ._errors import Error
-from ._types import DeviceLike
+from ._types import ArrayLike, DeviceLike
 
 _File: TypeAlias = str | os.PathLike[str]
 
@@ -60,6 +63,81 @@ class Session:
         finally:
             self._devices = self._connection.devices()
 
+    def publish(self, name: str, x: ArrayLike, /, *, timeout: float | None = None) -> None:
+        """Keeps the present value of `x` on its worker, in memory, for any session to look up.
+
+        It returns once the name is visible, and replaces an older value.
+        """
+        _core.publish(self._connection, {_as_name(name): self._own(x)}, seconds(timeout))
+
+    def lookup(self, name: str, /, *, timeout: float | None = None) -> Array:
+        """The published array, with no copy. Writes to it change nothing that others see."""
+        return _core.lookup(self._connection, _as_name(name), seconds(timeout))
+
+    def unpublish(self, name: str, /, *, timeout: float | None = None) -> None:
+        """Removes the name. Arrays that were looked up keep their value."""
+        _core.unpublish(self._connection, _as_name(name), seconds(timeout))
+
+    def names(self, *, timeout: float | None = None) -> list[str]:
+        """What is published on the session's workers, sorted."""
+        return _core.names(self._connection, seconds(timeout))
+
+    def load(
+        self,
+        path: _File,
+        /,
+        *,
+        device: DeviceLike | None = None,
+        keys: Iterable[str] | Callable[[str], bool] | None = None,
+        timeout: float | None = None,
+    ) -> Any:
+        """Has the worker of `device` read a file within its --data_dir.
+
+        A .npy file gives an array, and a .safetensors file a dict of them. `keys` lists those
+        to read, or tells of each key whether to.
+        """
+        file, place, limit = os.fsencode(path), self._as_device(device), seconds(timeout)
+        if _core.is_npy(file):
+            if keys is not None:
+                raise ValueError(f"{path!r} has no keys; only .safetensors files do")
+            return _core.load(self._connection, file, place, None, limit)[""]
+        if callable(keys):
+            keys = filter(keys, _core.keys_of(self._connection, file, place, limit))
+        elif isinstance(keys, str):
+            keys = [keys]
+        chosen = None if keys is None else list(map(_as_name, keys))
+        return _core.load(self._connection, file, place, chosen, limit)
+
+    def save(
+        self,
+        path: _File,
+        x: ArrayLike | Mapping[str, ArrayLike],
+        /,
+        *,
+        timeout: float | None = None,
+    ) -> None:
+        """Has a worker write an array as .npy, or a dict as .safetensors, within its --data_dir.
+
+        It is the worker of the array, or of the first by key. The file is replaced in one step.
+        """
+        file = os.fsencode(path)
+        if _core.is_npy(file) == isinstance(x, Mapping):
+            raise TypeError(f"{path!r}: .npy takes one array, and .safetensors a dict of them")
+        named = x if isinstance(x, Mapping) else {"": x}
+        arrays = {_as_name(key): self._own(array) for key, array in named.items()}
+        _core.save(self._connection, file, arrays, seconds(timeout))
+
+    def call(
+        self, op: str, /, *inputs: ArrayLike, device: DeviceLike | None = None, **attrs: object
+    ) -> Any:
+        """Issues an op by name, such as a worker's custom one. Several outputs come as a tuple.
+
+        An attribute is a number, a dtype, or a list of integers.
+        """
+        place = None if device is None and inputs else self._as_device(device)
+        arrays = [self._own(x, place) for x in inputs]
+        return _core.apply(op, *arrays, device=place, **{k: _as_attr(v) for k, v in attrs.items()})
+
     def stats(self, *, timeout: float | None = None) -> list[dict[str, Any]]:
         """Each worker's counts, once it has done all that this session has issued.
 
@@ -80,6 +158,16 @@ class Session:
             if self._daemons is not None:
                 self._daemons.stop()
 
+    def _as_device(self, device: DeviceLike | None) -> Device:
+        if device is None:
+            return self._devices[0]
+        return self.device(device) if isinstance(device, str) else as_device(device)
+
+    def _own(self, x: ArrayLike, device: Device | None = None) -> Array:
+        from ._transfer import upload  # Which needs this module.
+
+        return x if isinstance(x, Array) else upload(x, None, self._as_device(device))
+
     def __enter__(self) -> Self:
         return self
 
@@ -89,6 +177,21 @@ class Session:
     def __repr__(self) -> str:
         addresses = list(dict.fromkeys(device.address for device in self._devices))
         return f"<farhand.Session {addresses}{'' if self in _open else ', closed'}>"
+
+
+def _as_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"a name is a string, not {type(name).__name__}")
+    name.encode()  # Refuses a lone surrogate.
+    return name
+
+
+def _as_attr(value: Any) -> object:
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, list | tuple):
+        return tuple(value)
+    return value if value is None or isinstance(value, int | float | complex) else as_dtype(value)
 
 
 def connect(
@@ -103,17 +206,17 @@ def connect(
 ) -> Session:
     """Opens a session with the workers at HOST:PORT addresses, in a list or one string.
 
-    With no addresses it reads FARHAND_WORKERS, and failing that runs one worker inside this
-    process. It keeps trying for `timeout` seconds. A credential that is not given comes from
-    FARHAND_TOKEN, FARHAND_TLS_CA and so on.
+    With no addresses it reads FARHAND_WORKERS, else TF_CONFIG, else the Slurm allocation, and
+    failing those runs one worker inside this process. It keeps trying for `timeout` seconds. A
+    credential that is not given comes from FARHAND_TOKEN, FARHAND_TLS_CA and so on.
     """
-    if addresses is None:
-        addresses = _core.split_addresses(os.environ.get("FARHAND_WORKERS", ""))
-        if not addresses:
-            return _embedded()
-    listed = _core.split_addresses(addresses) if isinstance(addresses, str) else list(addresses)
+    if addresses is None and not _core.environment_names_workers():
+        return _embedded()
+    if isinstance(addresses, str):
+        addresses = _core.split_addresses(addresses)
+    listed = None if addresses is None else list(addresses)
     # The extension's own TypeError would quote the token.
-    if not all(isinstance(text, str) for text in (*listed, token or "")):
+    if not all(isinstance(text, str) for text in (*(listed or ()), token or "")):
         raise TypeError("the addresses and the token must be strings")
     if not (token or "").isascii():
         raise ValueError("the token must be ASCII")
@@ -121,16 +224,20 @@ def connect(
     return Session(_core.Connection.remote(listed, seconds(timeout), token, *files))
 
 
-def local(workers: int = 2, *, memory_limit: int | str | None = None) -> Session:
+def local(
+    workers: int = 2, *, memory_limit: int | str | None = None, data_dir: _File | None = None
+) -> Session:
     """Starts workers on this host, and opens a session that stops them when it closes.
 
-    `memory_limit` is for each device: bytes, or a size such as "4GiB".
+    `memory_limit` is for each device: bytes, or a size such as "4GiB". `data_dir` is the
+    folder for load() and save().
     """
     if operator.index(workers) < 1:
         raise ValueError(f"a session needs at least one worker, not {workers}")
     daemons = Daemons()
     try:
         flags = [] if memory_limit is None else [f"--memory_limit={memory_limit}"]
+        flags += [] if data_dir is None else [f"--data_dir={os.fsdecode(data_dir)}"]
         addresses = daemons.start(workers, flags)
         # Whatever the environment says, they have no credentials.
         return Session(_core.Connection.remote(addresses, 10, "", None, "", "", ""), daemons)

@@ -10,4 +10,5 @@ NB_MODULE(_core, module) {
   python::BindSession(module);
   python::BindArray(module);
   python::BindTransfers(module);
+  python::BindStorage(module);
 }

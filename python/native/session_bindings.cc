@@ -11,27 +11,16 @@
 #include "nanobind/stl/string_view.h"
 #include "nanobind/stl/vector.h"
 #include "python/native/bindings.h"
+#include "python/native/connection.h"
 #include "python/native/convert.h"
 #include "tools/embedded.h"
 #include "worker_cache/address.h"
+#include "worker_cache/discovery.h"
 #include "worker_cache/grpc_settings.h"
 
 namespace farhand::internal::python {
 
 namespace {
-
-struct Connection {
-  nb::list Wrap(const std::vector<Device>& devices) const {
-    nb::list wrapped;
-    for (const Device& device : devices) wrapped.append(Wrap(device));
-    return wrapped;
-  }
-  SessionDevice Wrap(const Device& device) const {
-    return {ParentOnly(SessionCore::Of(*session)), device};
-  }
-
-  ParentOnly<Session> session;
-};
 
 template <typename Call>
 Connection Open(Call connect) {
@@ -42,13 +31,16 @@ Connection Open(Call connect) {
 
 using Text = std::optional<std::string>;
 
-Connection OpenRemote(const std::vector<std::string>& addresses, double timeout,
-                      const Text& token, const Text& token_file,
+// Without `addresses`, they come from the environment.
+Connection OpenRemote(const std::optional<std::vector<std::string>>& addresses,
+                      double timeout, const Text& token, const Text& token_file,
                       const Text& tls_ca, const Text& tls_cert,
                       const Text& tls_key) {
+  const ConnectOptions options = {
+      absl::Seconds(timeout), token, token_file, tls_ca, tls_cert, tls_key};
   return Open([&] {
-    return Connect(addresses, {absl::Seconds(timeout), token, token_file,
-                               tls_ca, tls_cert, tls_key});
+    return addresses ? Connect(*addresses, options)
+                     : ConnectFromEnvironment(options);
   });
 }
 
@@ -110,8 +102,8 @@ void BindSession(nb::module_& module) {
   using Self = const Connection&;
   const auto optional = nb::arg().none();
   nb::class_<Connection>(module, "Connection", nb::is_final())
-      .def_static("remote", OpenRemote, nb::arg(), nb::arg(), optional,
-                  optional, optional, optional, optional)
+      .def_static("remote", OpenRemote, optional, nb::arg(), optional, optional,
+                  optional, optional, optional)
       .def_static("embedded",
                   [] { return Open([] { return ConnectEmbedded(); }); })
       .def("devices", [](Self it) { return it.Wrap(it.session->devices()); })
@@ -145,6 +137,8 @@ void BindSession(nb::module_& module) {
           Waiter().RunLong([&] { return it.session->Close(), true; });
       });
   module.def("split_addresses", SplitAddressList);
+  module.def("environment_names_workers",
+             [] { return !absl::IsNotFound(DiscoverCluster().status()); });
 }
 
 }  // namespace farhand::internal::python

@@ -5,6 +5,7 @@ farhand_test(
     srcs = [
         "errors_test.cc",
         "future_test.cc",
+        "parallel_for_test.cc",
         "strand_test.cc",
     ],
     deps = [

@@ -13,6 +13,7 @@ farhand_test(
         "random_graph_test.cc",
         "random_program.h",
         "relay_test.cc",
+        "storage_test.cc",
         "transfer_test.cc",
     ],
     also_on_fake_gpu = True,

@@ -172,6 +172,8 @@ TEST(Killed, DISABLED_Victim) {
       session.Fill({kMiB}, 1, DType::kInt8, session.devices()[0]);
   const Tensor running = Sum(BroadcastTo(held, {int64_t{1} << 30, kMiB}));
   ASSERT_OK(held.Wait(kPatience));
+  ASSERT_OK(session.Publish(
+      "legacy", session.Fill({}, 5, DType::kInt16, session.devices()[0])));
   std::cout << "holding\n" << std::flush;
   EXPECT_OK(running.Wait(kPatience));
 }
@@ -189,7 +191,10 @@ TEST(Killed, AClientsMemoryComesBackAndOtherSessionsKeepTheirs) {
   }
   EXPECT_GT(cluster.stats(0).bytes_in_use, kMiB);
   victim->Signal(SIGKILL);
-  EXPECT_TRUE(Eventually([&] { return cluster.stats(0).bytes_in_use == 4; }));
+  EXPECT_TRUE(
+      Eventually([&] { return cluster.stats(0).bytes_in_use == 4 + 2; }));
+  EXPECT_THAT(Values<int16_t>(*cluster.session().Lookup("legacy")),
+              ElementsAre(5));
   EXPECT_THAT(Values<float>(mine), ElementsAre(1));
 }
 

@@ -188,6 +188,28 @@ class ProtocolTest : public testing::Test {
   uint64_t op_ = 1;
 };
 
+TEST_F(ProtocolTest, RefusesQuestionsAndAttachmentsThatMakeNoSense) {
+  EXPECT_ERROR(Rejection(Batch({{v1::ASK, 7, 0}})), Code::kInvalidArgument,
+               "no question 0");
+  EXPECT_ERROR(Rejection(Batch({{v1::FORGET, 7}})), Code::kInvalidArgument,
+               "not open");
+  v1::RunRequest batch = Batch({{v1::ASK, 7, 0},
+                                {v1::ASK, 8, 1},
+                                {v1::ATTACH, 2, 8, 0, 0},
+                                {v1::ATTACH, 3, 9, 0, 0}});
+  v1::Question& uneven = *batch.add_questions();
+  uneven.mutable_publish();
+  uneven.add_names("w");
+  batch.add_questions();
+  ASSERT_OK_AND_ASSIGN(const v1::RunResponse response, Exchange(batch));
+  ASSERT_EQ(response.answers_size(), 2);
+  EXPECT_ERROR(DecodeError(response.answers(0).error()), Code::kInvalidArgument,
+               "1 names came with 0 handles");
+  EXPECT_ERROR(DecodeError(response.answers(1).error()), Code::kUnimplemented);
+  EXPECT_ERROR(Fetch(2), Code::kInvalidArgument, "lists no tensor 0");
+  EXPECT_ERROR(Fetch(3), Code::kInvalidArgument, "not open");
+}
+
 TEST_F(ProtocolTest, ABadReceiveFailsItsOwnHandle) {
   EXPECT_ERROR(Receive({0, 99, 1}, "x"), Code::kInvalidArgument,
                "dtype number 99");

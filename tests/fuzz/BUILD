@@ -13,9 +13,10 @@ farhand_library(
         "//ops",
         "//proto:protocol",
         "//tensor:device_name",
-        "//tensor:npy",
+        "//tensor:files",
         "//worker",
         "//worker_cache:cluster_spec",
+        "//worker_cache:discovery",
     ],
 )
 
@@ -40,5 +41,6 @@ farhand_test(
         "Batches",
         "Names",
         "Npy",
+        "Safetensors",
     ]
 ]

@@ -116,6 +116,8 @@ class BatchBuilder {
         return Byte() % 2 == 0
                    ? attr.set_integer(Number())
                    : attr.set_real(static_cast<double>(Number()) * 1e19);
+      case AttrDef::Type::kReal:
+        return attr.set_real(static_cast<double>(Number()));
       case AttrDef::Type::kDType:
         return attr.set_dtype(Byte() % 17);
       case AttrDef::Type::kInts:

@@ -8,9 +8,11 @@
 #include "absl/strings/str_cat.h"
 #include "tensor/device_name.h"
 #include "tensor/npy.h"
+#include "tensor/tensor_file.h"
 #include "tensor/tensor_spec.h"
 #include "tests/fuzz/targets.h"
 #include "worker_cache/cluster_spec.h"
+#include "worker_cache/discovery.h"
 
 namespace farhand::internal {
 namespace {
@@ -21,13 +23,26 @@ bool Accepted(const absl::Status& status) {
   return status.ok();
 }
 
-}  // namespace
-
-bool FuzzNpy(std::string_view input) {
+std::string PathHolding(std::string_view input) {
   static const int kFile = memfd_create("input", MFD_CLOEXEC);
   PCHECK(ftruncate(kFile, 0) == 0 &&
          pwrite(kFile, input.data(), input.size(), 0) == std::ssize(input));
-  const auto tensor = ReadNpy(absl::StrCat("/proc/self/fd/", kFile));
+  return absl::StrCat("/proc/self/fd/", kFile);
+}
+
+}  // namespace
+
+bool FuzzSafetensors(std::string_view input) {
+  const auto file = TensorFile::Open(FilePlace::Of(PathHolding(input)).value(),
+                                     FileFormat::kSafetensors);
+  if (!Accepted(file.status())) return false;
+  for (const StoredTensor& stored : file->tensors())
+    CHECK(file->Read(stored).status() == stored.supported);
+  return true;
+}
+
+bool FuzzNpy(std::string_view input) {
+  const auto tensor = ReadNpy(PathHolding(input));
   if (!Accepted(tensor.status())) return false;
   const TensorSpec spec = {tensor->dtype(), tensor->shape()};
   CHECK(spec.Validate().ok() && spec.bytes() == std::ssize(tensor->bytes()) &&
@@ -51,6 +66,8 @@ bool FuzzNames(std::string_view input) {
       ClusterSpec::FromJobs({{std::string(input), {{0, std::string(input)}}}});
   if (Accepted(jobs.status()))
     CHECK(DeviceName::Parse(jobs->tasks()[0].name).ok());
+  Accepted(ExpandHostList(input).status());
+  Accepted(ParseTfConfig(input).status());
   return device.ok() || cluster.ok();
 }
 

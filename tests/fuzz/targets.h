@@ -16,7 +16,10 @@ bool FuzzBatches(std::string_view input);
 // As a .npy file.
 bool FuzzNpy(std::string_view input);
 
-// As a device name, an address and a list of workers.
+// As a safetensors file.
+bool FuzzSafetensors(std::string_view input);
+
+// As a device name, an address, and each kind of list of workers.
 bool FuzzNames(std::string_view input);
 
 }  // namespace farhand::internal

@@ -40,6 +40,14 @@ TEST(FuzzTargets, Npy) {
   EXPECT_THAT(AcceptedVariants(FuzzNpy, file, 1), kSomeButNotAll);
 }
 
+TEST(FuzzTargets, Safetensors) {
+  const std::string header =
+      R"({"__metadata__":{"a":"b"},"x":{"dtype":"I16","shape":[2,3],"data_offsets":[0,12]}})";
+  const std::string file = static_cast<char>(header.size()) +
+                           std::string(7, '\0') + header + "twelve bytes";
+  EXPECT_THAT(AcceptedVariants(FuzzSafetensors, file, 1), kSomeButNotAll);
+}
+
 TEST(FuzzTargets, Names) {
   for (const char* sample :
        {"/job:worker/task:1/gpu:0", "gpu1:7070, grpc://[::1]:80"})

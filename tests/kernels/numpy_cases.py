@@ -5,6 +5,7 @@ Farhand must refuse the op. An input may also be a number, `kind:value`.
 """
 
 import itertools
+import math
 import sys
 import warnings
 from pathlib import Path
@@ -62,6 +63,7 @@ NEEDS_ORDER = {
     "sort",
     "argsort",
     "searchsorted",
+    "top_k",
     *ARG_REDUCTIONS,
 } | {name for name in BINARY if name.startswith(("less", "greater"))}
 
@@ -286,6 +288,70 @@ def matrices():
         case("matmul", np.matmul, [sample(dtype, shape) for shape in pair])
 
 
+def in_double(function):
+    """The fused ops promote as exp does, and take no complex numbers."""
+
+    def promoted(*inputs):
+        dtype = np.exp(np.zeros(0, np.result_type(*inputs))).dtype
+        if dtype.kind == "c":
+            raise TypeError
+        return function(*(np.asarray(x, np.float64) for x in inputs)).astype(dtype)
+
+    return promoted
+
+
+def softmax(x, axis):
+    powers = np.exp(x - x.max(axis, keepdims=True, initial=-np.inf))
+    return powers / powers.sum(axis, keepdims=True)
+
+
+def layer_norm(x, weight, bias):
+    return (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 0.5) * weight + bias
+
+
+def top_k(x, k, axis):
+    if not 0 <= k <= x.shape[axis]:
+        raise ValueError
+    return np.take(np.flip(np.sort(x, axis), axis), np.arange(k), axis)
+
+
+def neural():
+    erfc = np.vectorize(math.erfc, otypes="d")
+    slope = -2 * math.sqrt(2 / math.pi)
+    for dtype, shape in itertools.product(DTYPES, [(3, 37), (0, 2), (2, 0)]):
+        x = sample(dtype, shape)
+        above = abs(x) if dtype.kind != "c" else x  # The left tail magnifies rounding.
+        case("gelu", in_double(lambda x: x * erfc(-x / math.sqrt(2)) / 2), [above])
+        tanh_form = in_double(lambda x: x / (1 + np.exp(slope * (x + 0.044715 * x**3))))
+        case("gelu_tanh", tanh_form, [above])
+        for axis, k in itertools.product((0, -1), (0, 2, 4)):
+            wild = sample(dtype, shape, edges=True)
+            case("top_k", lambda x, k=k, a=axis: top_k(x, k, a), [wild], axis=axis, k=k)
+            case("softmax", in_double(lambda x, a=axis: softmax(x, a)), [x], axis=axis)
+        for weight in (sample(dtype, shape[-1:]), sample(dtype, ()), sample(dtype, (5,))):
+            case("layer_norm", in_double(layer_norm), [x, weight, 64], axis=-1, epsilon=0.5)
+
+
+def shared_between_threads():
+    """Large enough to be cut up, and of sizes that do not divide."""
+    for dtype in map(np.dtype, ("i2", "f4", "f8")):
+        wide, long = sample(dtype, (67, 4133)), sample(dtype, (300_001,))
+        case("add", np.add, [wide, wide[:, :1]])
+        case("tanh", np.tanh, [wide])
+        case("cast", lambda x: x.astype("f8"), [wide.reshape(67, 1, -1)], dtype=np.dtype("f8"))
+        case("gather", lambda x, i: x[:, i], [wide, random.integers(-99, 99, 1500)], axis=1)
+        case("sort", lambda x: np.sort(x)[::-1], [long], axis=0, descending=True)
+        case("argsort", lambda x: np.argsort(x, stable=True), [long], axis=0)
+        for x, axis in ((wide, 0), (wide, 1), (long, 0), (long[1:].reshape(-1, 3), 0)):
+            case("sum", lambda x, a=axis: x.sum(a), [x], axes=(axis,))
+            case("argmax", lambda x, a=axis: x.argmax(a), [x], axis=axis)
+        case("sort", np.sort, [wide], axis=1)
+        for pair in ([wide[:, 0], wide], [wide, wide[0]], [wide[:, :60].reshape(67, 2, 30)] * 2):
+            case("matmul", np.matmul, [pair[0], pair[1].mT if pair[1].ndim > 2 else pair[1]])
+
+
 warnings.simplefilter("ignore")
 for family in (elementwise, promotion, reductions, along_an_axis, views, regions, arrays, matrices):
     family()
+neural()
+shared_between_threads()

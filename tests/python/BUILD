@@ -10,6 +10,7 @@ pytest(
         "functions_test.py",
         "indexing_test.py",
         "linalg_test.py",
+        "nn_test.py",
         "writes_test.py",
     ],
     data = COMMON + ["//examples/python:all_examples"],
@@ -25,7 +26,9 @@ pytest(
 pytest(
     name = "sessions_test",
     srcs = [
+        "files_test.py",
         "guest_test.py",
+        "names_test.py",
         "session_test.py",
     ],
     data = COMMON + [
@@ -38,4 +41,24 @@ pytest(
     name = "wheel_test",
     srcs = ["wheel_test.py"],
     data = COMMON + ["//python:wheel"],
+)
+
+EXAMPLES = [
+    "//examples/custom_op:client",
+    "//examples/custom_op:client.py",
+    "//examples/custom_op:worker",
+    "//examples/gpt2",
+]
+
+pytest(
+    name = "examples_test",
+    srcs = ["examples_test.py"],
+    data = COMMON + EXAMPLES,
+)
+
+pytest(
+    name = "examples_test_on_fake_gpu",
+    srcs = ["examples_test.py"],
+    data = COMMON + EXAMPLES + ["//tests/support/fake_gpu:libfake_gpu.so"],
+    env = {"FARHAND_INTERNAL_GPU_BACKEND": "$(rootpath //tests/support/fake_gpu:libfake_gpu.so)"},
 )

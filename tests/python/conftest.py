@@ -35,8 +35,8 @@ def session():
 
 
 class Worker:
-    def __init__(self, *flags):
-        command = [WORKER, "--listen=127.0.0.1:0", *flags]
+    def __init__(self, *flags, program=WORKER):
+        command = [program, "--listen=127.0.0.1:0", *flags]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
         self.address = self.process.stdout.readline().split()[-1]
 
@@ -58,8 +58,8 @@ class Worker:
 def start_worker():
     started = []
 
-    def start(*flags):
-        started.append(Worker(*flags))
+    def start(*flags, **options):
+        started.append(Worker(*flags, **options))
         return started[-1]
 
     yield start

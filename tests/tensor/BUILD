@@ -14,6 +14,6 @@ farhand_test(
     deps = [
         "//tensor",
         "//tensor:device_name",
-        "//tensor:npy",
+        "//tensor:files",
     ],
 )

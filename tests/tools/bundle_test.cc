@@ -30,9 +30,10 @@ class BundleTest : public testing::Test {
 TEST_F(BundleTest, IsSmallAndWhole) {
   EXPECT_LT(std::filesystem::file_size("farhand.tar.xz"), 45'000'000U);
   for (const char* file :
-       {"bin/farhand-worker", "lib/libfarhand.so",
-        "lib/cmake/farhand/farhandConfig.cmake", "include/client/farhand.h",
-        "include/absl/status/status.h", "licenses/libgrpc"}) {
+       {"bin/farhand-worker", "lib/libfarhand.so", "lib/libfarhand_worker.so",
+        "include/tools/worker_main.h", "lib/cmake/farhand/farhandConfig.cmake",
+        "include/client/farhand.h", "include/absl/status/status.h",
+        "licenses/libgrpc"}) {
     EXPECT_TRUE(std::filesystem::exists(Root() + "/" + file)) << file;
   }
   EXPECT_EQ(std::filesystem::exists(Root() + "/lib/libfarhand_cuda.so"),

@@ -5,6 +5,7 @@ farhand_test(
     srcs = [
         "chunks_test.cc",
         "cluster_spec_test.cc",
+        "discovery_test.cc",
         "grpc_worker_cache_test.cc",
     ],
     deps = [
@@ -14,5 +15,6 @@ farhand_test(
         "//worker_cache",
         "//worker_cache:bulk",
         "//worker_cache:cluster_spec",
+        "//worker_cache:discovery",
     ],
 )

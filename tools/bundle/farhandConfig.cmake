@@ -1,21 +1,21 @@
-# find_package(farhand) gives the target farhand::farhand.
+# find_package(farhand) gives the target farhand::farhand for clients, and
+# farhand::worker for a worker with custom ops. Link a program with only one.
 
 if(TARGET farhand::farhand)
   return()
 endif()
 
-get_filename_component(_farhand_root "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+function(_farhand_import target library)
+  get_filename_component(root "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+  # Abseil is part of the API. The C++ runtime is here in case the host's is older.
+  file(GLOB libraries "${root}/lib/libabsl_*.so*" "${root}/lib/libstdc++.so*")
+  add_library(${target} SHARED IMPORTED)
+  set_target_properties(${target} PROPERTIES
+    IMPORTED_LOCATION "${root}/lib/${library}"
+    INTERFACE_COMPILE_FEATURES cxx_std_20
+    INTERFACE_INCLUDE_DIRECTORIES "${root}/include"
+    INTERFACE_LINK_LIBRARIES "${libraries}")
+endfunction()
 
-# Abseil is part of the API. The C++ runtime is here in case the host's is older.
-file(GLOB _farhand_libraries
-  "${_farhand_root}/lib/libabsl_*.so*" "${_farhand_root}/lib/libstdc++.so*")
-
-add_library(farhand::farhand SHARED IMPORTED)
-set_target_properties(farhand::farhand PROPERTIES
-  IMPORTED_LOCATION "${_farhand_root}/lib/libfarhand.so"
-  INTERFACE_COMPILE_FEATURES cxx_std_20
-  INTERFACE_INCLUDE_DIRECTORIES "${_farhand_root}/include"
-  INTERFACE_LINK_LIBRARIES "${_farhand_libraries}")
-
-unset(_farhand_root)
-unset(_farhand_libraries)
+_farhand_import(farhand::farhand libfarhand.so)
+_farhand_import(farhand::worker libfarhand_worker.so)

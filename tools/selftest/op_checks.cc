@@ -124,6 +124,16 @@ std::vector<Trial> Trials(const OpDef& op, const Operands& with) {
     const Tensor sorted = Sort(Reshape(a, {-1}));
     return {{{sorted, b}}, {{sorted, a}, {{"right", true}}}};
   }
+  if (name == "layer_norm") {
+    const Tensor column = Reshape(Slice(b, {{}, {.stop = 1}}), {-1});
+    const Tensor number =
+        Reshape(Slice(square, {{.stop = 1}, {.start = 1, .stop = 2}}), {});
+    return {{{a, column, column}, {{"axis", 0}, {"epsilon", 1e-5}}},
+            {{a, number, number}, {{"axis", 1}, {"epsilon", 0.5}}}};
+  }
+  if (name == "top_k") {
+    return {{{a}, {{"axis", 1}, {"k", 2}}}, {{a}, {{"axis", 0}, {"k", 5}}}};
+  }
   if (name == "pow") return {{{a, IsInteger(a.dtype()) ? Abs(b) : b}}};
   if (op.uses_lapack) return {{std::vector(op.min_inputs, square)}};
   if (name == "concat") return {{{a, b}}, {{a, b, a}, {{"axis", 1}}}};

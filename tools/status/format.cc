@@ -32,6 +32,10 @@ std::vector<DeviceUse> DevicesOf(const v1::WorkerReport& report) {
   return devices;
 }
 
+std::string Count(uint64_t count, std::string_view noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
 // Empty if all is well.
 std::string TroubleOf(const WorkerStatus& worker) {
   return Escape(worker.error.ok() ? worker.report.gpu_fault().message()
@@ -39,9 +43,9 @@ std::string TroubleOf(const WorkerStatus& worker) {
 }
 
 void AppendSession(const v1::SessionReport& session, std::string& text) {
-  absl::StrAppendFormat(&text, "  session %d, %s: %d handles, %s",
-                        session.number(), Escape(session.client()),
-                        session.handles(),
+  absl::StrAppendFormat(&text, "  session %d, %s: %s, %s", session.number(),
+                        Escape(session.client()),
+                        Count(session.handles(), "handle"),
                         FormatBytes(static_cast<int64_t>(session.bytes())));
   if (session.unfinished() > 0)
     absl::StrAppend(&text, ", ", session.unfinished(), " unfinished");
@@ -101,6 +105,7 @@ void WriteWorker(const WorkerStatus& worker, Value& json) {
   if (!worker.error.ok()) return;
   WriteText(worker.report.description().release(), Field(json, "release"));
   SetNumber(json, "handles", worker.report.stats().handles());
+  SetNumber(json, "names", worker.report.names());
   SetNumber(json, "ops_executed", worker.report.stats().ops_executed());
   SetList(Field(json, "devices"), DevicesOf(worker.report), WriteDevice);
   SetList(Field(json, "sessions"), worker.sessions, WriteSession);
@@ -118,10 +123,13 @@ std::string FormatAsText(const std::vector<WorkerStatus>& workers) {
     }
     const v1::WorkerReport& report = worker.report;
     absl::StrAppendFormat(
-        &text, "%s  %s  Farhand %s, %d sessions, %d handles, %d ops executed\n",
-        worker.address, report.has_gpu_fault() ? "FAULT" : "up",
-        Escape(report.description().release()), report.sessions(),
-        report.stats().handles(), report.stats().ops_executed());
+        &text, "%s  %s  Farhand %s, %s, %s, %s, %s executed\n", worker.address,
+        report.has_gpu_fault() ? "FAULT" : "up",
+        Escape(report.description().release()),
+        Count(report.sessions(), "session"),
+        Count(report.stats().handles(), "handle"),
+        Count(report.names(), "name"),
+        Count(report.stats().ops_executed(), "op"));
     if (report.has_gpu_fault())
       absl::StrAppend(&text, "  ", TroubleOf(worker), "\n");
     for (const DeviceUse& device : DevicesOf(report)) {

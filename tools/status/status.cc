@@ -27,15 +27,11 @@ absl::Status Explain(const absl::Status& error, const ConnectOptions& options,
 }  // namespace
 
 absl::StatusOr<std::vector<WorkerStatus>> InspectWorkers(
-    const std::vector<std::string>& addresses, const ConnectOptions& options) {
-  if (addresses.empty())
-    return Invalid("no workers were given; use --workers or FARHAND_WORKERS");
-  FARHAND_ASSIGN_OR_RETURN(const ClusterSpec cluster,
-                           ClusterSpec::FromAddresses(addresses));
+    const ClusterSpec& cluster, const ConnectOptions& options) {
   FARHAND_ASSIGN_OR_RETURN(const Credentials credentials,
                            LoadCredentials(options));
-  std::vector<WorkerStatus> workers(addresses.size());
-  std::deque<Completion> ends(addresses.size());
+  std::vector<WorkerStatus> workers(cluster.tasks().size());
+  std::deque<Completion> ends(cluster.tasks().size());
   GrpcWorkerEnv env;
   GrpcWorkerCache cache(env, {}, {.channels = {.credentials = credentials}});
   for (size_t i = 0; i < workers.size(); ++i) {

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "client/session.h"
 #include "proto/worker.pb.h"
+#include "worker_cache/cluster_spec.h"
 
 namespace farhand::internal {
 
@@ -22,7 +23,7 @@ struct WorkerStatus {
 // Asks all at once, and each only once. It opens no session, and returns within
 // the options' timeout.
 absl::StatusOr<std::vector<WorkerStatus>> InspectWorkers(
-    const std::vector<std::string>& addresses, const ConnectOptions& options);
+    const ClusterSpec& cluster, const ConnectOptions& options);
 
 // Both escape all text that a worker gave.
 std::string FormatAsText(const std::vector<WorkerStatus>& workers);

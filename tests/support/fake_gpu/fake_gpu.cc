@@ -163,11 +163,14 @@ absl::Status LaunchLater(Kernel cpu_kernel, const KernelCall& call) {
       call.launch->NewErrorWord([status](int64_t) { return *status; }));
   auto* const stream = static_cast<FakeStream*>(call.launch->stream());
   stream->Enqueue([=, attrs = call.attrs, count = call.inputs.size(),
-                   tensors = std::move(tensors)] {
+                   custom = call.custom, tensors = std::move(tensors)] {
     std::vector<const StridedTensor*> inputs(count);
     for (size_t i = 0; i < count; ++i) inputs[i] = &tensors[i];
-    *status = cpu_kernel({attrs, inputs, absl::MakeSpan(tensors).subspan(count),
-                          stream->resources()});
+    *status = cpu_kernel({.attrs = attrs,
+                          .inputs = inputs,
+                          .outputs = absl::MakeSpan(tensors).subspan(count),
+                          .resources = stream->resources(),
+                          .custom = custom});
     error->failed = status->ok() ? 0 : 1;
   });
   return absl::OkStatus();

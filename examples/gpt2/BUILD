@@ -1,0 +1,5 @@
+filegroup(
+    name = "gpt2",
+    srcs = glob(["*.py"]),
+    visibility = ["//tests:__subpackages__"],
+)

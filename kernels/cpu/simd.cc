@@ -1,0 +1,206 @@
+// Highway compiles this file once for each instruction set.
+
+#include "kernels/cpu/simd.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "kernels/functors/activation.h"
+
+// These add nothing that is used here to the sets below them.
+#define HWY_DISABLED_TARGETS                                           \
+  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | \
+   HWY_AVX10_2 | HWY_ALL_SVE)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/simd.cc"
+#include "hwy/foreach_target.h"  // IWYU pragma: keep
+// These must follow it.
+#include "hwy/contrib/math/math-inl.h"
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace farhand::internal::cpu::simd::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <typename T>
+constexpr hn::ScalableTag<T> kTag;
+template <typename T>
+using Vec = hn::Vec<hn::ScalableTag<T>>;
+template <typename T>
+constexpr auto kLanes = static_cast<int64_t>(hn::MaxLanes(kTag<T>));
+
+// Highway's is for finite results, and turns NaN into 0.
+template <typename T>
+HWY_INLINE Vec<T> Exp(Vec<T> x) {
+  const auto limit = hn::Set(kTag<T>, sizeof(T) == 4 ? 88 : 700);
+  const auto plain = hn::Le(x, limit);
+  if (HWY_LIKELY(hn::AllTrue(kTag<T>, plain))) return hn::Exp(kTag<T>, x);
+  const auto half = hn::Min(hn::Mul(x, hn::Set(kTag<T>, 0.5)), limit);
+  const auto y = hn::Exp(kTag<T>, hn::IfThenElse(plain, x, half));
+  return hn::IfThenElse(hn::IsNaN(x), x,
+                        hn::IfThenElse(plain, y, hn::Mul(y, y)));
+}
+
+template <typename T>
+HWY_INLINE Vec<T> Tanh(Vec<T> x) {
+  return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(kTag<T>, x));
+}
+
+template <typename T>
+HWY_INLINE Vec<T> GeluTanh(Vec<T> x) {
+  using functors::GeluTanh;
+  const auto slope =
+      hn::MulAdd(hn::Mul(x, x), hn::Set(kTag<T>, GeluTanh::kCubic),
+                 hn::Set(kTag<T>, GeluTanh::kLinear));
+  const auto odds = Exp<T>(hn::Mul(x, slope));
+  return hn::IfThenElse(hn::IsInf(odds), hn::Set(kTag<T>, -0.0),
+                        hn::Div(x, hn::Add(odds, hn::Set(kTag<T>, 1))));
+}
+
+template <typename T, typename Function>
+HWY_INLINE void Transform(const T* in, T* out, int64_t size,
+                          const Function& function) {
+  int64_t i = 0;
+  for (; i + kLanes<T> <= size; i += kLanes<T>)
+    hn::StoreU(function(hn::LoadU(kTag<T>, in + i)), kTag<T>, out + i);
+  if (i < size)
+    hn::StoreN(function(hn::LoadN(kTag<T>, in + i, size - i)), kTag<T>, out + i,
+               size - i);
+}
+
+template <typename T, Vec<T> (*kFunction)(Vec<T>)>
+void Map(const T* in, T* out, int64_t size) {
+  Transform(in, out, size, [](Vec<T> x) HWY_ATTR { return kFunction(x); });
+}
+
+template <typename T>
+HWY_INLINE Vec<double> LoadWide(const T* in) {
+  const auto narrow = hn::LoadU(hn::Rebind<T, hn::ScalableTag<double>>(), in);
+  if constexpr (sizeof(T) == 4) {
+    return hn::PromoteTo(kTag<double>, narrow);
+  } else {
+    return narrow;
+  }
+}
+
+template <typename T>
+double Sum(const T* in, int64_t size) {
+  constexpr int64_t kStep = kLanes<double>;
+  auto even = hn::Zero(kTag<double>);
+  auto odd = even;
+  int64_t i = 0;
+  for (; i + 2 * kStep <= size; i += 2 * kStep) {
+    even = hn::Add(even, LoadWide(in + i));
+    odd = hn::Add(odd, LoadWide(in + i + kStep));
+  }
+  double sum = hn::ReduceSum(kTag<double>, hn::Add(even, odd));
+  for (; i < size; ++i) sum += in[i];
+  return sum;
+}
+
+template <typename T>
+void AddTo(double* sums, const T* in, int64_t size) {
+  int64_t i = 0;
+  for (; i + kLanes<double> <= size; i += kLanes<double>)
+    hn::StoreU(hn::Add(hn::LoadU(kTag<double>, sums + i), LoadWide(in + i)),
+               kTag<double>, sums + i);
+  for (; i < size; ++i) sums[i] += in[i];
+}
+
+// Whatever Max() makes of a NaN, it reaches every output through the sum.
+template <typename T>
+void Softmax(const T* in, T* out, int64_t size) {
+  const auto lowest = hn::Set(kTag<T>, -std::numeric_limits<T>::infinity());
+  auto top = lowest;
+  for (int64_t i = 0; i < size; i += kLanes<T>)
+    top = hn::Max(top, hn::LoadNOr(lowest, kTag<T>, in + i, size - i));
+  top = hn::MaxOfLanes(kTag<T>, top);
+  Transform(in, out, size,
+            [&](Vec<T> x) HWY_ATTR { return Exp<T>(hn::Sub(x, top)); });
+  const auto total = hn::Set(kTag<T>, static_cast<T>(Sum(out, size)));
+  Transform(out, out, size,
+            [&](Vec<T> x) HWY_ATTR { return hn::Div(x, total); });
+}
+
+// A product with a vector is as fast as the matrix can be read, and reading
+// several lines at once keeps more of it on the way.
+constexpr int64_t kLinesAtOnce = 8;
+
+template <typename T, int64_t kRows>
+HWY_INLINE void AddRows(const T* factors, const T* rows, int64_t pitch,
+                        int64_t width, T* out) {
+  int64_t j = 0;
+  for (; j + kLanes<T> <= width; j += kLanes<T>) {
+    auto sum = hn::LoadU(kTag<T>, out + j);
+    HWY_UNROLL(8)
+    for (int64_t i = 0; i < kRows; ++i)
+      sum = hn::MulAdd(hn::Set(kTag<T>, factors[i]),
+                       hn::LoadU(kTag<T>, rows + i * pitch + j), sum);
+    hn::StoreU(sum, kTag<T>, out + j);
+  }
+  for (; j < width; ++j) {
+    for (int64_t i = 0; i < kRows; ++i)
+      out[j] += factors[i] * rows[i * pitch + j];
+  }
+}
+
+template <typename T>
+void TimesRows(const T* vector, const T* matrix, int64_t pitch, int64_t depth,
+               int64_t width, T* out) {
+  std::fill_n(out, width, T{0});
+  int64_t i = 0;
+  for (; i + kLinesAtOnce <= depth; i += kLinesAtOnce)
+    AddRows<T, kLinesAtOnce>(vector + i, matrix + i * pitch, pitch, width, out);
+  for (; i < depth; ++i)
+    AddRows<T, 1>(vector + i, matrix + i * pitch, pitch, width, out);
+}
+
+template <typename T>
+void TimesColumns(const T* vector, const T* matrix, int64_t pitch,
+                  int64_t depth, int64_t width, T* out) {
+  for (int64_t j = 0; j < width; ++j, matrix += pitch) {
+    auto even = hn::Zero(kTag<T>);
+    auto odd = even;
+    int64_t i = 0;
+    for (; i + 2 * kLanes<T> <= depth; i += 2 * kLanes<T>) {
+      even = hn::MulAdd(hn::LoadU(kTag<T>, vector + i),
+                        hn::LoadU(kTag<T>, matrix + i), even);
+      odd = hn::MulAdd(hn::LoadU(kTag<T>, vector + i + kLanes<T>),
+                       hn::LoadU(kTag<T>, matrix + i + kLanes<T>), odd);
+    }
+    for (; i < depth; i += kLanes<T>)
+      even = hn::MulAdd(hn::LoadN(kTag<T>, vector + i, depth - i),
+                        hn::LoadN(kTag<T>, matrix + i, depth - i), even);
+    out[j] = hn::ReduceSum(kTag<T>, hn::Add(even, odd));
+  }
+}
+
+template <typename T>
+const Loops<T>* LoopsFor() {
+  static constexpr Loops<T> kLoops = {
+      Map<T, Exp<T>>, Map<T, Tanh<T>>, Map<T, GeluTanh<T>>, Softmax<T>,
+      Sum<T>,         AddTo<T>,        TimesRows<T>,        TimesColumns<T>};
+  return &kLoops;
+}
+
+}  // namespace
+}  // namespace farhand::internal::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace farhand::internal::cpu::simd {
+
+template <Lane T>
+const Loops<T>& Loops<T>::Get() {
+  HWY_EXPORT_T(ByTarget, LoopsFor<T>);
+  return *HWY_DYNAMIC_DISPATCH_T(ByTarget)();
+}
+
+template struct Loops<float>;
+template struct Loops<double>;
+
+}  // namespace farhand::internal::cpu::simd
+#endif

@@ -1,0 +1,104 @@
+// Names and files.
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "python/native/array.h"
+#include "python/native/bindings.h"
+#include "python/native/connection.h"
+
+namespace farhand::internal::python {
+namespace {
+
+template <typename Call>
+auto Await(double timeout, const Call& call) {
+  return OrRaise(Waiter().RunLong(
+      [&] { return call(DeadlineAfter(absl::Seconds(timeout))); }));
+}
+
+SessionCore::File FileAt(const nb::bytes& path) {
+  const std::string_view text(path.c_str(), path.size());
+  return {text, OrRaise(FormatOfPath(text))};
+}
+
+NamedTensors ToTensors(const nb::dict& arrays) {
+  NamedTensors tensors;
+  for (const auto [name, array] : arrays)
+    tensors[nb::cast<std::string>(name)] = nb::cast<const Array&>(array).Read();
+  return tensors;
+}
+
+nb::dict ToArrays(NamedTensors tensors) {
+  nb::dict arrays;
+  for (auto& [name, tensor] : tensors)
+    arrays[nb::cast(name)] = Array(std::move(tensor));
+  return arrays;
+}
+
+void BindNames(nb::module_& module) {
+  module.def("publish", [](const Connection& in, const nb::dict& arrays,
+                           double timeout) {
+    Await(timeout, [&, tensors = ToTensors(arrays)](absl::Time deadline) {
+      return in.core().Publish(tensors, deadline);
+    });
+  });
+  module.def("lookup",
+             [](const Connection& in, const std::string& name, double timeout) {
+               return Array(Await(timeout, [&](absl::Time deadline) {
+                              return in.core().Lookup({name}, deadline);
+                            }).at(name));
+             });
+  module.def("unpublish",
+             [](const Connection& in, const std::string& name, double timeout) {
+               Await(timeout, [&](absl::Time deadline) {
+                 return in.core().Unpublish({name}, deadline);
+               });
+             });
+  module.def("names", [](const Connection& in, double timeout) {
+    nb::list names;
+    for (const PublishedTensor& each : Await(timeout, [&](absl::Time deadline) {
+           return in.core().Names(deadline);
+         }))
+      names.append(each.name);
+    return names;
+  });
+}
+
+void BindFiles(nb::module_& module) {
+  module.def("is_npy", [](const nb::bytes& path) {
+    return FileAt(path).format == FileFormat::kNpy;
+  });
+  module.def("keys_of", [](const Connection& in, const nb::bytes& path,
+                           const SessionDevice& on, double timeout) {
+    return Await(timeout, [&, file = FileAt(path)](absl::Time deadline) {
+      return in.core().KeysOf(file, on.device, deadline);
+    });
+  });
+  module.def(
+      "load",
+      [](const Connection& in, const nb::bytes& path, const SessionDevice& on,
+         const std::optional<std::vector<std::string>>& keys, double timeout) {
+        return ToArrays(
+            Await(timeout, [&, file = FileAt(path)](absl::Time deadline) {
+              return in.core().Load(file, on.device, keys, deadline);
+            }));
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  module.def("save", [](const Connection& in, const nb::bytes& path,
+                        const nb::dict& arrays, double timeout) {
+    Await(timeout, [&, file = FileAt(path),
+                    tensors = ToTensors(arrays)](absl::Time deadline) {
+      return in.core().Save(file, tensors, deadline);
+    });
+  });
+}
+
+}  // namespace
+
+void BindStorage(nb::module_& module) {
+  BindNames(module);
+  BindFiles(module);
+}
+
+}  // namespace farhand::internal::python

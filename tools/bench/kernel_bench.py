@@ -1,0 +1,84 @@
+"""Times CPU kernels against NumPy, on one core and then on all. Both write into used memory."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import farhand as fh
+
+
+def sort_into(x: Any, out: Any) -> Any:
+    out[...] = x
+    out.sort()
+    return out
+
+
+def copy_into(x: Any, out: Any) -> Any:
+    out[...] = x
+    return out
+
+
+def measure(side: int) -> dict[str, tuple[float, float]]:
+    """Seconds for NumPy and for Farhand, by kernel."""
+    a, b = np.random.default_rng(1).standard_normal((2, side, side), np.float32)
+    c, out = a[: side // 2, : side // 2].copy(), np.ones_like(a)
+    flat, product = out.reshape(-1), np.ones_like(c)
+    with fh.local(1) as session:
+        x, y, z = (fh.asarray(host, device=session.device("/cpu:0")) for host in (a, b, c))
+        kernels: dict[str, tuple[Callable[[], Any], Callable[[], fh.Array]]] = {
+            "add": (lambda: np.add(a, b, out=out), lambda: x + y),
+            "exp": (lambda: np.exp(a, out=out), lambda: fh.exp(x)),
+            "tanh": (lambda: np.tanh(a, out=out), lambda: fh.tanh(x)),
+            "sum, axis 0": (lambda: a.sum(0), lambda: fh.sum(x, axis=0)),
+            "sum, axis 1": (lambda: a.sum(1), lambda: fh.sum(x, axis=1)),
+            "transpose copy": (lambda: copy_into(a.T, out), lambda: session.call("contiguous", x.T)),
+            "sort": (lambda: sort_into(a.reshape(-1), flat), lambda: fh.sort(fh.reshape(x, (-1,)))),
+            "matmul": (lambda: np.matmul(c, c, out=product), lambda: z @ z),
+        }
+        return {name: race(*pair) for name, pair in kernels.items()}
+
+
+def race(local: Callable[[], Any], remote: Callable[[], fh.Array]) -> tuple[float, float]:
+    np.testing.assert_allclose(np.asarray(remote()), local(), rtol=1e-5, atol=1e-3)
+    times: tuple[list[float], list[float]] = [], []
+    for _ in range(3):
+        for work, taken in zip((local, lambda: remote().wait()), times, strict=True):
+            for _ in range(3):
+                start = time.perf_counter()
+                work()
+                taken.append(time.perf_counter() - start)
+    return statistics.median(times[0]), statistics.median(times[1])
+
+
+def measure_on(cores: list[int], side: int) -> Any:
+    """In a new process, since BLAS counts the cores when it loads."""
+    command = [sys.executable, __file__, f"--side={side}", "--json"]
+    return json.loads(subprocess.check_output(command, preexec_fn=lambda: os.sched_setaffinity(0, cores)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--side", type=int, default=4096, help="of the matrices; matmul's is half")
+    parser.add_argument("--json", action="store_true", help="one pass, on the cores it has")
+    args = parser.parse_args()
+    if args.json:
+        print(json.dumps(measure(args.side)))
+        return
+    cores = sorted(os.sched_getaffinity(0))
+    one, every = measure_on(cores[:1], args.side), measure_on(cores, args.side)
+    print(f"{'':16}NumPy {np.__version__:>6}    Farhand   of its speed   on {len(cores)} cores")
+    for name, (theirs, ours) in one.items():
+        gain = ours / every[name][1]
+        print(f"{name:16}{theirs * 1e3:9.2f} ms{ours * 1e3:8.2f} ms{theirs / ours:15.2f}{gain:7.2f} times")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,9 @@
+# PyTorch, for its RPC and for transformers.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pytorch-cpu=2.13.0
+  - transformers
+  - matplotlib-base

@@ -1,0 +1,22 @@
+load("//third_party:cc.bzl", "farhand_library")
+
+farhand_library(
+    name = "names",
+    srcs = [
+        "commands.cc",
+        "listing.cc",
+        "progress_meter.cc",
+        "progress_meter.h",
+    ],
+    hdrs = [
+        "commands.h",
+        "listing.h",
+    ],
+    visibility = ["//:above_tools"],
+    deps = [
+        "//base:errors",
+        "//client:session",
+        "//tensor:files",
+        "@conda//:json",
+    ],
+)

@@ -1,0 +1,57 @@
+#include "worker/data_folder.h"
+
+#include <fcntl.h>
+
+#include <cerrno>
+#include <climits>
+#include <system_error>
+#include <utility>
+
+#include "base/errors.h"
+
+namespace farhand::internal {
+
+namespace fs = std::filesystem;
+
+absl::StatusOr<std::unique_ptr<DataFolder>> DataFolder::Open(
+    const std::string& path) {
+  std::error_code error;
+  fs::path root = fs::canonical(path, error);
+  if (error || !fs::is_directory(root, error))
+    return Invalid("--data_dir ", Quote(path), ": ",
+                   error ? error.message() : "not a folder");
+  return std::unique_ptr<DataFolder>(new DataFolder(std::move(root)));
+}
+
+absl::StatusOr<FilePlace> DataFolder::Locate(const std::string& path) const {
+  if (path.size() >= PATH_MAX || path.find('\0') != std::string::npos)
+    return Invalid("not a valid path");
+  if (path.starts_with('/'))
+    return absl::PermissionDeniedError(
+        "it is absolute, and so outside the worker's --data_dir; give it "
+        "relative to that");
+  std::error_code error;
+  const fs::path inside =
+      fs::weakly_canonical(root_ / path, error).lexically_relative(root_);
+  if (error) return absl::ErrnoToStatus(error.value(), "cannot follow it");
+  if (inside.empty() || *inside.begin() == "..")
+    return absl::PermissionDeniedError(
+        "it leads outside the worker's --data_dir");
+  if (fs::is_symlink(root_ / inside, error))
+    return absl::PermissionDeniedError(
+        "it is a link to no file inside the worker's --data_dir");
+
+  // That path has no links, so refuse any that has been put in it since.
+  constexpr int kFlags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+  Descriptor folder(open(root_.c_str(), kFlags));
+  for (const fs::path& step : inside.parent_path()) {
+    if (folder.valid())
+      folder = Descriptor(openat(folder.get(), step.c_str(), kFlags));
+  }
+  if (!folder.valid())
+    return absl::ErrnoToStatus(errno, "cannot open its folder");
+  return FilePlace{std::move(folder), inside.filename(),
+                   /*follows_link=*/false};
+}
+
+}  // namespace farhand::internal

@@ -1,0 +1,62 @@
+#ifndef FARHAND_WORKER_QUESTION_H_
+#define FARHAND_WORKER_QUESTION_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tensor/tensor_file.h"
+#include "worker/executor.h"
+#include "worker/name_table.h"
+#include "worker/session_state.h"
+
+namespace farhand::internal {
+
+using Listing = std::vector<v1::Listed>;
+
+// What a worker keeps from an ASK until its FORGET. Belongs to the session's
+// strand.
+struct Question {
+  uint64_t token = 0;
+  v1::Question text;
+  size_t text_bytes = 0;
+  bool whole = false;
+  Task* task = nullptr;  // While one is finding the answer.
+
+  // What the answer lists, for ATTACH.
+  PublishedList published;
+  std::shared_ptr<const TensorFile> file;
+};
+
+// Answers a question that takes time, once its inputs have resolved.
+class QuestionTask : public Task {
+ protected:
+  QuestionTask(SessionState& session, std::shared_ptr<Question> question,
+               Inputs inputs)
+      : Task(Credit(), {.inputs = std::move(inputs)}),
+        session_(session),
+        question_(std::move(question)) {
+    question_->task = this;
+  }
+
+  SessionState& session() const { return session_; }
+  Question& question() const { return *question_; }
+
+  // Destroys this task.
+  void Answer(absl::StatusOr<Listing> listing) {
+    question_->task = nullptr;
+    session_.replier.List(question_->token, std::move(listing));
+    Finish();
+  }
+
+ private:
+  SessionState& session_;
+  const std::shared_ptr<Question> question_;
+};
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_WORKER_QUESTION_H_
