@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <memory>
-#include <optional>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -11,6 +10,7 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "base/linger.h"
 #include "base/mutex.h"
 
 namespace farhand::internal {
@@ -30,8 +30,8 @@ class Future {
     std::unique_ptr<Listeners> listeners;
     {
       MutexLock lock(mu_);
-      if (result_.has_value()) return false;
-      result_.emplace(std::move(result));
+      if (resolved()) return false;
+      result_ = std::move(result);
       resolved_.store(true, std::memory_order_release);
       if (listeners_ == nullptr) return true;
       listeners = std::move(listeners_);
@@ -48,9 +48,7 @@ class Future {
   bool failed() const { return resolved() && !result().ok(); }
 
   // Requires resolved().
-  const absl::StatusOr<T>& result() const {
-    return *result_;
-  }  // NOLINT(bugprone-unchecked-optional-access)
+  const absl::StatusOr<T>& result() const { return result_; }
 
   // Runs `continuation` once resolved; at once if that has happened. It runs on
   // the resolver's stack, so it should queue long work, and above all anything
@@ -73,7 +71,7 @@ class Future {
   absl::Status Wait(absl::Time deadline = absl::InfiniteFuture())
       ABSL_LOCKS_EXCLUDED(mu_) {
     CheckMayWait();
-    if (resolved()) return result().status();
+    if (Linger([this] { return resolved(); })) return result().status();
     MutexLock lock(mu_);
     const absl::Status slept = resolved() ? absl::OkStatus() : Sleep(deadline);
     return resolved() ? result().status() : slept;
@@ -114,7 +112,7 @@ class Future {
   int waiters_ ABSL_GUARDED_BY(mu_) = 0;
   // `result_` is written once, under `mu_`, and published by `resolved_`.
   std::atomic<bool> resolved_ = false;
-  std::optional<absl::StatusOr<T>> result_;
+  absl::StatusOr<T> result_;
 };
 
 // A future that tells only whether something succeeded.

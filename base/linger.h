@@ -9,13 +9,14 @@
 
 namespace farhand::internal {
 
+inline constexpr auto kLingerTime = std::chrono::microseconds(200);
+
 // Waking a core that has gone to sleep can take longer than a small op's whole
 // round trip. So a thread that expects news soon looks for it for a moment
 // before it sleeps, and gives way meanwhile to any that has work. Returns
 // whether `ready` came true. Call with no lock held.
 inline bool Linger(absl::FunctionRef<bool()> ready) {
-  constexpr auto kMoment = std::chrono::microseconds(200);
-  const auto end = std::chrono::steady_clock::now() + kMoment;
+  const auto end = std::chrono::steady_clock::now() + kLingerTime;
   while (!ready()) {
     if (std::chrono::steady_clock::now() > end) return false;
     sched_yield();

@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "base/future.h"
-#include "base/linger.h"
 
 namespace farhand::internal {
 namespace {
@@ -45,8 +44,8 @@ void ParallelFor(ThreadPool* helpers, int64_t count, int64_t grain,
   for (int64_t i = 0; i < wanted; ++i)
     helpers->Schedule([loop] { loop->Work(); });
   loop->Work();
-  if (!Linger([&] { return loop->done.resolved(); }))
-    loop->done.Wait().IgnoreError();
+
+  loop->done.Wait().IgnoreError();
 }
 
 }  // namespace farhand::internal

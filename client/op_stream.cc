@@ -216,7 +216,9 @@ void OpStream::Tick(absl::Duration lease) {
   {
     MutexLock lock(mu_);
     if (!closed_.ok() || lease != lease_) return;
-    heartbeat_due_ = true;
+    // Every other tick is enough while the worker answers.
+    odd_tick_ = !odd_tick_;
+    heartbeat_due_ |= odd_tick_ || silent_ticks_ > 0;
     if (++silent_ticks_ >= kMostSilentTicks) {
       expired = absl::UnavailableError(absl::StrCat(
           options_.label, ": the lease expired: no answer for about ",

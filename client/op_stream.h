@@ -77,6 +77,7 @@ class OpStream : public std::enable_shared_from_this<OpStream> {
   std::deque<v1::RunRequest> unacknowledged_ ABSL_GUARDED_BY(mu_);
   size_t sent_on_this_call_ ABSL_GUARDED_BY(mu_) = 0;  // Of those.
   bool heartbeat_due_ ABSL_GUARDED_BY(mu_) = false;
+  bool odd_tick_ ABSL_GUARDED_BY(mu_) = false;
   bool transmitting_ ABSL_GUARDED_BY(mu_) = false;
   bool leaving_ ABSL_GUARDED_BY(mu_) = false;
   uint64_t replies_received_ ABSL_GUARDED_BY(mu_) = 0;

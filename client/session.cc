@@ -68,7 +68,7 @@ absl::Status Session::Unpublish(std::string_view name,
 
 absl::StatusOr<std::vector<PublishedTensor>> Session::Names(
     absl::Duration timeout) const {
-  return core_->Names(DeadlineAfter(timeout));
+  return core_->Names("", DeadlineAfter(timeout));
 }
 
 absl::StatusOr<Tensor> Session::LoadNpy(std::string_view path,

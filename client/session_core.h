@@ -53,6 +53,10 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
   static bool WasIssued(const Tensor& tensor) {
     return tensor.handle().id().op() != 0;
   }
+  static bool MaybeStrided(const Tensor& tensor) {
+    return tensor.maybe_strided_;
+  }
+
   // Whether large uploads and fetches share memory with an embedded worker.
   bool embedded() const { return local_worker_ != nullptr; }
 
@@ -129,7 +133,8 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
                                       absl::Time deadline);
   absl::Status Unpublish(const std::vector<std::string>& names,
                          absl::Time deadline);
-  absl::StatusOr<std::vector<PublishedTensor>> Names(absl::Time deadline);
+  absl::StatusOr<std::vector<PublishedTensor>> Names(const std::string& prefix,
+                                                     absl::Time deadline);
 
   // ---- Files (session_files.cc) ----
 

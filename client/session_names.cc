@@ -132,11 +132,13 @@ absl::Status SessionCore::CheckOwn(const Tensor& tensor) const {
 absl::Status SessionCore::Publish(const NamedTensors& tensors,
                                   absl::Time deadline) {
   std::vector<std::string> names;
+  std::vector<Tensor> packed;
   std::vector<const TensorHandle*> handles;
   for (const auto& [name, tensor] : tensors) {
     FARHAND_RETURN_IF_ERROR(CheckOwn(tensor));
     names.push_back(name);
-    handles.push_back(tensor.handle_.get());
+    handles.push_back(
+        packed.emplace_back(Packed(tensor, deadline)).handle_.get());
   }
   if (tensors.empty()) return absl::OkStatus();
   const int home = tensors.begin()->second.device_->worker;
@@ -198,9 +200,11 @@ absl::Status SessionCore::Unpublish(const std::vector<std::string>& names,
 }
 
 absl::StatusOr<std::vector<PublishedTensor>> SessionCore::Names(
-    absl::Time deadline) {
+    const std::string& prefix, absl::Time deadline) {
+  FARHAND_RETURN_IF_ERROR(CheckTensorName(prefix));
   v1::Question question;
-  question.mutable_find()->set_all(true);
+  question.add_names(prefix);
+  question.mutable_find()->set_by_prefix(true);
   FARHAND_ASSIGN_OR_RETURN(const Census census, AskAll(question, deadline));
   FARHAND_RETURN_IF_ERROR(census.lost);
   std::vector<PublishedTensor> all;

@@ -22,7 +22,7 @@ openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365 -
 export FARHAND_TOKEN_FILE="$secrets/token" FARHAND_TLS_CA="$secrets/cert.pem"
 
 srun --nodes="$SLURM_JOB_NUM_NODES" --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --whole --overlap \
-  farhand-worker --listen="${FARHAND_INTERFACE:-0.0.0.0}:$FARHAND_PORT" --data_dir="$SLURM_SUBMIT_DIR" \
+  farhand-worker --listen="0.0.0.0:$FARHAND_PORT" --data_dir="$SLURM_SUBMIT_DIR" \
   --token_file="$secrets/token" --tls_cert="$secrets/cert.pem" --tls_key="$secrets/key.pem" &
 workers=$!
 

@@ -63,7 +63,7 @@ int64_t GpuScratchBytes(std::string_view op, const Attrs& attrs,
   }
   // Each has a byte an element for CUB.
   if (Sorts(op)) bytes = 33 * Capped(inputs[0].spec.elements());
-  if (op.starts_with("cumulative_"))
+  if (op == "cumulative_sum" || op == "cumulative_prod")
     bytes = 9 * Capped(inputs[0].spec.elements());
   if (op == "scatter")
     bytes = 16 * ScatterSlots(inputs[2].spec.elements(),

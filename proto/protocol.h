@@ -28,7 +28,7 @@ inline constexpr size_t kMaxRootsBytes = 1 << 20;
 inline constexpr size_t kMaxTensorNameBytes = 4096;
 // A Question or an Answer is continued in another once it is about this large.
 inline constexpr size_t kPartBytes = 256 << 10;
-// Of a whole Question.
+// Of a whole one.
 inline constexpr size_t kMaxQuestionBytes = 64 << 20;
 inline constexpr size_t kMaxErrorBytes = 2048;
 inline constexpr uint64_t kSignatureSlots = 4096;

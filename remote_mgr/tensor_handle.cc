@@ -14,8 +14,7 @@ HandlePtr TensorHandle::Failed(HandleId id, absl::Status error) {
 absl::StatusOr<RemoteAddress> TensorHandle::WaitForAddress(
     absl::Time deadline) {
   FARHAND_RETURN_IF_ERROR(content_.Wait(deadline));
-  if (const auto* address = std::get_if<RemoteAddress>(&*content_.result()))
-    return *address;
+
   return RemoteAddress{place_, id_};
 }
 
@@ -37,12 +36,12 @@ HandlePtr TensorHandle::SetMirror(HandlePtr mirror) {
     if (old->place()->SameDevice(*mirror->place()))
       return std::exchange(old, std::move(mirror));
   }
-  mirrors_.push_back(std::move(mirror));
+  mirrors_.push_front(std::move(mirror));
   return nullptr;
 }
 
 void TensorHandle::DropMirrors() {
-  std::vector<HandlePtr> dropped;
+  std::forward_list<HandlePtr> dropped;
   MutexLock lock(mu_);  // Released before `dropped` goes.
   dropped.swap(mirrors_);
 }

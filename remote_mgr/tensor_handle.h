@@ -3,11 +3,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <forward_list>
 #include <memory>
 #include <string>
 #include <utility>
-#include <variant>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -50,7 +49,8 @@ using HandlePtr = std::shared_ptr<TensorHandle>;
 // Thread-safe.
 class TensorHandle {
  public:
-  using Content = std::variant<StridedTensor, RemoteAddress>;
+  // Without a buffer where the value is in another process.
+  using Content = StridedTensor;
 
   TensorHandle(HandleId id, TensorSpec spec, PlacePtr place)
       : id_(id), spec_(std::move(spec)), place_(std::move(place)) {}
@@ -65,7 +65,7 @@ class TensorHandle {
   // The first of these wakes every waiter; later ones change nothing. Call with
   // no lock held.
   void SetValue(StridedTensor value) { content_.Resolve(std::move(value)); }
-  void Confirm() { content_.Resolve(RemoteAddress{place_, id_}); }
+  void Confirm() { content_.Resolve(Content()); }
   void Fail(absl::Status error) { content_.Resolve(std::move(error)); }
 
   Future<Content>& content() { return content_; }
@@ -80,9 +80,10 @@ class TensorHandle {
 
   // Null unless it is ready, and in this process.
   const StridedTensor* value() const {
-    return pending() || content_.failed()
+    return pending() || content_.failed() ||
+                   content_.result()->buffer == nullptr
                ? nullptr
-               : std::get_if<StridedTensor>(&*content_.result());
+               : &*content_.result();
   }
 
   // Blocks until it is ready or has failed. Call with no lock held.
@@ -107,7 +108,8 @@ class TensorHandle {
   Future<Content> content_;
 
   mutable Mutex mu_;
-  std::vector<HandlePtr> mirrors_ ABSL_GUARDED_BY(mu_);
+  // One word, as a worker may have millions of handles.
+  std::forward_list<HandlePtr> mirrors_ ABSL_GUARDED_BY(mu_);
 };
 
 }  // namespace farhand::internal

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <filesystem>
 #include <iostream>
 
@@ -21,6 +22,8 @@ namespace farhand::internal {
 std::vector<std::string> StartProgram(int argc, char** argv,
                                       std::string_view usage) {
   TuneProcess();
+  // A file that outgrows its limit is then an error like any other.
+  std::signal(SIGXFSZ, SIG_IGN);
   absl::FlagsUsageConfig config;
   config.contains_help_flags = [](std::string_view file) {
     return file.ends_with("_main.cc");

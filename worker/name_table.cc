@@ -53,10 +53,12 @@ PublishedList NameTable::Remove(absl::Span<const std::string> names,
   return removed;
 }
 
-PublishedList NameTable::All() const {
+PublishedList NameTable::StartingWith(const std::string& prefix) const {
   PublishedList all;
   ReaderMutexLock lock(mu_);
-  for (const auto& [name, tensor] : by_name_) all.push_back(tensor);
+  for (auto entry = by_name_.lower_bound(prefix);
+       entry != by_name_.end() && entry->first.starts_with(prefix); ++entry)
+    all.push_back(entry->second);
   return all;
 }
 

@@ -40,7 +40,8 @@ class NameTable {
   PublishedList Remove(absl::Span<const std::string> names,
                        uint64_t up_to_stamp) ABSL_LOCKS_EXCLUDED(mu_);
 
-  PublishedList All() const ABSL_LOCKS_EXCLUDED(mu_);
+  PublishedList StartingWith(const std::string& prefix) const
+      ABSL_LOCKS_EXCLUDED(mu_);
   int64_t size() const ABSL_LOCKS_EXCLUDED(mu_);
 
  private:

@@ -203,7 +203,7 @@ void Outbox::Flush() {
 }
 
 void Outbox::Tick() {
-  for (const auto& [slot, peer] : peers_) peer->Probe();
+  for (const auto& [slot, peer] : peers_) peer->Tick();
 }
 
 void Outbox::Close() {

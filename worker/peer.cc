@@ -21,6 +21,7 @@ void Peer::Push(v1::Delivery delivery, StatusCallback done) {
   if (stream_ == nullptr) OpenStream();
   next_bytes_ += (*next_.add_deliveries() = std::move(delivery)).ByteSizeLong();
   unaccepted_.push_back(std::move(done));
+  idle_ticks_ = 0;
   if (next_bytes_ > kMaxMessageBytes / 2) Flush();
 }
 
@@ -59,6 +60,15 @@ absl::Status Peer::Avoid() {
   return obstacle_;
 }
 
+void Peer::Tick() {
+  Probe();
+  if (stream_ == nullptr || !reachable() || !unaccepted_.empty() ||
+      ++idle_ticks_ < kTicksInLease / 4)
+    return;
+  ++stream_number_;
+  std::exchange(stream_, nullptr)->Close(absl::CancelledError("idle"));
+}
+
 void Peer::Probe() {
   if (!std::exchange(avoided_, false) || reachable() || worker_ == nullptr)
     return;
@@ -73,19 +83,20 @@ void Peer::Close() {
 void Peer::OpenStream() {
   *next_.mutable_destination() = destination_;
   accepted_ = 0;
+  idle_ticks_ = 0;
+  const auto if_current = [self = shared_from_this(), enter = session_.enter,
+                           number = stream_number_](auto method, auto news) {
+    enter([=] {
+      if (self->stream_number_ == number) ((*self).*method)(news);
+    });
+  };
   stream_ =
       worker_->Push(MakeSink<v1::PushResponse>(
-                        [self = shared_from_this(), enter = session_.enter](
-                            const v1::PushResponse& response) {
-                          enter([self, count = response.accepted()] {
-                            self->OnAccepted(count);
-                          });
+                        [if_current](const v1::PushResponse& response) {
+                          if_current(&Peer::OnAccepted, response.accepted());
                         },
-                        [self = shared_from_this(),
-                         enter = session_.enter](absl::Status status) {
-                          enter([self, status = std::move(status)] {
-                            self->OnStreamEnd(status);
-                          });
+                        [if_current](absl::Status status) {
+                          if_current(&Peer::OnStreamEnd, std::move(status));
                         }),
                     absl::InfiniteFuture());
 }

@@ -35,13 +35,15 @@ class Peer : public std::enable_shared_from_this<Peer> {
   void GiveUp(const absl::Status& error);
   // Notes that a send went round it, and returns why.
   absl::Status Avoid();
-  // Does nothing unless a send has gone round it since the last time.
-  void Probe();
+  // Probes, if a send has gone round it since the last tick. Also ends a stream
+  // that has fallen idle, as gRPC pings a connection for as long as it has one.
+  void Tick();
 
   // Fails the pushes that it has not answered.
   void Close();
 
  private:
+  void Probe();
   void OpenStream();
   void OnAccepted(uint64_t count);
   void OnStreamEnd(absl::Status status);
@@ -55,6 +57,8 @@ class Peer : public std::enable_shared_from_this<Peer> {
   bool avoided_ = false;
 
   SinkPtr<v1::PushRequest> stream_;
+  uint64_t stream_number_ = 0;  // News of an earlier one is ignored.
+  int idle_ticks_ = 0;
   v1::PushRequest next_;  // Empty between turns.
   size_t next_bytes_ = 0;
   std::deque<StatusCallback> unaccepted_;

@@ -89,7 +89,9 @@ absl::Status Questions::Begin(const std::shared_ptr<Question>& question) {
   absl::StatusOr<Listing> answer;
   switch (text.kind_case()) {
     case v1::Question::kFind:
-      question->published = text.find().all() ? table.All() : table.Find(names);
+      question->published = text.find().by_prefix() && !names.empty()
+                                ? table.StartingWith(names[0])
+                                : table.Find(names);
       answer = ListingOf(question->published);
       break;
     case v1::Question::kUnpublish: {

@@ -53,6 +53,12 @@ void Replier::Answer(uint64_t token, v1::Stats stats) {
 
 void Replier::List(uint64_t token,
                    absl::StatusOr<std::vector<v1::Listed>> tensors) {
+  size_t total = 0;
+  for (size_t i = 0; tensors.ok() && i < tensors->size(); ++i)
+    total += (*tensors)[i].ByteSizeLong();
+  if (total > kMaxQuestionBytes)
+    tensors = absl::ResourceExhaustedError("the list of tensors takes over " +
+                                           FormatBytes(kMaxQuestionBytes));
   if (!tensors.ok())
     return Answer(token, absl::StatusOr<std::string>(tensors.status()));
   auto next = tensors->begin();

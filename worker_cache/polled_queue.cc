@@ -1,8 +1,10 @@
 #include "worker_cache/polled_queue.h"
 
+#include <algorithm>
 #include <chrono>
 #include <vector>
 
+#include "base/linger.h"
 #include "base/thread_pool.h"
 #include "grpcpp/alarm.h"
 #include "grpcpp/completion_queue.h"
@@ -111,13 +113,26 @@ void PolledQueue::Poll() {
     return true;
   };
 
+  const auto take_now = [&] { return take(gpr_inf_past(GPR_CLOCK_MONOTONIC)); };
+  // It lingers only amid a run of events that each came soon after the last, so
+  // a heartbeat costs no more than its own work.
+  constexpr int kRunLength = 8;
+  int prompt_events = 0;
+  const auto take_next = [&] {
+    const auto start = std::chrono::steady_clock::now();
+    const bool taken = (prompt_events == kRunLength && Linger(take_now)) ||
+                       take(gpr_inf_future(GPR_CLOCK_MONOTONIC));
+    const bool prompt =
+        std::chrono::steady_clock::now() - start < 2 * kLingerTime;
+    prompt_events = prompt ? std::min(prompt_events + 1, kRunLength) : 0;
+    return taken;
+  };
   // gRPC looks at its sockets only when the queue is empty, and each chunk of a
   // transfer queues the next. So after slow work, empty the queue before
   // running any of it, or small messages would wait for the whole transfer.
   constexpr auto kSlow = std::chrono::microseconds(100);
-  for (bool was_slow = false; take(gpr_inf_future(GPR_CLOCK_MONOTONIC));
-       completed.clear()) {
-    while (was_slow && take(gpr_inf_past(GPR_CLOCK_MONOTONIC))) {
+  for (bool was_slow = false; take_next(); completed.clear()) {
+    while (was_slow && take_now()) {
     }
     const auto start = std::chrono::steady_clock::now();
     for (const auto& [tag, ok] : completed) tag->Complete(ok);

@@ -125,10 +125,27 @@ absl::Status Scatter(const KernelCall& call) {
   return absl::OkStatus();
 }
 
+// Whether each axis steps over all that the finer ones cover.
+bool SurelyDistinct(const Shape& shape, const Strides& strides) {
+  absl::InlinedVector<std::pair<int64_t, int64_t>, 4> axes;
+  for (size_t i = 0; i < shape.size(); ++i) {
+    if (shape[i] > 1) axes.emplace_back(std::abs(strides[i]), shape[i]);
+  }
+  std::ranges::sort(axes);
+  int64_t covered = 0;
+  for (const auto& [stride, size] : axes) {
+    if (stride <= covered) return false;
+    covered += stride * (size - 1);
+  }
+  return true;
+}
+
 absl::Status Assign(const KernelCall& call) {
   if (!IsInPlace(call)) FARHAND_RETURN_IF_ERROR(Pack(call));
   const AssignPlan plan(call);
-  Copy(plan.shape, plan.to, plan.from, call.helpers);
+  const bool shared = NumElements(plan.shape) > kGrain &&
+                      SurelyDistinct(plan.shape, plan.to.strides);
+  Copy(plan.shape, plan.to, plan.from, shared ? call.helpers : nullptr);
   return absl::OkStatus();
 }
 

@@ -30,7 +30,7 @@ const LoopNest::Loop* CloserLoop(const LoopNest& nest) {
 void RunInTiles(
     const LoopNest& nest, const LoopNest::Loop& closer, ThreadPool* helpers,
     absl::FunctionRef<void(const LoopNest::Offsets&, int64_t)> run) {
-  constexpr int64_t kSide = 64;
+  constexpr int64_t kSide = 32;
   const LoopNest::Loop& inner = nest.inner();
   LoopNest others;
   for (const LoopNest::Loop& loop : nest.loops()) {

@@ -56,7 +56,8 @@ bool TryVectorProduct(const T* vector, const MatrixRef& matrix, int64_t depth,
   // Sums in the dtype itself, which longer ones would outgrow.
   constexpr int64_t kDeepest = 1 << 14;
   if (depth > kDeepest) return false;
-  if (matrix.row_stride == 1) {
+  // A broadcast matrix can be endless, and is left to what can be cancelled.
+  if (matrix.row_stride == 1 && (width == 1 || matrix.column_stride >= depth)) {
     ParallelFor(
         helpers, width, GrainOf(depth), [&](int64_t begin, int64_t end) {
           loops.times_columns(vector, data + begin * matrix.column_stride,

@@ -140,22 +140,29 @@ class Reduction {
     const int64_t stride = plan_.kept.inner().strides[0];
     std::array<State, kTile> states;
     std::fill_n(states.begin(), size, Reducer::Identity());
-    int64_t index = reduced.first;
-    plan_.reduced.ForEachIn(
-        reduced.first, reduced.second,
-        [&](const LoopNest::Offsets& at) {
-          const T* const first = start + at[0];
-          if constexpr (kAddsLanes) {
-            if (stride == 1)
-              return simd::Loops<T>::Get().add_to(states.data(), first, size);
-          }
-          for (int64_t i = 0; i < size; ++i) {
-            states[i] = Reducer::Combine(
-                states[i], Reducer::Lift(Load(first + i * stride), index));
-          }
-          ++index;
-        },
-        call_.cancelled);
+    const int64_t pitch = plan_.reduced.inner().strides[0];
+    // In stages, since over a broadcast input one run can go on for ever.
+    constexpr int64_t kStage = 1024;
+    for (int64_t index = reduced.first;
+         index < reduced.second && !call_.IsCancelled();) {
+      plan_.reduced.ForEachRun(
+          index, std::min(index + kStage, reduced.second),
+          [&](const LoopNest::Offsets& run, int64_t rows) {
+            const int64_t first = std::exchange(index, index + rows);
+            if constexpr (kAddsLanes) {
+              if (stride == 1)
+                return simd::Loops<T>::Get().add_rows(
+                    start + run[0], pitch, rows, size, states.data());
+            }
+            for (int64_t row = 0; row < rows; ++row) {
+              const T* const line = start + run[0] + row * pitch;
+              for (int64_t i = 0; i < size; ++i)
+                states[i] = Reducer::Combine(
+                    states[i],
+                    Reducer::Lift(Load(line + i * stride), first + row));
+            }
+          });
+    }
     std::for_each_n(states.begin(), size, take);
   }
 

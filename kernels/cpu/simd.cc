@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "kernels/functors/activation.h"
 
@@ -16,6 +17,7 @@
 #define HWY_TARGET_INCLUDE "kernels/cpu/simd.cc"
 #include "hwy/foreach_target.h"  // IWYU pragma: keep
 // These must follow it.
+#include "hwy/cache_control.h"
 #include "hwy/contrib/math/math-inl.h"
 #include "hwy/highway.h"
 
@@ -49,6 +51,34 @@ HWY_INLINE Vec<T> Tanh(Vec<T> x) {
   return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(kTag<T>, x));
 }
 
+// y / (y + 2) with y = expm1(2 |x|), as in Highway's. But past 10 the result is
+// 1, so it can do without half of the steps.
+template <>
+HWY_INLINE Vec<float> Tanh<float>(Vec<float> x) {
+  constexpr auto kFloats = kTag<float>;
+  const auto number = [&](double value) HWY_ATTR {
+    return hn::Set(kFloats, static_cast<float>(value));
+  };
+  const auto size =
+      hn::IfThenElse(hn::Gt(hn::Abs(x), number(10)), number(10), hn::Abs(x));
+  // 2 |x| = n log(2) + r. Adding this rounds n, and leaves 2^n's exponent in
+  // the lowest bits.
+  const auto shift = number(0x1.8p23 + 127);
+  const auto shifted = hn::MulAdd(size, number(2 * std::numbers::log2e), shift);
+  const auto power = hn::BitCast(
+      kFloats, hn::ShiftLeft<23>(hn::BitCast(kTag<int32_t>, shifted)));
+  const auto r = hn::MulAdd(hn::Sub(shifted, shift), number(-std::numbers::ln2),
+                            hn::Add(size, size));
+
+  auto series = hn::MulAdd(r, number(1.0 / 5040), number(1.0 / 720));
+  HWY_UNROLL(4)
+  for (const double factorial : {120, 24, 6, 2})
+    series = hn::MulAdd(series, r, number(1 / factorial));
+  const auto y = hn::MulAdd(hn::MulAdd(series, hn::Mul(r, r), r), power,
+                            hn::Sub(power, number(1)));
+  return hn::CopySignToAbs(hn::Div(y, hn::Add(y, number(2))), x);
+}
+
 template <typename T>
 HWY_INLINE Vec<T> GeluTanh(Vec<T> x) {
   using functors::GeluTanh;
@@ -64,8 +94,13 @@ template <typename T, typename Function>
 HWY_INLINE void Transform(const T* in, T* out, int64_t size,
                           const Function& function) {
   int64_t i = 0;
-  for (; i + kLanes<T> <= size; i += kLanes<T>)
+  for (; i + kLanes<T> <= size; i += kLanes<T>) {
+    // The function's steps fill the window in which the processor looks ahead.
+    const int64_t ahead = std::min(i + 2048 / int64_t{sizeof(T)}, size - 1);
+    hwy::Prefetch(in + ahead);
+    hwy::Prefetch(out + ahead);
     hn::StoreU(function(hn::LoadU(kTag<T>, in + i)), kTag<T>, out + i);
+  }
   if (i < size)
     hn::StoreN(function(hn::LoadN(kTag<T>, in + i, size - i)), kTag<T>, out + i,
                size - i);
@@ -76,11 +111,11 @@ void Map(const T* in, T* out, int64_t size) {
   Transform(in, out, size, [](Vec<T> x) HWY_ATTR { return kFunction(x); });
 }
 
-template <typename T>
-HWY_INLINE Vec<double> LoadWide(const T* in) {
-  const auto narrow = hn::LoadU(hn::Rebind<T, hn::ScalableTag<double>>(), in);
-  if constexpr (sizeof(T) == 4) {
-    return hn::PromoteTo(kTag<double>, narrow);
+template <typename Wide, typename T>
+HWY_INLINE Vec<Wide> LoadAs(const T* in) {
+  const auto narrow = hn::LoadU(hn::Rebind<T, hn::ScalableTag<Wide>>(), in);
+  if constexpr (sizeof(T) < sizeof(Wide)) {
+    return hn::PromoteTo(kTag<Wide>, narrow);
   } else {
     return narrow;
   }
@@ -93,21 +128,12 @@ double Sum(const T* in, int64_t size) {
   auto odd = even;
   int64_t i = 0;
   for (; i + 2 * kStep <= size; i += 2 * kStep) {
-    even = hn::Add(even, LoadWide(in + i));
-    odd = hn::Add(odd, LoadWide(in + i + kStep));
+    even = hn::Add(even, LoadAs<double>(in + i));
+    odd = hn::Add(odd, LoadAs<double>(in + i + kStep));
   }
   double sum = hn::ReduceSum(kTag<double>, hn::Add(even, odd));
   for (; i < size; ++i) sum += in[i];
   return sum;
-}
-
-template <typename T>
-void AddTo(double* sums, const T* in, int64_t size) {
-  int64_t i = 0;
-  for (; i + kLanes<double> <= size; i += kLanes<double>)
-    hn::StoreU(hn::Add(hn::LoadU(kTag<double>, sums + i), LoadWide(in + i)),
-               kTag<double>, sums + i);
-  for (; i < size; ++i) sums[i] += in[i];
 }
 
 // Whatever Max() makes of a NaN, it reaches every output through the sum.
@@ -125,37 +151,50 @@ void Softmax(const T* in, T* out, int64_t size) {
             [&](Vec<T> x) HWY_ATTR { return hn::Div(x, total); });
 }
 
-// A product with a vector is as fast as the matrix can be read, and reading
-// several lines at once keeps more of it on the way.
-constexpr int64_t kLinesAtOnce = 8;
-
-template <typename T, int64_t kRows>
-HWY_INLINE void AddRows(const T* factors, const T* rows, int64_t pitch,
-                        int64_t width, T* out) {
+template <int64_t kRows, typename Wide, typename T, typename Factor>
+HWY_INLINE void AddSomeRows(const Factor& factor, int64_t first,
+                            const T* matrix, int64_t pitch, int64_t width,
+                            Wide* sums) {
   int64_t j = 0;
-  for (; j + kLanes<T> <= width; j += kLanes<T>) {
-    auto sum = hn::LoadU(kTag<T>, out + j);
+  for (; j + kLanes<Wide> <= width; j += kLanes<Wide>) {
+    auto sum = hn::LoadU(kTag<Wide>, sums + j);
     HWY_UNROLL(8)
     for (int64_t i = 0; i < kRows; ++i)
-      sum = hn::MulAdd(hn::Set(kTag<T>, factors[i]),
-                       hn::LoadU(kTag<T>, rows + i * pitch + j), sum);
-    hn::StoreU(sum, kTag<T>, out + j);
+      sum = hn::MulAdd(hn::Set(kTag<Wide>, factor(first + i)),
+                       LoadAs<Wide>(matrix + (first + i) * pitch + j), sum);
+    hn::StoreU(sum, kTag<Wide>, sums + j);
   }
   for (; j < width; ++j) {
-    for (int64_t i = 0; i < kRows; ++i)
-      out[j] += factors[i] * rows[i * pitch + j];
+    for (int64_t i = first; i < first + kRows; ++i)
+      sums[j] += factor(i) * matrix[i * pitch + j];
   }
+}
+
+// Adds factor(i) times each row i. That is as fast as the matrix can be read,
+// and reading several rows at once keeps more of it on the way.
+template <typename Wide, typename T, typename Factor>
+HWY_INLINE void AddScaledRows(const Factor& factor, const T* matrix,
+                              int64_t pitch, int64_t depth, int64_t width,
+                              Wide* sums) {
+  constexpr int64_t kAtOnce = 4;
+  int64_t i = 0;
+  for (; i + kAtOnce <= depth; i += kAtOnce)
+    AddSomeRows<kAtOnce>(factor, i, matrix, pitch, width, sums);
+  for (; i < depth; ++i) AddSomeRows<1>(factor, i, matrix, pitch, width, sums);
+}
+
+template <typename T>
+void AddRows(const T* matrix, int64_t pitch, int64_t depth, int64_t width,
+             double* sums) {
+  AddScaledRows([](int64_t) { return 1.0; }, matrix, pitch, depth, width, sums);
 }
 
 template <typename T>
 void TimesRows(const T* vector, const T* matrix, int64_t pitch, int64_t depth,
                int64_t width, T* out) {
   std::fill_n(out, width, T{0});
-  int64_t i = 0;
-  for (; i + kLinesAtOnce <= depth; i += kLinesAtOnce)
-    AddRows<T, kLinesAtOnce>(vector + i, matrix + i * pitch, pitch, width, out);
-  for (; i < depth; ++i)
-    AddRows<T, 1>(vector + i, matrix + i * pitch, pitch, width, out);
+  AddScaledRows([vector](int64_t i) { return vector[i]; }, matrix, pitch, depth,
+                width, out);
 }
 
 template <typename T>
@@ -182,7 +221,7 @@ template <typename T>
 const Loops<T>* LoopsFor() {
   static constexpr Loops<T> kLoops = {
       Map<T, Exp<T>>, Map<T, Tanh<T>>, Map<T, GeluTanh<T>>, Softmax<T>,
-      Sum<T>,         AddTo<T>,        TimesRows<T>,        TimesColumns<T>};
+      Sum<T>,         AddRows<T>,      TimesRows<T>,        TimesColumns<T>};
   return &kLoops;
 }
 

@@ -26,7 +26,8 @@ struct Loops {
 
   // In double precision.
   double (*sum)(const T* in, int64_t size);
-  void (*add_to)(double* sums, const T* in, int64_t size);
+  void (*add_rows)(const T* matrix, int64_t pitch, int64_t depth, int64_t width,
+                   double* sums);
 
   // A vector times a matrix of `depth` by `width`, whose rows, or else whose
   // columns, are contiguous and `pitch` apart.

@@ -68,7 +68,10 @@ class Session:
 
         It returns once the name is visible, and replaces an older value.
         """
-        _core.publish(self._connection, {_as_name(name): self._own(x)}, seconds(timeout))
+        # A whole array is shared, but a part must not keep the rest alive.
+        _core.publish(
+            self._connection, {_as_name(name): _core.copy(self._own(x))}, seconds(timeout)
+        )
 
     def lookup(self, name: str, /, *, timeout: float | None = None) -> Array:
         """The published array, with no copy. Writes to it change nothing that others see."""

@@ -7,6 +7,7 @@
 #include "python/native/array.h"
 #include "python/native/bindings.h"
 #include "python/native/connection.h"
+#include "python/native/issue.h"
 
 namespace farhand::internal::python {
 namespace {
@@ -29,10 +30,21 @@ NamedTensors ToTensors(const nb::dict& arrays) {
   return tensors;
 }
 
-nb::dict ToArrays(NamedTensors tensors) {
+// An Array's storage is row-major. That of a tensor in Fortran order is its
+// transpose.
+Array FromFile(const Tensor& tensor) {
+  if (!SessionCore::MaybeStrided(tensor)) return Array(tensor);
+  Array storage(Issue([&] { return Transpose(tensor); }));
+  Region region = storage.region();
+  std::ranges::reverse(region.shape);
+  std::ranges::reverse(region.strides);
+  return storage.View(std::move(region));
+}
+
+nb::dict ToArrays(const NamedTensors& tensors) {
   nb::dict arrays;
-  for (auto& [name, tensor] : tensors)
-    arrays[nb::cast(name)] = Array(std::move(tensor));
+  for (const auto& [name, tensor] : tensors)
+    arrays[nb::cast(name)] = FromFile(tensor);
   return arrays;
 }
 
@@ -58,7 +70,7 @@ void BindNames(nb::module_& module) {
   module.def("names", [](const Connection& in, double timeout) {
     nb::list names;
     for (const PublishedTensor& each : Await(timeout, [&](absl::Time deadline) {
-           return in.core().Names(deadline);
+           return in.core().Names("", deadline);
          }))
       names.append(each.name);
     return names;

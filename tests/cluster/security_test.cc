@@ -132,11 +132,11 @@ TEST_F(SecurityTest, TheEnvironmentFillsInWhatOptionsLeaveOut) {
     command.emplace_back("status");
     ExpectRun(command, exit_status, {part});
   };
-  expect({"FARHAND_TOKEN=open sesame\n", "tools/farhand"}, 0, "1 sessions");
+  expect({"FARHAND_TOKEN=open sesame\n", "tools/farhand"}, 0, "1 session,");
   expect({"FARHAND_TOKEN_FILE=" + token_file_, "tools/farhand"}, 0,
-         "1 sessions");
+         "1 session,");
   expect({"FARHAND_TOKEN=no", "tools/farhand"}, 1, "token is wrong");
-  expect({"FARHAND_TOKEN=no", "tools/farhand", token_flag_}, 0, "1 sessions");
+  expect({"FARHAND_TOKEN=no", "tools/farhand", token_flag_}, 0, "1 session,");
 }
 
 TEST_F(SecurityTest, OffLoopbackAWorkerNeedsTlsAndAWayToKnowItsCallers) {

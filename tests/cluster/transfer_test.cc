@@ -219,5 +219,15 @@ TEST(Transfer, OppositeMovesFinishThoughBothWindowsAreFull) {
   EXPECT_EQ(cluster.stats(1).bytes_from_peers, 4 * kWindow.ops);
 }
 
+TEST(Transfer, GoesOnAfterItsStreamHasFallenIdle) {
+  const Cluster cluster(2, {ShortLeaseFlag()});
+  for (int ticks = 3; ticks <= 6; ++ticks) {
+    EXPECT_THAT(Values<float>(cluster.Ones(4, 0).To(cluster.device(1))),
+                testing::ElementsAre(1));
+    absl::SleepFor(kShortLease * ticks / kTicksInLease);
+  }
+  EXPECT_EQ(cluster.stats(1).bytes_from_peers, 16);
+}
+
 }  // namespace
 }  // namespace farhand::internal

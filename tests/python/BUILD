@@ -33,7 +33,7 @@ pytest(
     ],
     data = COMMON + [
         "//tools:farhand",
-        "//tools/bench:python_bench.py",
+        "//tools/bench:scripts",
     ],
 )
 

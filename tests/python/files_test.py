@@ -2,6 +2,7 @@ import itertools
 import json
 import os
 import re
+import resource
 import struct
 from pathlib import Path
 
@@ -90,7 +91,7 @@ def test_keys_read_only_their_share(session, folder):
         (struct.pack("<Q", 99) + b"{}", "truncated: the header"),
         (safetensors_bytes(b"{"), "not JSON"),
         (safetensors_bytes(b"[" * 9999), "not a JSON object"),
-        (safetensors_bytes(b'{"a":' + b"[" * 9999), "too long"),
+        (safetensors_bytes(b'{"a":{"shape":' + b"[" * 9999), "too long"),
         (safetensors_bytes(b'{"\xff":1}'), "not JSON"),
         (safetensors_bytes({"a": 1}), "shape"),
         (safetensors_bytes({"a": entry(0, 4)}, b"abc"), 'truncated: tensor "a"'),
@@ -176,3 +177,19 @@ def test_memory_peaks_at_the_size_of_the_tensors(start_worker, folder):
         before = peak()
         session.load("large.npy", device="/cpu:0")
         assert 60 << 20 < peak() - before < 72 << 20
+
+
+def test_a_part_of_a_fortran_array_costs_only_its_own_size(session, folder):
+    array = np.asfortranarray(sample("f4", (3000, 3001)))
+    np.save(folder / "fortran.npy", array)
+    assert_same(session.load("fortran.npy")[1, :4], array[1, :4])
+
+
+def test_a_file_size_limit_fails_the_save_and_not_the_worker(start_worker, tmp_path):
+    worker = start_worker(f"--data_dir={tmp_path}")
+    resource.prlimit(worker.process.pid, resource.RLIMIT_FSIZE, (1000, 1000))
+    with fh.connect(worker.address) as session:
+        with pytest.raises(fh.Error, match=r"x\.npy.*too large"):
+            session.save("x.npy", fh.zeros(1000))
+        session.save("y.npy", fh.zeros(10))
+    assert os.listdir(tmp_path) == ["y.npy"]

@@ -54,6 +54,11 @@ def test_writes_never_reach_a_published_value(session):
     assert_same(reader[:2], [0.0, 2.0])
 
 
+def test_a_published_part_does_not_keep_the_whole(session):
+    session.publish("row", fh.zeros((1000, 4))[0])
+    assert total(session, "bytes_in_use") == 32
+
+
 @pytest.mark.parametrize("variable", ["FARHAND_WORKERS", "TF_CONFIG", "SLURM_JOB_NODELIST"])
 def test_another_program_finds_the_workers_and_the_name(session, addresses, variable):
     session.publish("é", fh.arange(3, device="/task:1"))
@@ -77,6 +82,7 @@ def test_put_ls_get_and_rm(cli, session, tmp_path):
     arrays = {"a": np.arange(1 << 18), "b\x1b[2J": np.ones((2, 0), np.float16)}
     save_file(arrays, tmp_path / "in.safetensors")
     np.save(tmp_path / "in.npy", np.eye(2, 3).T)
+    cli("put", "model", "in.npy")
     cli("put", "model", "in.safetensors", "--device=/task:1")
     cli("put", "eye", "in.npy")
     listed = json.loads(cli("ls", "--json"))

@@ -176,6 +176,21 @@ def test_the_benchmark_runs():
     assert all(row["python"] > 0 and row["cpp"] > 0 for row in rows)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "last_row"),
+    [
+        (["kernel_bench.py", "--side=64"], "matmul"),
+        (["scale_bench.py", "--quick"], "idle"),
+        (["peers/run_farhand.py", "--quick"], '"fetch"'),
+    ],
+)
+def test_the_other_benchmarks_run(arguments, last_row):
+    command = [sys.executable, "tools/bench/" + arguments[0], *arguments[1:]]
+    assert (
+        last_row in subprocess.check_output(command, text=True, timeout=PATIENCE).splitlines()[-1]
+    )
+
+
 @pytest.mark.parametrize("part", [..., slice(1)])
 def test_threads_lose_no_update_while_the_window_is_full(start_worker, part):
     worker = start_worker()

@@ -39,7 +39,11 @@ def test_it_needs_only_what_every_host_has(site):
     listing = subprocess.check_output(["ldd", *binaries], text=True, env={"PATH": os.defpath})
     outside = set(re.findall(r"\t(\S+)\.so\S* => (?!" + re.escape(str(site)) + ")", listing))
     assert outside <= {"libc", "libm", "libdl", "librt", "libpthread", "libresolv", "libgcc_s"}
-    assert not any(re.search(rb"\0GCC_1\d\.", binary.read_bytes()) for binary in binaries)
+    versions = subprocess.check_output(
+        ["ldd", "-v", *binaries], text=True, env={"PATH": os.defpath}
+    )
+    from_the_host = set(re.findall(r"\tlibgcc_s.so.1 \(GCC_(\d+)", versions))
+    assert max(map(int, from_the_host)) < 10
 
 
 def test_both_programs_run(site):

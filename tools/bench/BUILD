@@ -1,6 +1,13 @@
 load("//third_party:cc.bzl", "farhand_library")
 
-exports_files(["python_bench.py"])
+filegroup(
+    name = "scripts",
+    srcs = glob([
+        "*.py",
+        "peers/*.py",
+    ]),
+    visibility = ["//tests:__subpackages__"],
+)
 
 farhand_library(
     name = "bench",
@@ -11,6 +18,8 @@ farhand_library(
         "gpu_bench.h",
         "report.cc",
         "samples.h",
+        "table_bench.cc",
+        "table_bench.h",
         "tcp_floor.cc",
     ],
     hdrs = [
@@ -24,6 +33,7 @@ farhand_library(
         "//client:daemon",
         "//client:farhand",
         "//device/cpu:host_allocator",
+        "//remote_mgr",
         "//tools:program",
         "//tools:self_signed",
         "//tools:worker_pair",

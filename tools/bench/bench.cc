@@ -9,6 +9,7 @@
 #include "tools/bench/floors.h"
 #include "tools/bench/gpu_bench.h"
 #include "tools/bench/samples.h"
+#include "tools/bench/table_bench.h"
 #include "tools/program.h"
 #include "tools/self_signed.h"
 #include "tools/worker_pair.h"
@@ -178,6 +179,9 @@ absl::StatusOr<std::vector<BenchRow>> RunBench(const BenchOptions& options) {
                            MeasureCpu(session, options.quick, *echo, *tcp));
   if (options.workers.empty())
     FARHAND_RETURN_IF_ERROR(AddTlsRows(options.quick, *echo, *tcp, rows));
+  FARHAND_ASSIGN_OR_RETURN(const std::vector<BenchRow> table,
+                           MeasureTable(options.quick));
+  rows.insert(rows.end(), table.begin(), table.end());
   if (const absl::StatusOr<Device> gpu = session.FindDevice("/task:0/gpu");
       gpu.ok()) {
     FARHAND_ASSIGN_OR_RETURN(const Device cpu,

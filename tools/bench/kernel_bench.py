@@ -39,7 +39,10 @@ def measure(side: int) -> dict[str, tuple[float, float]]:
             "tanh": (lambda: np.tanh(a, out=out), lambda: fh.tanh(x)),
             "sum, axis 0": (lambda: a.sum(0), lambda: fh.sum(x, axis=0)),
             "sum, axis 1": (lambda: a.sum(1), lambda: fh.sum(x, axis=1)),
-            "transpose copy": (lambda: copy_into(a.T, out), lambda: session.call("contiguous", x.T)),
+            "transpose copy": (
+                lambda: copy_into(a.T, out),
+                lambda: session.call("contiguous", x.T),
+            ),
             "sort": (lambda: sort_into(a.reshape(-1), flat), lambda: fh.sort(fh.reshape(x, (-1,)))),
             "matmul": (lambda: np.matmul(c, c, out=product), lambda: z @ z),
         }
@@ -61,7 +64,9 @@ def race(local: Callable[[], Any], remote: Callable[[], fh.Array]) -> tuple[floa
 def measure_on(cores: list[int], side: int) -> Any:
     """In a new process, since BLAS counts the cores when it loads."""
     command = [sys.executable, __file__, f"--side={side}", "--json"]
-    return json.loads(subprocess.check_output(command, preexec_fn=lambda: os.sched_setaffinity(0, cores)))
+    return json.loads(
+        subprocess.check_output(command, preexec_fn=lambda: os.sched_setaffinity(0, cores))
+    )
 
 
 def main() -> None:
@@ -77,7 +82,9 @@ def main() -> None:
     print(f"{'':16}NumPy {np.__version__:>6}    Farhand   of its speed   on {len(cores)} cores")
     for name, (theirs, ours) in one.items():
         gain = ours / every[name][1]
-        print(f"{name:16}{theirs * 1e3:9.2f} ms{ours * 1e3:8.2f} ms{theirs / ours:15.2f}{gain:7.2f} times")
+        print(
+            f"{name:16}{theirs * 1e3:9.2f} ms{ours * 1e3:8.2f} ms{theirs / ours:15.2f}{gain:7.2f} times"
+        )
 
 
 if __name__ == "__main__":

@@ -27,7 +27,9 @@ def workers(count: int) -> Iterator[tuple[list[int], list[str]]]:
         pids, addresses = [], []
         for _ in range(count):
             command = [str(WORKER), "--listen=127.0.0.1:0"]
-            process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL))
+            process = stack.enter_context(
+                subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+            )
             stack.callback(process.terminate)
             assert process.stdout is not None
             pids.append(process.pid)
@@ -85,7 +87,10 @@ def growth(shrink: int) -> None:
     ]
     for name, work, most in cases:
         sizes = most // shrink // 10, most // shrink
-        rounds = [[seconds_on_new_workers(work, size) for size in sizes] for _ in range(5 if shrink == 1 else 1)]
+        rounds = [
+            [seconds_on_new_workers(work, size) for size in sizes]
+            for _ in range(5 if shrink == 1 else 1)
+        ]
         small, large = map(statistics.median, zip(*rounds, strict=True))
         print(f"{sizes[1]:,} {name} take {large / small:.1f} times as long as a tenth")
 
@@ -96,7 +101,9 @@ def memory(shrink: int) -> None:
         one = fh.ones(16, dtype=fh.float32, device=cpus(session)[0]).wait()
         before = status(pids[0], "VmRSS")
         held = hold(one, count)
-        print(f"a live tensor of 16 floats: {(status(pids[0], 'VmRSS') - before) // len(held)} bytes")
+        print(
+            f"a live tensor of 16 floats: {(status(pids[0], 'VmRSS') - before) // len(held)} bytes"
+        )
     del held
     with workers(2) as (pids, addresses), fh.connect(addresses) as session:
         pids.append(os.getpid())
@@ -105,7 +112,9 @@ def memory(shrink: int) -> None:
         near, far = cpus(session)
         moved = fh.asarray(np.ones(size, np.uint8), device=near).to_device(far)
         assert np.asarray(moved)[-1] == 1
-        extra = max(status(pid, "VmHWM") - rss - size for pid, rss in zip(pids, before_all, strict=True))
+        extra = max(
+            status(pid, "VmHWM") - rss - size for pid, rss in zip(pids, before_all, strict=True)
+        )
         print(f"uploading, moving and fetching {size // MIB} MiB: at most {extra // MIB} MiB more")
 
 
@@ -125,10 +134,17 @@ def cluster(count: int, idle_seconds: float) -> None:
         everyone = [*pids, os.getpid()]
         start = list(map(cpu_seconds, everyone))
         time.sleep(idle_seconds)
-        *used, clients = ((cpu_seconds(pid) - then) / idle_seconds for pid, then in zip(everyone, start, strict=True))
+        *used, clients = (
+            (cpu_seconds(pid) - then) / idle_seconds
+            for pid, then in zip(everyone, start, strict=True)
+        )
         threads = max(status(pid, "Threads") for pid in pids)
-        print(f"{count} workers and {count} clients: {threads} threads in a worker, {first} for a first client;")
-        print(f"  idle, {max(used):.2%} of a core for the busiest worker, {clients / count:.2%} for a client")
+        print(
+            f"{count} workers and {count} clients: {threads} threads in a worker, {first} for a first client;"
+        )
+        print(
+            f"  idle, {max(used):.2%} of a core for the busiest worker, {clients / count:.2%} for a client"
+        )
 
 
 def tail_latency(size: int) -> None:
@@ -152,7 +168,9 @@ def tail_latency(size: int) -> None:
                     assert np.asarray(one + one)[0] == 2
                     times.append(time.perf_counter() - start)
             median, tail = np.percentile(times, [50, 99]) * 1e6
-            print(f"op and fetch beside {name}: median {median:,.0f} us, 99th percentile {tail:,.0f} us")
+            print(
+                f"op and fetch beside {name}: median {median:,.0f} us, 99th percentile {tail:,.0f} us"
+            )
 
 
 def main() -> None:

@@ -23,6 +23,8 @@ from relocation import Contents, binutil, licences, needed_libraries, portable
 
 # A process can have only one unwinder, and every host has this one.
 FROM_THE_HOST = "libgcc_s.so.1"
+# But this library needs arithmetic that older ones lack. It never unwinds, so it gets a copy.
+NEEDS_NEWER = "libhwy.so.1"
 
 
 def private_name(soname: str) -> str:
@@ -112,7 +114,7 @@ def main() -> None:
     args = parser.parse_args()
 
     libraries = needed_libraries(args.extensions + args.bin + args.lib, args.prefix)
-    del libraries[FROM_THE_HOST]
+    runtime = {FROM_THE_HOST: libraries.pop(FROM_THE_HOST)}
     paths = {f"farhand/{path.name}": path for path in args.extensions}
     paths |= {f"farhand/bin/{path.name}": path for path in args.bin}
     paths |= {f"farhand/lib/{path.name}": path for path in args.lib}
@@ -120,6 +122,10 @@ def main() -> None:
     binaries = {name: portable(path, args.prefix, args.cuda_home) for name, path in paths.items()}
     contents = {str(path.relative_to("python")): path.read_bytes() for path in args.sources}
     contents |= make_private(binaries, libraries, args.prefix)
+    needy, copy = (f"farhand/lib/{private_name(name)}" for name in (NEEDS_NEWER, FROM_THE_HOST))
+    pair = {needy: contents[needy], copy: portable(runtime[FROM_THE_HOST], args.prefix, "")}
+    contents |= make_private(pair, runtime, args.prefix)
+    libraries |= runtime
 
     _, version, tag = args.output.stem.split("-", 2)
     info = metadata(tomllib.loads(args.pyproject.read_text())["project"], version, tag)

@@ -22,8 +22,11 @@ int64_t TotalBytes(const std::vector<StoredTensor>& tensors) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<PublishedTensor>> NameCommands::List() const {
-  FARHAND_ASSIGN_OR_RETURN(std::vector<PublishedTensor> all, session_.Names());
+absl::StatusOr<std::vector<PublishedTensor>> NameCommands::List(
+    const std::string& prefix) const {
+  FARHAND_ASSIGN_OR_RETURN(
+      std::vector<PublishedTensor> all,
+      SessionCore::Of(session_)->Names(prefix, kNoDeadline));
   std::erase_if(all, [&](const PublishedTensor& each) {
     return device_.has_value() && each.device != *device_;
   });
@@ -32,7 +35,7 @@ absl::StatusOr<std::vector<PublishedTensor>> NameCommands::List() const {
 
 absl::StatusOr<std::vector<std::string>> NameCommands::Expand(
     const std::string& name) const {
-  FARHAND_ASSIGN_OR_RETURN(const std::vector<PublishedTensor> all, List());
+  FARHAND_ASSIGN_OR_RETURN(const std::vector<PublishedTensor> all, List(name));
   std::vector<std::string> group;
   const std::string prefix = absl::StrCat(absl::StripSuffix(name, "/"), "/");
   for (const PublishedTensor& each : all) {
@@ -48,6 +51,17 @@ absl::StatusOr<std::vector<std::string>> NameCommands::Expand(
 absl::Status NameCommands::Put(const std::string& name,
                                const std::string& path) const {
   if (name.empty()) return Invalid("a name cannot be empty");
+  FARHAND_ASSIGN_OR_RETURN(const NamedTensors tensors, Upload(name, path));
+  // No signal ends this wait, as the names might appear all the same.
+  FARHAND_RETURN_IF_ERROR(
+      SessionCore::Of(session_)->Publish(tensors, kNoDeadline));
+  // A single tensor of that name would hide these from get.
+  if (!tensors.contains(name)) session_.Unpublish(name).IgnoreError();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<NamedTensors> NameCommands::Upload(
+    const std::string& name, const std::string& path) const {
   FARHAND_ASSIGN_OR_RETURN(const FileFormat format, FormatOfPath(path));
   FARHAND_ASSIGN_OR_RETURN(const FilePlace place,
                            InFile(path, FilePlace::Of(path)));
@@ -74,7 +88,7 @@ absl::Status NameCommands::Put(const std::string& name,
     FARHAND_RETURN_IF_ERROR(meter.Advance(stored.spec.bytes()));
     FARHAND_RETURN_IF_ERROR(uploaded.status());
   }
-  return core.Publish(tensors, kNoDeadline);
+  return tensors;
 }
 
 absl::Status NameCommands::Get(const std::string& name,

@@ -19,7 +19,8 @@ class NameCommands {
   NameCommands(const Session& session, std::optional<Device> device)
       : session_(session), device_(std::move(device)) {}
 
-  absl::StatusOr<std::vector<PublishedTensor>> List() const;
+  absl::StatusOr<std::vector<PublishedTensor>> List(
+      const std::string& prefix = "") const;
   // Publishes all of the file's tensors, or none.
   absl::Status Put(const std::string& name, const std::string& path) const;
   absl::Status Get(const std::string& name, const std::string& path) const;
@@ -28,6 +29,9 @@ class NameCommands {
  private:
   absl::StatusOr<std::vector<std::string>> Expand(
       const std::string& name) const;
+
+  absl::StatusOr<NamedTensors> Upload(const std::string& name,
+                                      const std::string& path) const;
 
   const Session session_;
   const std::optional<Device> device_;

@@ -49,7 +49,15 @@ ROWS: dict[str, tuple[str, Callable[[float], str]]] = {
 Costs = dict[str, dict[str, float]]
 
 # When the first process of the namespace ends, so does all that it started.
-ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+ISOLATED = [
+    "unshare",
+    "--map-root-user",
+    "--net",
+    "--pid",
+    "--fork",
+    "--kill-child",
+    "--mount-proc",
+]
 ISOLATED += ["sh", "-c", 'ip link set lo up && "$@"', "sh"]
 
 
@@ -74,7 +82,11 @@ def measure(names: list[str], rounds: int, options: list[str]) -> tuple[Costs, d
             runs[name].append(result := run(name, commands[name]))
             versions[name] = result.get("version", "")
     return {
-        row: {name: statistics.median(r[row] for r in runs[name]) for name in names if row in runs[name][0]}
+        row: {
+            name: statistics.median(r[row] for r in runs[name])
+            for name in names
+            if row in runs[name][0]
+        }
         for row in ROWS
     }, versions
 

@@ -37,24 +37,34 @@ def time_fresh_load(folder: str, path: str) -> float:
 
 def compare(peer: subprocess.Popen[str], logits_file: Path) -> None:
     assert peer.stdin is not None and peer.stdout is not None
-    weights, prompt, expected, version = json.loads(peer.stdout.readline())
+    answers = iter(peer.stdout)
+    weights, prompt, expected, version = json.loads(next(answers))
     folder, path = local_weights(Path(weights))
     seconds = defaultdict(list)
+
+    def time_peer(job: str) -> None:
+        print(job, file=peer.stdin, flush=True)
+        seconds[job].append(float(next(answers)))
+
     with fh.local(2, data_dir=folder) as session:
         model = GPT2(session, read_config(str(Path(weights).parent)), "model", path)
-        logits = np.concatenate([np.asarray(step) for step, _ in model.steps(prompt, len(expected))])
+        logits = np.concatenate(
+            [np.asarray(step) for step, _ in model.steps(prompt, len(expected))]
+        )
         error = np.abs(logits - np.load(logits_file)).max()
         assert error <= 1e-3, f"the logits differ by {error}"
         for _ in range(ROUNDS):
-            for job in ("decode", "load with NumPy", "load with PyTorch"):
-                print(job, file=peer.stdin, flush=True)
-                seconds[job].append(float(peer.stdout.readline()))
+            time_peer("decode")
             time.sleep(PAUSE_SECONDS)
             start = time.perf_counter()
             tokens = list(model.generate(prompt, len(expected)))
             seconds["our decode"].append(time.perf_counter() - start)
             assert tokens == expected
-            seconds["our load"].append(time_fresh_load(folder, path))
+    # Close together: in a virtual machine, pages that have lain free for seconds are slow to get.
+    for _ in range(2 * ROUNDS):
+        time_peer("load with NumPy")
+        time_peer("load with PyTorch")
+        seconds["our load"].append(time_fresh_load(folder, path))
 
     median = {job: statistics.median(times) for job, times in seconds.items()}
     print(f"{version}: the same {len(expected)} tokens, and logits within {error:.1e}")
@@ -63,7 +73,9 @@ def compare(peer: subprocess.Popen[str], logits_file: Path) -> None:
         ("decode", len(expected), "tokens/s", median["our decode"], median["decode"]),
         ("load", Path(weights).stat().st_size / 1e9, "GB/s", median["our load"], their_load),
     ]:
-        print(f"{row}: {amount / ours:.2f} {unit} against {amount / theirs:.2f}, {theirs / ours:.2f} times")
+        print(
+            f"{row}: {amount / ours:.2f} {unit} against {amount / theirs:.2f}, {theirs / ours:.2f} times"
+        )
 
 
 def main() -> None:
@@ -73,7 +85,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         logits_file = Path(scratch, "logits.npy")
         command = [python_of("pytorch"), HERE / "run_transformers.py", args.model, logits_file]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as peer:
             compare(peer, logits_file)
 
 

@@ -5,5 +5,4 @@ channels:
 dependencies:
   - python=3.12
   - pytorch-cpu=2.13.0
-  - transformers
-  - matplotlib-base
+  - transformers=5.17

@@ -37,7 +37,10 @@ class PyTorch(System):
     def __init__(self, channel: str) -> None:
         super().__init__()
         port = str(free_port())
-        workers = [self.start_worker([sys.executable, __file__, channel, "serve", str(rank), port]) for rank in range(2)]
+        workers = [
+            self.start_worker([sys.executable, __file__, channel, "serve", str(rank), port])
+            for rank in range(2)
+        ]
         # A worker serves only once all have joined, so this leaves the rendezvous out.
         join(2, channel, port)
         self.note_idle_memory(workers[0].pid)

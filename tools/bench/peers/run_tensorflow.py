@@ -13,11 +13,16 @@ class TensorFlow(System):
     def __init__(self) -> None:
         super().__init__()
         addresses = [f"127.0.0.1:{free_port()}" for _ in range(2)]
-        workers = [self.start_worker([sys.executable, __file__, "serve", str(task), *addresses]) for task in range(2)]
+        workers = [
+            self.start_worker([sys.executable, __file__, "serve", str(task), *addresses])
+            for task in range(2)
+        ]
         tf.config.experimental_connect_to_host(addresses)
         tf.config.experimental.set_synchronous_execution(False)
         self.note_idle_memory(workers[0].pid)
-        self.on = [tf.device(f"/job:worker/replica:0/task:{task}/device:CPU:0") for task in range(2)]
+        self.on = [
+            tf.device(f"/job:worker/replica:0/task:{task}/device:CPU:0") for task in range(2)
+        ]
         self.here = tf.device("/job:localhost/replica:0/task:0/device:CPU:0")
         self.constants: dict[int, tuple[Host, Any]] = {}
 

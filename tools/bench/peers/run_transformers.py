@@ -24,15 +24,24 @@ def main() -> None:
     weights = hf_hub_download(name, "model.safetensors")
     model = transformers.AutoModelForCausalLM.from_pretrained(name).eval()
     prompt = transformers.AutoTokenizer.from_pretrained(name)(PROMPT, return_tensors="pt")
-    options = {"max_new_tokens": TOKENS, "do_sample": False, "eos_token_id": None, "pad_token_id": 0}
+    options = {
+        "max_new_tokens": TOKENS,
+        "do_sample": False,
+        "eos_token_id": None,
+        "pad_token_id": 0,
+    }
     work = {
         "decode": lambda: model.generate(**prompt, **options),
         "load with NumPy": lambda: safetensors.numpy.load_file(weights),
         # Its tensors would otherwise only map the file.
-        "load with PyTorch": lambda: [x.clone() for x in safetensors.torch.load_file(weights).values()],
+        "load with PyTorch": lambda: [
+            x.clone() for x in safetensors.torch.load_file(weights).values()
+        ],
     }
     with torch.inference_mode():
-        output = model.generate(**prompt, **options, output_logits=True, return_dict_in_generate=True)
+        output = model.generate(
+            **prompt, **options, output_logits=True, return_dict_in_generate=True
+        )
         np.save(logits_file, torch.cat(output.logits).numpy())
         tokens = output.sequences[0].tolist()
         version = f"transformers {transformers.__version__}, PyTorch {torch.__version__}"

@@ -61,7 +61,9 @@ class System:
     def start_worker(self, command: list[str]) -> subprocess.Popen[str]:
         """It must print a line once it serves. Records how long that took."""
         start = time.perf_counter()
-        process = self.cleanup.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        process = self.cleanup.enter_context(
+            subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        )
         self.cleanup.callback(process.kill)
         assert process.stdout is not None and process.stdout.readline(), "a worker did not start"
         self.results["start"] = time.perf_counter() - start
