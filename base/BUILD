@@ -18,6 +18,7 @@ farhand_library(
     name = "sync",
     srcs = [
         "cancel_scope.cc",
+        "linger.cc",
         "mutex.cc",
         "thread_rules.cc",
     ],

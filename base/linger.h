@@ -1,8 +1,6 @@
 #ifndef FARHAND_BASE_LINGER_H_
 #define FARHAND_BASE_LINGER_H_
 
-#include <sched.h>
-
 #include <chrono>
 
 #include "absl/functional/function_ref.h"
@@ -15,14 +13,7 @@ inline constexpr auto kLingerTime = std::chrono::microseconds(200);
 // round trip. So a thread that expects news soon looks for it for a moment
 // before it sleeps, and gives way meanwhile to any that has work. Returns
 // whether `ready` came true. Call with no lock held.
-inline bool Linger(absl::FunctionRef<bool()> ready) {
-  const auto end = std::chrono::steady_clock::now() + kLingerTime;
-  while (!ready()) {
-    if (std::chrono::steady_clock::now() > end) return false;
-    sched_yield();
-  }
-  return true;
-}
+bool Linger(absl::FunctionRef<bool()> ready);
 
 }  // namespace farhand::internal
 

@@ -1,6 +1,7 @@
 #ifndef FARHAND_REMOTE_MGR_HANDLE_ID_H_
 #define FARHAND_REMOTE_MGR_HANDLE_ID_H_
 
+#include <compare>
 #include <cstdint>
 #include <utility>
 
@@ -27,7 +28,7 @@ class HandleId {
   constexpr uint64_t op() const { return word_ >> kOutputBits; }
   constexpr int output() const { return static_cast<uint8_t>(word_); }
 
-  friend bool operator==(HandleId, HandleId) = default;
+  friend auto operator<=>(HandleId, HandleId) = default;
 
   template <typename State>
   friend State AbslHashValue(State state, HandleId id) {

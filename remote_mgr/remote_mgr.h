@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/btree_map.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "absl/types/span.h"
@@ -67,7 +67,9 @@ class RemoteMgr : public std::enable_shared_from_this<RemoteMgr> {
   std::vector<HandlePtr> All() const ABSL_LOCKS_EXCLUDED(mu_);
 
  private:
-  using Table = absl::flat_hash_map<HandleId, HandlePtr>;
+  // Ids only rise, so a tree stays full and its busy end stays in the cache. A
+  // hash table would take three times the memory as it grows.
+  using Table = absl::btree_map<HandleId, HandlePtr>;
 
   explicit RemoteMgr(std::optional<LocalWorker> local)
       : local_(std::move(local)) {}

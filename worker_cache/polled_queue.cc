@@ -129,10 +129,12 @@ void PolledQueue::Poll() {
   };
   // gRPC looks at its sockets only when the queue is empty, and each chunk of a
   // transfer queues the next. So after slow work, empty the queue before
-  // running any of it, or small messages would wait for the whole transfer.
+  // running any of it, or small messages would wait for the whole transfer. Ask
+  // twice: the first look at an empty queue only clears the last event's
+  // wake-up.
   constexpr auto kSlow = std::chrono::microseconds(100);
   for (bool was_slow = false; take_next(); completed.clear()) {
-    while (was_slow && take_now()) {
+    while (was_slow && (take_now() || take_now())) {
     }
     const auto start = std::chrono::steady_clock::now();
     for (const auto& [tag, ok] : completed) tag->Complete(ok);

@@ -26,11 +26,27 @@ template <simd::Lane T>
 constexpr auto kSimdLoop<functors::Tanh, T> = &simd::Loops<T>::tanh;
 template <simd::Lane T>
 constexpr auto kSimdLoop<functors::GeluTanh, T> = &simd::Loops<T>::gelu_tanh;
+template <simd::Lane T>
+constexpr auto kSimdLoop<functors::Add, T> = &simd::Loops<T>::add;
+template <simd::Lane T>
+constexpr auto kSimdLoop<functors::Subtract, T> = &simd::Loops<T>::subtract;
+template <simd::Lane T>
+constexpr auto kSimdLoop<functors::Multiply, T> = &simd::Loops<T>::multiply;
+
+template <typename Functor, typename T>
+void SimdBinaryRow(const RowStarts& starts, const LoopNest::Loop& loop) {
+  if (loop.strides[1] != 1 || loop.strides[2] != 1)
+    return BinaryRow<Functor, T, T>(starts, loop);
+  (simd::Loops<T>::Get().*
+   kSimdLoop<Functor, T>)(reinterpret_cast<const T*>(starts[1]),
+                          reinterpret_cast<const T*>(starts[2]),
+                          reinterpret_cast<T*>(starts[0]), loop.size);
+}
 
 // Other layouts and 16-bit floats go through a block, so that a result does not
 // depend on where its input lies.
 template <auto kLoop, typename T>
-void SimdRow(const RowStarts& starts, const LoopNest::Loop& loop) {
+void SimdUnaryRow(const RowStarts& starts, const LoopNest::Loop& loop) {
   const auto map = simd::Loops<Computed<T>>::Get().*kLoop;
   T* const out = reinterpret_cast<T*>(starts[0]);
   const T* const in = reinterpret_cast<const T*>(starts[1]);
@@ -54,7 +70,7 @@ absl::Status Unary(const KernelCall& call) {
   VisitDType(call.inputs[0]->dtype(), [&]<typename T>() {
     if constexpr (constexpr auto kLoop = kSimdLoop<Functor, Computed<T>>;
                   kLoop != nullptr) {
-      row = SimdRow<kLoop, T>;
+      row = SimdUnaryRow<kLoop, T>;
     } else if constexpr (std::invocable<Functor, Computed<T>>) {
       row = UnaryRow<Functor, functors::OutputOf<Functor, T>, T>;
     }
@@ -66,9 +82,12 @@ template <typename Functor>
 absl::Status Binary(const KernelCall& call) {
   RowFunction row = nullptr;
   VisitDType(call.inputs[0]->dtype(), [&]<typename T>() {
-    if constexpr (std::invocable<Functor, Computed<T>, Computed<T>>)
+    if constexpr (kSimdLoop<Functor, T> != nullptr) {
+      row = SimdBinaryRow<Functor, T>;
+    } else if constexpr (std::invocable<Functor, Computed<T>, Computed<T>>) {
       row = BinaryRow<functors::For<Functor, T>,
                       functors::OutputOf<Functor, T, T>, T>;
+    }
   });
   return MapIfDefined(call, row);
 }

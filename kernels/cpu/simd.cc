@@ -90,25 +90,35 @@ HWY_INLINE Vec<T> GeluTanh(Vec<T> x) {
                         hn::Div(x, hn::Add(odds, hn::Set(kTag<T>, 1))));
 }
 
-template <typename T, typename Function>
-HWY_INLINE void Transform(const T* in, T* out, int64_t size,
-                          const Function& function) {
+template <typename T, typename Function, typename... In>
+HWY_INLINE void Transform(T* out, int64_t size, const Function& function,
+                          const In*... in) {
   int64_t i = 0;
   for (; i + kLanes<T> <= size; i += kLanes<T>) {
     // The function's steps fill the window in which the processor looks ahead.
     const int64_t ahead = std::min(i + 2048 / int64_t{sizeof(T)}, size - 1);
-    hwy::Prefetch(in + ahead);
+    (hwy::Prefetch(in + ahead), ...);
     hwy::Prefetch(out + ahead);
-    hn::StoreU(function(hn::LoadU(kTag<T>, in + i)), kTag<T>, out + i);
+    hn::StoreU(function(hn::LoadU(kTag<T>, in + i)...), kTag<T>, out + i);
   }
   if (i < size)
-    hn::StoreN(function(hn::LoadN(kTag<T>, in + i, size - i)), kTag<T>, out + i,
-               size - i);
+    hn::StoreN(function(hn::LoadN(kTag<T>, in + i, size - i)...), kTag<T>,
+               out + i, size - i);
 }
 
 template <typename T, Vec<T> (*kFunction)(Vec<T>)>
 void Map(const T* in, T* out, int64_t size) {
-  Transform(in, out, size, [](Vec<T> x) HWY_ATTR { return kFunction(x); });
+  Transform(out, size, [](Vec<T> x) HWY_ATTR { return kFunction(x); }, in);
+}
+
+template <typename T, char kSign>
+void Zip(const T* left, const T* right, T* out, int64_t size) {
+  const auto combine = [](Vec<T> a, Vec<T> b) HWY_ATTR {
+    return kSign == '+'   ? hn::Add(a, b)
+           : kSign == '-' ? hn::Sub(a, b)
+                          : hn::Mul(a, b);
+  };
+  Transform(out, size, combine, left, right);
 }
 
 template <typename Wide, typename T>
@@ -144,11 +154,12 @@ void Softmax(const T* in, T* out, int64_t size) {
   for (int64_t i = 0; i < size; i += kLanes<T>)
     top = hn::Max(top, hn::LoadNOr(lowest, kTag<T>, in + i, size - i));
   top = hn::MaxOfLanes(kTag<T>, top);
-  Transform(in, out, size,
-            [&](Vec<T> x) HWY_ATTR { return Exp<T>(hn::Sub(x, top)); });
+  Transform(
+      out, size, [&](Vec<T> x) HWY_ATTR { return Exp<T>(hn::Sub(x, top)); },
+      in);
   const auto total = hn::Set(kTag<T>, static_cast<T>(Sum(out, size)));
-  Transform(out, out, size,
-            [&](Vec<T> x) HWY_ATTR { return hn::Div(x, total); });
+  Transform(
+      out, size, [&](Vec<T> x) HWY_ATTR { return hn::Div(x, total); }, out);
 }
 
 template <int64_t kRows, typename Wide, typename T, typename Factor>
@@ -221,7 +232,8 @@ template <typename T>
 const Loops<T>* LoopsFor() {
   static constexpr Loops<T> kLoops = {
       Map<T, Exp<T>>, Map<T, Tanh<T>>, Map<T, GeluTanh<T>>, Softmax<T>,
-      Sum<T>,         AddRows<T>,      TimesRows<T>,        TimesColumns<T>};
+      Zip<T, '+'>,    Zip<T, '-'>,     Zip<T, '*'>,         Sum<T>,
+      AddRows<T>,     TimesRows<T>,    TimesColumns<T>};
   return &kLoops;
 }
 

@@ -24,6 +24,11 @@ struct Loops {
   Map gelu_tanh;
   Map softmax;
 
+  using Zip = void (*)(const T* left, const T* right, T* out, int64_t size);
+  Zip add;
+  Zip subtract;
+  Zip multiply;
+
   // In double precision.
   double (*sum)(const T* in, int64_t size);
   void (*add_rows)(const T* matrix, int64_t pitch, int64_t depth, int64_t width,

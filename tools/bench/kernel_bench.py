@@ -52,7 +52,7 @@ def measure(side: int) -> dict[str, tuple[float, float]]:
 def race(local: Callable[[], Any], remote: Callable[[], fh.Array]) -> tuple[float, float]:
     np.testing.assert_allclose(np.asarray(remote()), local(), rtol=1e-5, atol=1e-3)
     times: tuple[list[float], list[float]] = [], []
-    for _ in range(3):
+    for _ in range(5):
         for work, taken in zip((local, lambda: remote().wait()), times, strict=True):
             for _ in range(3):
                 start = time.perf_counter()

@@ -130,7 +130,7 @@ def cluster(count: int, idle_seconds: float) -> None:
             assert x[0] == count
             if client == 0:
                 first = status(os.getpid(), "Threads") - before
-        time.sleep(idle_seconds / 10)
+        time.sleep(idle_seconds / 2)  # For the streams between workers to close.
         everyone = [*pids, os.getpid()]
         start = list(map(cpu_seconds, everyone))
         time.sleep(idle_seconds)
@@ -182,7 +182,7 @@ def main() -> None:
     growth(shrink)
     tail_latency(1024 * MIB // shrink)
     for count in (2,) if quick else (2, 64):
-        cluster(count, idle_seconds=10 / shrink)
+        cluster(count, idle_seconds=20 / shrink)
 
 
 if __name__ == "__main__":
