@@ -57,4 +57,6 @@ def from_status(code: str, mistake: int, raw_message: bytes) -> Exception:
         return _BY_MISTAKE.get(mistake, ValueError)(message)
     if code == "RESOURCE_EXHAUSTED" and "out of memory" in message:
         return OutOfMemory(message)
+    if mistake == _ABOUT_A_FILE and code != "NOT_FOUND":  # The code stands for an errno.
+        return Error(message)
     return _BY_CODE.get(code, Error)(message)

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import resource
 import subprocess
 
 import numpy as np
@@ -28,10 +29,10 @@ def addresses(session):
 
 @pytest.fixture
 def cli(addresses, tmp_path):
-    def run(*arguments, status=0, stderr=subprocess.PIPE):
+    def run(*arguments, status=0, **given):
         command = [CLI, *arguments, "--workers=" + ",".join(addresses)]
-        options = {"stdout": subprocess.PIPE, "stderr": stderr, "timeout": PATIENCE}
-        result = subprocess.run(command, cwd=tmp_path, text=True, **options)
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": PATIENCE}
+        result = subprocess.run(command, cwd=tmp_path, text=True, **options | given)
         assert result.returncode == status, result.stderr
         return result.stderr if status else result.stdout
 
@@ -103,6 +104,10 @@ def test_put_ls_get_and_rm(cli, session, tmp_path):
     assert '"mod"' in cli("rm", "mod", status=1)
 
 
+def limit_file_size():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+
 def test_a_failed_put_or_get_changes_nothing(cli, session, tmp_path):
     save_file({"a": np.ones(4), "b": np.ones(2 << 20)}, tmp_path / "large.safetensors")
     assert "out of memory" in cli("put", "m", "large.safetensors", status=1)
@@ -112,9 +117,9 @@ def test_a_failed_put_or_get_changes_nothing(cli, session, tmp_path):
     assert total(session, "bytes_in_use") == 0
 
     (tmp_path / "old.npy").write_text("old")
-    session.publish("vast", fh.broadcast_to(fh.zeros(1), (1 << 30,)))
+    session.publish("x", fh.zeros(1000))
     assert '"m"' in cli("get", "m", "old.npy", status=1)
-    assert "out of memory" in cli("get", "vast", "old.npy", status=1)
+    assert "too large" in cli("get", "x", "old.npy", status=1, preexec_fn=limit_file_size)
     assert (tmp_path / "old.npy").read_text() == "old"
     assert sorted(os.listdir(tmp_path)) == ["large.safetensors", "old.npy"]
 

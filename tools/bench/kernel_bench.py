@@ -81,10 +81,9 @@ def main() -> None:
     one, every = measure_on(cores[:1], args.side), measure_on(cores, args.side)
     print(f"{'':16}NumPy {np.__version__:>6}    Farhand   of its speed   on {len(cores)} cores")
     for name, (theirs, ours) in one.items():
+        both = f"{theirs * 1e3:9.2f} ms{ours * 1e3:8.2f} ms"
         gain = ours / every[name][1]
-        print(
-            f"{name:16}{theirs * 1e3:9.2f} ms{ours * 1e3:8.2f} ms{theirs / ours:15.2f}{gain:7.2f} times"
-        )
+        print(f"{name:16}{both}{theirs / ours:15.2f}{gain:7.2f} times")
 
 
 if __name__ == "__main__":

@@ -139,12 +139,8 @@ def cluster(count: int, idle_seconds: float) -> None:
             for pid, then in zip(everyone, start, strict=True)
         )
         threads = max(status(pid, "Threads") for pid in pids)
-        print(
-            f"{count} workers and {count} clients: {threads} threads in a worker, {first} for a first client;"
-        )
-        print(
-            f"  idle, {max(used):.2%} of a core for the busiest worker, {clients / count:.2%} for a client"
-        )
+        print(f"{count} workers and clients: {threads} threads in a worker, {first} in a client")
+        print(f"  idle CPU: the busiest worker {max(used):.2%}, a client {clients / count:.2%}")
 
 
 def tail_latency(size: int) -> None:
@@ -168,9 +164,7 @@ def tail_latency(size: int) -> None:
                     assert np.asarray(one + one)[0] == 2
                     times.append(time.perf_counter() - start)
             median, tail = np.percentile(times, [50, 99]) * 1e6
-            print(
-                f"op and fetch beside {name}: median {median:,.0f} us, 99th percentile {tail:,.0f} us"
-            )
+            print(f"op and fetch beside {name}: median {median:,.0f} us, p99 {tail:,.0f} us")
 
 
 def main() -> None:

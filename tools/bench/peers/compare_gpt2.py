@@ -73,9 +73,7 @@ def compare(peer: subprocess.Popen[str], logits_file: Path) -> None:
         ("decode", len(expected), "tokens/s", median["our decode"], median["decode"]),
         ("load", Path(weights).stat().st_size / 1e9, "GB/s", median["our load"], their_load),
     ]:
-        print(
-            f"{row}: {amount / ours:.2f} {unit} against {amount / theirs:.2f}, {theirs / ours:.2f} times"
-        )
+        print(f"{row}: {amount / ours:.2f} {unit}, {theirs / ours:.2f} times {amount / theirs:.2f}")
 
 
 def main() -> None:

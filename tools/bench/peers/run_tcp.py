@@ -8,16 +8,26 @@ import numpy as np
 
 from workloads import BULK_BYTES, System, bulk_data
 
+PIECE_BYTES = 1 << 20
+
+
+def serve(peer: socket.socket) -> None:
+    """Answers each transfer with its last element."""
+    received, count = np.ones(BULK_BYTES, np.uint8).data, 0
+    while arrived := peer.recv_into(received[count : count + PIECE_BYTES]):
+        count = (count + arrived) % BULK_BYTES
+        if count == 0:
+            peer.sendall(received[-4:])
+
 
 def main() -> None:
     server = socket.create_server(("127.0.0.1", 0))
     if os.fork() == 0:
-        peer, received = server.accept()[0], np.ones(BULK_BYTES, np.uint8)
-        while peer.recv_into(received, BULK_BYTES, socket.MSG_WAITALL):
-            peer.sendall(received[-4:])
+        serve(server.accept()[0])
         os._exit(0)
     system, data = System(), bulk_data()
     with socket.create_connection(server.getsockname()) as connection:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
         def send() -> bytes:
             connection.sendall(data)

@@ -7,6 +7,7 @@ tokens and those that follow, and then the seconds that each job named on its in
 import json
 import sys
 import time
+from collections.abc import Callable
 
 import numpy as np
 import safetensors.numpy
@@ -30,7 +31,7 @@ def main() -> None:
         "eos_token_id": None,
         "pad_token_id": 0,
     }
-    work = {
+    work: dict[str, Callable[[], object]] = {
         "decode": lambda: model.generate(**prompt, **options),
         "load with NumPy": lambda: safetensors.numpy.load_file(weights),
         # Its tensors would otherwise only map the file.
