@@ -17,7 +17,7 @@ struct SharedLoop {
          begin = next.fetch_add(grain)) {
       const int64_t end = std::min(begin + grain, count);
       body(begin, end);
-      if ((finished += end - begin) == count) done.Finish();
+      if (finished.fetch_add(end - begin) + end - begin == count) done.Finish();
     }
   }
 

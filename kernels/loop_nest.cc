@@ -65,7 +65,8 @@ void LoopNest::ForEachRun(int64_t begin, int64_t end,
   while (!IsSet(stop)) {
     const int64_t size = std::min(inner().size - index.back(), end - begin);
     run(offsets, size);
-    if ((begin += size) == end) return;
+    begin += size;
+    if (begin == end) return;
     size_t level = loops_.size() - 1;
     do {
       Step(offsets, loops_[level], -std::exchange(index[level], 0));

@@ -11,10 +11,9 @@ namespace farhand::internal {
 absl::Status NameTable::Publish(std::vector<Published> tensors) {
   PublishedList replaced;
   MutexLock lock(mu_);  // Released before `replaced` goes.
-  const int64_t added = std::ranges::count_if(
-      tensors, [&names = by_name_](const Published& tensor) {
-        return !names.contains(tensor.name);
-      });
+  int64_t added = 0;
+  for (const Published& tensor : tensors)
+    added += by_name_.contains(tensor.name) ? 0 : 1;
   if (std::ssize(by_name_) + added > max_names_) {
     return absl::ResourceExhaustedError(
         absl::StrCat("a worker keeps at most ", max_names_,

@@ -85,7 +85,8 @@ void Peer::OpenStream() {
   accepted_ = 0;
   idle_ticks_ = 0;
   const auto if_current = [self = shared_from_this(), enter = session_.enter,
-                           number = stream_number_](auto method, auto news) {
+                           number = stream_number_](auto method,
+                                                    const auto& news) {
     enter([=] {
       if (self->stream_number_ == number) ((*self).*method)(news);
     });
@@ -95,8 +96,8 @@ void Peer::OpenStream() {
                         [if_current](const v1::PushResponse& response) {
                           if_current(&Peer::OnAccepted, response.accepted());
                         },
-                        [if_current](absl::Status status) {
-                          if_current(&Peer::OnStreamEnd, std::move(status));
+                        [if_current](const absl::Status& status) {
+                          if_current(&Peer::OnStreamEnd, status);
                         }),
                     absl::InfiniteFuture());
 }

@@ -52,6 +52,7 @@ class PublishTask final : public QuestionTask {
 
   absl::Status Publish() const {
     std::vector<Published> tensors;
+    tensors.reserve(inputs().size());
     for (int i = 0; i < std::ssize(inputs()); ++i)
       tensors.push_back({question().text.names(i), inputs()[i]->place()->device,
                          *inputs()[i]->value()});

@@ -51,9 +51,10 @@ def measure(side: int) -> dict[str, tuple[float, float]]:
 
 def race(local: Callable[[], Any], remote: Callable[[], fh.Array]) -> tuple[float, float]:
     np.testing.assert_allclose(np.asarray(remote()), local(), rtol=1e-5, atol=1e-3)
+    sides: list[Callable[[], object]] = [local, lambda: remote().wait()]
     times: tuple[list[float], list[float]] = [], []
     for _ in range(5):
-        for work, taken in zip((local, lambda: remote().wait()), times, strict=True):
+        for work, taken in zip(sides, times, strict=True):
             for _ in range(3):
                 start = time.perf_counter()
                 work()

@@ -22,7 +22,11 @@ def serve(peer: socket.socket) -> None:
 
 def main() -> None:
     server = socket.create_server(("127.0.0.1", 0))
+    # Left to itself, the scheduler may put both ends on one core.
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, cores[:1])
     if os.fork() == 0:
+        os.sched_setaffinity(0, cores[-1:])
         serve(server.accept()[0])
         os._exit(0)
     system, data = System(), bulk_data()
