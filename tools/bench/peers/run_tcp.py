@@ -34,7 +34,8 @@ def main() -> None:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
         def send() -> bytes:
-            connection.sendall(data)
+            for piece in data.reshape(-1, PIECE_BYTES // data.itemsize):
+                connection.sendall(piece)
             return connection.recv(4)
 
         assert system.timed("upload", send) == data[-1].tobytes()
