@@ -151,14 +151,16 @@ class Inbox::ReceiveTask final : public Task {
     const absl::Status taken = on_host() ? assembler_.Add(chunk, allocate)
                                          : assembler_.Accept(chunk, allocate);
     if (!taken.ok() || on_host()) return OnStored(taken);
-    // The hold keeps the network from running ahead of the GPU.
+    // The hold keeps the network from running ahead of the GPU. The bytes are
+    // kept too, so that they are freed in an order that TSan can see: prebuilt
+    // code counts a cord's references.
     ++copies_;
     CopyFromHost(inbox_.session_, chunk.data(), device(),
                  {assembler_.buffer(), static_cast<int64_t>(chunk.offset()),
                   std::ssize(chunk.data())},
-                 [this, hold = writer() != nullptr
-                                   ? writer()->HoldReads()
-                                   : nullptr](const absl::Status& copied) {
+                 [this, bytes = chunk.data(),
+                  hold = writer() != nullptr ? writer()->HoldReads() : nullptr](
+                     const absl::Status& copied) {
                    --copies_;
                    OnStored(copied);
                  });
