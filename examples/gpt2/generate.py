@@ -1,6 +1,6 @@
 """Continues a prompt with GPT-2, its layers split over the workers.
 
-Needs `pip install huggingface_hub tokenizers`. With no workers given, it starts two.
+Needs `pip install huggingface_hub "tokenizers>=1"`. With no workers given, it starts two.
 """
 
 import argparse
@@ -56,7 +56,7 @@ def main() -> None:
 
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(model_file(args.model, "tokenizer.json")))
+    tokenizer = Tokenizer.from_file(str(model_file(args.model, "tokenizer.json"))).compile()
     config = read_config(args.model)
     session, path = open_session(args.workers, args.model, args.weights)
     with session:

@@ -33,14 +33,15 @@ constexpr auto kSimdLoop<functors::Subtract, T> = &simd::Loops<T>::subtract;
 template <simd::Lane T>
 constexpr auto kSimdLoop<functors::Multiply, T> = &simd::Loops<T>::multiply;
 
-template <typename Functor, typename T>
+template <typename Functor, typename T, bool kPastCache>
 void SimdBinaryRow(const RowStarts& starts, const LoopNest::Loop& loop) {
   if (loop.strides[1] != 1 || loop.strides[2] != 1)
     return BinaryRow<Functor, T, T>(starts, loop);
   (simd::Loops<T>::Get().*
    kSimdLoop<Functor, T>)(reinterpret_cast<const T*>(starts[1]),
                           reinterpret_cast<const T*>(starts[2]),
-                          reinterpret_cast<T*>(starts[0]), loop.size);
+                          reinterpret_cast<T*>(starts[0]), loop.size,
+                          kPastCache && loop.size >= kGrain);
 }
 
 // Other layouts and 16-bit floats go through a block, so that a result does not
@@ -83,7 +84,10 @@ absl::Status Binary(const KernelCall& call) {
   RowFunction row = nullptr;
   VisitDType(call.inputs[0]->dtype(), [&]<typename T>() {
     if constexpr (kSimdLoop<Functor, T> != nullptr) {
-      row = SimdBinaryRow<Functor, T>;
+      constexpr int64_t kOutgrowsCache = 32 << 20;
+      row = call.outputs[0].spec.bytes() >= kOutgrowsCache
+                ? SimdBinaryRow<Functor, T, true>
+                : SimdBinaryRow<Functor, T, false>;
     } else if constexpr (std::invocable<Functor, Computed<T>, Computed<T>>) {
       row = BinaryRow<functors::For<Functor, T>,
                       functors::OutputOf<Functor, T, T>, T>;

@@ -95,10 +95,14 @@ HWY_INLINE void Transform(T* out, int64_t size, const Function& function,
                           const In*... in) {
   int64_t i = 0;
   for (; i + kLanes<T> <= size; i += kLanes<T>) {
-    // The function's steps fill the window in which the processor looks ahead.
-    const int64_t ahead = std::min(i + 2048 / int64_t{sizeof(T)}, size - 1);
-    (hwy::Prefetch(in + ahead), ...);
-    hwy::Prefetch(out + ahead);
+    // A function of one input is long, and its steps fill the window in which
+    // the processor looks ahead. For the short ones this would only get in the
+    // way.
+    if constexpr (sizeof...(In) == 1) {
+      const int64_t ahead = std::min(i + 2048 / int64_t{sizeof(T)}, size - 1);
+      hwy::Prefetch(in + ahead...);
+      hwy::Prefetch(out + ahead);
+    }
     hn::StoreU(function(hn::LoadU(kTag<T>, in + i)...), kTag<T>, out + i);
   }
   if (i < size)
@@ -112,13 +116,21 @@ void Map(const T* in, T* out, int64_t size) {
 }
 
 template <typename T, char kSign>
-void Zip(const T* left, const T* right, T* out, int64_t size) {
+void Zip(const T* left, const T* right, T* out, int64_t size, bool past_cache) {
   const auto combine = [](Vec<T> a, Vec<T> b) HWY_ATTR {
     return kSign == '+'   ? hn::Add(a, b)
            : kSign == '-' ? hn::Sub(a, b)
                           : hn::Mul(a, b);
   };
-  Transform(out, size, combine, left, right);
+  int64_t i = 0;
+  if (past_cache && hn::IsAligned(kTag<T>, out)) {
+    for (; i + kLanes<T> <= size; i += kLanes<T>)
+      hn::Stream(
+          combine(hn::LoadU(kTag<T>, left + i), hn::LoadU(kTag<T>, right + i)),
+          kTag<T>, out + i);
+    hwy::FlushStream();
+  }
+  Transform(out + i, size - i, combine, left + i, right + i);
 }
 
 template <typename Wide, typename T>

@@ -24,7 +24,9 @@ struct Loops {
   Map gelu_tanh;
   Map softmax;
 
-  using Zip = void (*)(const T* left, const T* right, T* out, int64_t size);
+  // Writing past the cache spares reading the output's memory first.
+  using Zip = void (*)(const T* left, const T* right, T* out, int64_t size,
+                       bool past_cache);
   Zip add;
   Zip subtract;
   Zip multiply;

@@ -25,6 +25,11 @@ def test_exp_and_tanh_are_accurate_over_the_whole_range(dtype):
         assert_same(getattr(fh, name)(fh.asarray(x)[::-3]), actual[::-3])
 
 
+def test_a_result_that_outgrows_the_cache_is_whole():
+    x = np.arange((4 << 20) + 70_001, dtype=np.float64)
+    assert_same(fh.asarray(x) - fh.asarray(x[::-1]), x - x[::-1])
+
+
 def test_gelu_has_both_forms_and_their_limits():
     x = np.linspace(-9, 9, 101)
     exact = [v * math.erfc(-v / math.sqrt(2)) / 2 for v in x]

@@ -25,14 +25,12 @@ ROUNDS = 7
 PAUSE_SECONDS = 0.3
 
 
-def time_fresh_load(folder: str, path: str) -> float:
-    """On a new worker, which has no freed memory to reuse."""
-    with fh.local(1, data_dir=folder) as session:
-        start = time.perf_counter()
-        loaded = session.load(path, device="/cpu:0")
-        seconds = time.perf_counter() - start
-        assert loaded
-        return seconds
+def time_load(session: fh.Session, path: str) -> float:
+    start = time.perf_counter()
+    loaded = session.load(path, device="/cpu:0")
+    seconds = time.perf_counter() - start
+    assert loaded
+    return seconds
 
 
 def compare(peer: subprocess.Popen[str], logits_file: Path) -> None:
@@ -60,18 +58,22 @@ def compare(peer: subprocess.Popen[str], logits_file: Path) -> None:
             tokens = list(model.generate(prompt, len(expected)))
             seconds["our decode"].append(time.perf_counter() - start)
             assert tokens == expected
-    # Close together: in a virtual machine, pages that have lain free for seconds are slow to get.
-    for _ in range(2 * ROUNDS):
-        time_peer("load with NumPy")
-        time_peer("load with PyTorch")
-        seconds["our load"].append(time_fresh_load(folder, path))
+        # Both sides load again and again in one process. A new worker has no pages to reuse.
+        for _ in range(2 * ROUNDS):
+            time_peer("load with NumPy")
+            time_peer("load with PyTorch")
+            seconds["our load"].append(time_load(session, path))
+            with fh.local(1, data_dir=folder) as new:
+                seconds["our first load"].append(time_load(new, path))
 
     median = {job: statistics.median(times) for job, times in seconds.items()}
     print(f"{version}: the same {len(expected)} tokens, and logits within {error:.1e}")
     their_load = min(median["load with NumPy"], median["load with PyTorch"])
+    gigabytes = Path(weights).stat().st_size / 1e9
     for row, amount, unit, ours, theirs in [
         ("decode", len(expected), "tokens/s", median["our decode"], median["decode"]),
-        ("load", Path(weights).stat().st_size / 1e9, "GB/s", median["our load"], their_load),
+        ("load", gigabytes, "GB/s", median["our load"], their_load),
+        ("load on a new worker", gigabytes, "GB/s", median["our first load"], their_load),
     ]:
         print(f"{row}: {amount / ours:.2f} {unit}, {theirs / ours:.2f} times {amount / theirs:.2f}")
 
