@@ -6,8 +6,12 @@ package(default_visibility = ["//:above_base"])
 
 farhand_library(
     name = "errors",
-    srcs = ["errors.cc"],
+    srcs = [
+        "allocation.cc",
+        "errors.cc",
+    ],
     hdrs = [
+        "allocation.h",
         "errors.h",
         "status_macros.h",
     ],
@@ -24,6 +28,7 @@ farhand_library(
     ],
     hdrs = [
         "cancel_scope.h",
+        "deadline_scope.h",
         "future.h",
         "linger.h",
         "mutex.h",

@@ -5,11 +5,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/cord.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 
 namespace farhand::internal {
 
 constexpr std::string_view kMistakeUrl = "farhand/mistake";
+constexpr std::string_view kWriteTokenUrl = "farhand/write";
 
 absl::Status Tagged(Mistake mistake, absl::Status status) {
   if (mistake != Mistake::kValue) {
@@ -24,11 +26,26 @@ Mistake MistakeOf(const absl::Status& status) {
   return payload ? static_cast<Mistake>((*payload)[0]) : Mistake::kValue;
 }
 
+absl::Status WithWriteToken(uint64_t token, absl::Status status) {
+  if (token != 0)
+    status.SetPayload(kWriteTokenUrl, absl::Cord(absl::StrCat(token)));
+  return status;
+}
+
+uint64_t WriteTokenOf(const absl::Status& status) {
+  const auto payload = status.GetPayload(kWriteTokenUrl);
+  uint64_t token = 0;
+  return payload && absl::SimpleAtoi(std::string(*payload), &token) ? token : 0;
+}
+
 absl::Status WithContext(std::string_view context, const absl::Status& status) {
   if (status.ok()) return status;
-  return Tagged(MistakeOf(status),
-                absl::Status(status.code(),
-                             absl::StrCat(context, ": ", status.message())));
+  absl::Status longer(status.code(),
+                      absl::StrCat(context, ": ", status.message()));
+  status.ForEachPayload([&](std::string_view url, const absl::Cord& payload) {
+    longer.SetPayload(url, payload);
+  });
+  return longer;
 }
 
 std::string Escape(std::string_view text) {

@@ -31,6 +31,12 @@ enum class Mistake : uint8_t {
 absl::Status Tagged(Mistake mistake, absl::Status status);
 Mistake MistakeOf(const absl::Status& status);
 
+// Marks the error of a write that left its array as it was, with the token that
+// the client gave the write. Whatever inherits the error keeps the mark.
+absl::Status WithWriteToken(uint64_t token, absl::Status status);
+// 0 if it has none.
+uint64_t WriteTokenOf(const absl::Status& status);
+
 // Returns `status` with "context: " before its message. OK stays OK.
 absl::Status WithContext(std::string_view context, const absl::Status& status);
 

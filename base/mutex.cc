@@ -4,11 +4,13 @@
 
 #include "absl/time/clock.h"
 #include "base/cancel_scope.h"
+#include "base/deadline_scope.h"
 
 namespace farhand::internal {
 
 absl::Status CondVar::WaitOrCancel(Mutex& mu, absl::Time deadline) {
   constexpr absl::Duration kInterval = absl::Milliseconds(20);
+  deadline = std::min(deadline, DeadlineScope::Current());
   CancelScope* const scope = CancelScope::Active();
   absl::Time check = absl::InfiniteFuture();
   if (scope != nullptr) {
@@ -23,6 +25,7 @@ absl::Status CondVar::WaitOrCancel(Mutex& mu, absl::Time deadline) {
     return absl::DeadlineExceededError("deadline exceeded");
 
   mu.Unlock();
+  const DeadlineScope unlimited = DeadlineScope::Suspended();
   const bool cancelled = scope->cancelled_();
   mu.Lock();
   if (cancelled) return absl::CancelledError("the wait was cancelled");

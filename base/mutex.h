@@ -89,7 +89,8 @@ class CondVar {
   }
 
   // For waits on a user's behalf: the same, but it fails with DeadlineExceeded,
-  // or with Cancelled if the thread's CancelScope says so.
+  // also at the end of the thread's DeadlineScope, or with Cancelled if the
+  // thread's CancelScope says so.
   absl::Status WaitOrCancel(Mutex& mu, absl::Time deadline)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 

@@ -1,7 +1,7 @@
 #include "base/parallel_for.h"
 
 #include <algorithm>
-#include <atomic>
+#include <exception>
 #include <memory>
 
 #include "base/future.h"
@@ -9,43 +9,67 @@
 namespace farhand::internal {
 namespace {
 
-// A helper may come to it after the caller has returned, and then finds no run
-// left and does not touch `body`.
-struct SharedLoop {
-  void Work() {
-    for (int64_t begin = next.fetch_add(grain); begin < count;
-         begin = next.fetch_add(grain)) {
-      const int64_t end = std::min(begin + grain, count);
-      body(begin, end);
-      if (finished.fetch_add(end - begin) + end - begin == count) done.Finish();
+// A helper may come to it after the caller has returned. It then finds no run
+// left, and touches nothing of the caller's.
+class SharedLoop final : public ThreadPool::SharedWork {
+ public:
+  SharedLoop(Team team, int64_t count, int64_t grain,
+             absl::FunctionRef<void(int64_t, int64_t)> body)
+      : team_(team), count_(count), grain_(grain), body_(body) {}
+
+  bool DoPiece() override {
+    const int64_t begin = next_.fetch_add(grain_);
+    if (begin >= count_) return false;
+    const int64_t end = std::min(begin + grain_, count_);
+    int64_t settled = end - begin;
+    if (team_.IsCancelled() || !TryRun(begin, end))
+      settled += std::max<int64_t>(count_ - next_.exchange(count_), 0);
+    if (settled_.fetch_add(settled) + settled == count_) done_.Finish();
+    return true;
+  }
+
+  void AwaitEnd() {
+    done_.Wait().IgnoreError();
+    if (failure_ != nullptr)
+      std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+
+ private:
+  bool TryRun(int64_t begin, int64_t end) {
+    try {
+      body_(begin, end);
+      return true;
+    } catch (...) {
+      if (!failed_.exchange(true)) failure_ = std::current_exception();
+      return false;
     }
   }
 
-  const int64_t count;
-  const int64_t grain;
-  const absl::FunctionRef<void(int64_t, int64_t)> body;
-  std::atomic<int64_t> next = 0;
-  std::atomic<int64_t> finished = 0;
-  Completion done;
+  const Team team_;
+  const int64_t count_;
+  const int64_t grain_;
+  const absl::FunctionRef<void(int64_t, int64_t)> body_;
+  std::atomic<int64_t> next_ = 0;
+  std::atomic<int64_t> settled_ = 0;  // Numbers that were run or skipped.
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr failure_;
+  Completion done_;
 };
 
 }  // namespace
 
-void ParallelFor(ThreadPool* helpers, int64_t count, int64_t grain,
+void ParallelFor(Team team, int64_t count, int64_t grain,
                  absl::FunctionRef<void(int64_t, int64_t)> body) {
-  if (helpers == nullptr || count <= grain) {
-    for (int64_t begin = 0; begin < count; begin += grain)
+  if (team.size() == 1 || count <= grain) {
+    for (int64_t begin = 0; begin < count && !team.IsCancelled();
+         begin += grain)
       body(begin, std::min(begin + grain, count));
     return;
   }
-  const auto loop = std::make_shared<SharedLoop>(count, grain, body);
-  const int64_t wanted =
-      std::min<int64_t>((count - 1) / grain, helpers->size() - 1);
-  for (int64_t i = 0; i < wanted; ++i)
-    helpers->Schedule([loop] { loop->Work(); });
-  loop->Work();
-
-  loop->done.Wait().IgnoreError();
+  const auto loop = std::make_shared<SharedLoop>(team, count, grain, body);
+  team.helpers->WorkTogether(
+      loop, std::min<int64_t>((count - 1) / grain, team.size() - 1));
+  loop->AwaitEnd();
 }
 
 }  // namespace farhand::internal

@@ -1,6 +1,7 @@
 #ifndef FARHAND_BASE_PARALLEL_FOR_H_
 #define FARHAND_BASE_PARALLEL_FOR_H_
 
+#include <atomic>
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
@@ -8,11 +9,24 @@
 
 namespace farhand::internal {
 
+// Who runs a loop: the calling thread, and the idle threads of `helpers`.
+struct Team {
+  int size() const { return helpers != nullptr ? helpers->size() : 1; }
+  Team WithoutHelpers() const { return {nullptr, cancelled}; }
+  bool IsCancelled() const {
+    return cancelled != nullptr && cancelled->load(std::memory_order_relaxed);
+  }
+
+  ThreadPool* helpers = nullptr;
+  const std::atomic<bool>* cancelled = nullptr;
+};
+
 // Calls body(begin, end) for each run of `grain` numbers from 0 up to `count`,
-// and returns when all have been. This thread works through them, and those of
-// `helpers` that are idle join in, so it never waits behind other work. The
-// runs are the same whoever takes them. `helpers` may be null.
-void ParallelFor(ThreadPool* helpers, int64_t count, int64_t grain,
+// and returns when all calls have. This thread works through the runs itself,
+// so it never waits behind other work, and they are the same whoever takes
+// them. Once the team is cancelled, the remaining runs are skipped. If a call
+// throws, as on a failed allocation, this throws the same.
+void ParallelFor(Team team, int64_t count, int64_t grain,
                  absl::FunctionRef<void(int64_t begin, int64_t end)> body);
 
 }  // namespace farhand::internal

@@ -70,7 +70,7 @@ void Dispatcher::Take(absl::Span<const Need> needs) {
 absl::StatusOr<Dispatcher::Handles> Dispatcher::IssueOp(
     const DeviceInfo& device, const SignatureKey& signature,
     absl::Span<const TensorHandle* const> inputs, OutputSpecs& outputs,
-    absl::Time deadline, FirstInput first_input) {
+    absl::Time deadline, const WriteOptions* write) {
   Handles handles;
   absl::InlinedVector<uint64_t, 4> ids;
   Sender sender(*this);
@@ -78,7 +78,8 @@ absl::StatusOr<Dispatcher::Handles> Dispatcher::IssueOp(
   for (const TensorHandle* const input : inputs) {
     // A failed tensor may be unknown to the worker, so its error is passed on
     // here. One that is fine is on the live link.
-    FARHAND_RETURN_IF_ERROR(input->status());
+    if (write == nullptr || input != inputs[0] || !KeepsValue(device, *input))
+      FARHAND_RETURN_IF_ERROR(input->status());
     ids.push_back(input->id().word());
   }
   const Need need = {LinkTo(device.worker, sender), Credit::ForOp(ids.size()),
@@ -105,13 +106,33 @@ absl::StatusOr<Dispatcher::Handles> Dispatcher::IssueOp(
     handle = Own(device.worker, std::move(handle));
 
   const uint64_t slot = link.batches.Intern(signature);
-  const bool releases = first_input == FirstInput::kGiveUp &&
+  const bool releases = write != nullptr && write->gives_up_input &&
                         handles_->Delete(inputs[0]->id()).ok();
   if (releases) --link.handles;
-  link.batches.Append(releases ? v1::OP_AND_RELEASE : v1::OP, {slot, op_id},
-                      ids);
+  if (write != nullptr && link.terms.version >= kVersionWithWrites) {
+    const uint64_t flags = (releases ? v1::RELEASE_FIRST_INPUT : 0) |
+                           (write->forgets_refusal ? v1::FORGET_REFUSAL : 0);
+    link.batches.Append(v1::WRITE, {slot, op_id, write->token, flags}, ids);
+  } else {
+    link.batches.Append(releases ? v1::OP_AND_RELEASE : v1::OP, {slot, op_id},
+                        ids);
+  }
   sender.SendSoon(need.link);
   return handles;
+}
+
+bool Dispatcher::KeepsValue(const DeviceInfo& device,
+                            const TensorHandle& handle) const {
+  const Link& link = *links_[device.worker];
+  return link.alive() && link.Holds(handle) &&
+         WriteTokenOf(handle.status()) != 0;
+}
+
+absl::Status Dispatcher::AwaitRoom(const DeviceInfo& device) {
+  MutexLock lock(mu_);
+  const Need need = {links_[device.worker], Credit::ForOp(3)};
+  const absl::Status room = WaitForRoom({&need, 1}, absl::InfiniteFuture());
+  return need.link->alive() ? room : absl::OkStatus();
 }
 
 absl::StatusOr<HandlePtr> Dispatcher::IssueUpload(

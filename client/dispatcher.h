@@ -21,6 +21,14 @@
 
 namespace farhand::internal {
 
+// Makes an op the next value of its first input. See v1::WRITE.
+struct WriteOptions {
+  uint64_t token = 0;
+  bool forgets_refusal = false;
+  // If so, the first input must never be used again.
+  bool gives_up_input = false;
+};
+
 // A session's op streams. Thread-safe; own it through a shared_ptr.
 //
 // One mutex covers them all. A call first waits until every window that it
@@ -58,17 +66,16 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
 
   // ---- These wait for room in the window, and for nothing else ----
 
-  // Whether an op's first input is released in the same step. If so, it must
-  // never be used again.
-  enum class FirstInput : uint8_t { kKeep, kGiveUp };
-
-  // The inputs must be on `device`.
+  // The inputs must be on `device`. `write` is null for an ordinary op.
   absl::StatusOr<Handles> IssueOp(const DeviceInfo& device,
                                   const SignatureKey& signature,
                                   absl::Span<const TensorHandle* const> inputs,
                                   OutputSpecs& outputs, absl::Time deadline,
-                                  FirstInput first_input)
+                                  const WriteOptions* write)
       ABSL_LOCKS_EXCLUDED(mu_);
+
+  // Returns once an op on `device` would not have to wait.
+  absl::Status AwaitRoom(const DeviceInfo& device) ABSL_LOCKS_EXCLUDED(mu_);
 
   // Without `data`, the caller must follow up with a Write or AbortUpload().
   absl::StatusOr<HandlePtr> IssueUpload(const DeviceInfo& device,
@@ -157,6 +164,10 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
 
   // dispatcher.cc
   absl::Status WaitForRoom(absl::Span<const Need> needs, absl::Time deadline)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  // Whether `handle` may be that of a refused write, which the next goes on
+  // from.
+  bool KeepsValue(const DeviceInfo& device, const TensorHandle& handle) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void Take(absl::Span<const Need> needs) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   HandlePtr AppendReceive(Link& link, const DeviceInfo& device, TensorSpec spec,

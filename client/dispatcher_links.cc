@@ -5,6 +5,7 @@
 
 #include "absl/log/log.h"
 #include "absl/time/clock.h"
+#include "base/deadline_scope.h"
 #include "base/errors.h"
 #include "base/version.h"
 #include "client/dispatcher.h"
@@ -22,6 +23,7 @@ Terms TermsOf(const v1::Welcome& welcome, const WorkerInfo& worker) {
   constexpr int64_t kPlenty = int64_t{1} << 60;
   const v1::DescribeResponse& description = welcome.worker();
   Terms terms = {.lease = absl::Milliseconds(description.lease_ms()),
+                 .version = welcome.version(),
                  .window = {AtMost(welcome.window_ops(), kPlenty),
                             AtMost(welcome.window_bytes(), kPlenty)},
                  .max_handles = AtMost(welcome.max_handles(), kPlenty),
@@ -264,7 +266,10 @@ void Dispatcher::RemoveWorkers(absl::Span<const WorkerPtr> workers,
   }
   {
     // A worker that takes longer frees the tensors when their lease expires.
-    const absl::Time deadline = absl::Now() + absl::Seconds(2);
+    const absl::Time now = absl::Now();
+    const absl::Time deadline =
+        std::clamp(DeadlineScope::Current(), now + absl::Milliseconds(100),
+                   now + absl::Seconds(2));
     MutexLock lock(mu_);
     for (const LinkPtr& link : parting) {
       while (!link->ended && link_changed_.Wait(mu_, deadline)) {

@@ -48,6 +48,7 @@ struct Outstanding {
 // what the worker said last.
 struct Terms {
   absl::Duration lease;
+  uint32_t version = kMinProtocolVersion;
   Credit window = kWindow;
   int64_t max_handles = std::numeric_limits<int64_t>::max();
   std::string release;

@@ -8,6 +8,8 @@
 #include <limits>
 #include <utility>
 
+#include "base/allocation.h"
+#include "base/deadline_scope.h"
 #include "base/errors.h"
 #include "base/version.h"
 #include "client/client_credentials.h"
@@ -64,7 +66,11 @@ absl::StatusOr<Session> SessionCore::Connect(const ClusterSpec& cluster,
                                              GrpcWorkerCache::Options cache) {
   FARHAND_ASSIGN_OR_RETURN(cache.channels.credentials,
                            LoadCredentials(options));
-  std::shared_ptr<SessionCore> core(new SessionCore(cluster, std::move(cache)));
+  using CorePtr = std::shared_ptr<SessionCore>;
+  FARHAND_ASSIGN_OR_RETURN(
+      CorePtr core, CatchRefusal([&]() -> absl::StatusOr<CorePtr> {
+        return CorePtr(new SessionCore(cluster, std::move(cache)));
+      }));
   const std::vector<std::string> names = core->cache_.ListWorkers();
   if (names.empty()) return Invalid("no workers were given");
   FARHAND_RETURN_IF_ERROR(
@@ -104,6 +110,7 @@ absl::StatusOr<std::vector<Device>> SessionCore::AddWorker(
 
 absl::Status SessionCore::RemoveWorker(const Device& device,
                                        absl::Time deadline) {
+  const DeadlineScope scope(deadline);
   WorkerPtr worker;
   {
     MutexLock lock(mu_);

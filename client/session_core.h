@@ -105,9 +105,25 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
   // Replaces `target` with op(target, others...), on its device. If no other
   // Tensor shares it, the worker may write into its buffer. The others must
   // need no cast or copy. It never waits: if the window is full it returns
-  // DeadlineExceeded. After any error `target` is as it was.
-  absl::Status TryUpdate(Tensor& target, std::string_view op,
-                         absl::Span<const Operand> others, const Attrs& attrs);
+  // false. After any error `target` is as it was. If the worker
+  // refuses the write, `target` fails, but the next write goes on from its old
+  // value; see v1::WRITE.
+  absl::StatusOr<bool> TryUpdate(Tensor& target, std::string_view op,
+                                 absl::Span<const Operand> others,
+                                 const Attrs& attrs, WriteOptions write = {});
+  // Returns once the window has room, for the device of one of its tensors.
+  absl::Status AwaitRoom(const Device& device) {
+    return dispatcher_->AwaitRoom(*device.info_);
+  }
+
+  // A tensor with the dtype, shape and device of `model` that has failed.
+  Tensor FailedLike(const Tensor& model, absl::Status error) {
+    return MakeTensor(*model.device_, std::move(error), model.handle_->spec());
+  }
+
+  // The dtypes to which an op's inputs are promoted.
+  static absl::InlinedVector<DType, 4> OperandDTypes(
+      const OpDef& op, absl::Span<const Operand> inputs);
 
   // `input` as a tensor of `dtype` on `device`.
   Tensor Convert(const Operand& input, DType dtype, const Device& device);
@@ -178,16 +194,15 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
                     const TensorSpec& spec);
 
   // These take a device that the session has, or once had.
-  absl::StatusOr<Tensors> CallOn(
-      std::string_view op, absl::Span<const Operand> inputs, const Attrs& attrs,
-      const DeviceInfo* device, absl::Time deadline = absl::InfiniteFuture(),
-      Dispatcher::FirstInput first_input = Dispatcher::FirstInput::kKeep);
+  absl::StatusOr<Tensors> CallOn(std::string_view op,
+                                 absl::Span<const Operand> inputs,
+                                 const Attrs& attrs, const DeviceInfo* device,
+                                 absl::Time deadline = absl::InfiniteFuture(),
+                                 const WriteOptions* write = nullptr);
   Tensor FillOn(Shape shape, Scalar value, DType dtype,
                 const DeviceInfo& device);
 
   const DeviceInfo* DefaultDevice(absl::Span<const Operand> inputs) const;
-  static absl::InlinedVector<DType, 4> OperandDTypes(
-      const OpDef& op, absl::Span<const Operand> inputs);
   // `input` as a tensor of `dtype` on `device`.
   Tensor Materialize(const Operand& input, DType dtype,
                      const DeviceInfo& device);
@@ -211,9 +226,13 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
                                             const DeviceInfo& device,
                                             absl::Time deadline);
 
-  // Puts the question to every worker but `except`, and waits for them all.
-  absl::StatusOr<Census> AskAll(const v1::Question& question,
-                                absl::Time deadline, int except = -1);
+  // Puts the question to every worker, and waits for them all. With `watching`,
+  // a Find also lists what has left each worker since it answered that.
+  absl::StatusOr<Census> AskAll(v1::Question question, absl::Time deadline,
+                                const Census* watching = nullptr);
+  // Asks a Find so that no name can slip between the workers' answers.
+  absl::StatusOr<Census> FindAnywhere(v1::Question question,
+                                      absl::Time deadline);
   // Waits for the answer, which is not an error.
   absl::StatusOr<Dispatcher::InquiryPtr> Ask(
       int worker, v1::Question question,
@@ -223,6 +242,9 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
                                                   absl::Time deadline);
   absl::StatusOr<Tensor> Attach(const Dispatcher::Inquiry& inquiry, int index,
                                 const DeviceInfo& device, absl::Time deadline);
+  // Notes in a Save question when it began, and what the file was then.
+  absl::Status BeginSave(int worker, v1::Question& question,
+                         absl::Time deadline);
   absl::Status CheckOwn(const Tensor& tensor) const;
 
   // First, so that it goes last: an embedded worker must not die on a thread of

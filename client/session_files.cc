@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "base/deadline_scope.h"
 #include "base/errors.h"
 #include "base/status_macros.h"
 #include "client/session_core.h"
@@ -71,8 +72,27 @@ absl::StatusOr<NamedTensors> SessionCore::Load(
   return tensors;
 }
 
+// The worker may get a save long after its caller has given up. So the time at
+// which it began must come from a round trip that the caller still waited for.
+absl::Status SessionCore::BeginSave(int worker, v1::Question& question,
+                                    absl::Time deadline) {
+  v1::Question stat;
+  *stat.mutable_stat() = question.save();
+  const absl::StatusOr<Dispatcher::InquiryPtr> asked =
+      Ask(worker, std::move(stat), {}, deadline);
+  if (!asked.ok())  // An older worker does without.
+    return absl::IsUnimplemented(asked.status()) ? absl::OkStatus()
+                                                 : asked.status();
+  const v1::Answer& answer = *(*asked)->answer->result();
+  question.set_begun(answer.clock());
+  if (!answer.listed().empty())
+    question.mutable_save()->set_stamp(answer.listed(0).stamp());
+  return absl::OkStatus();
+}
+
 absl::Status SessionCore::Save(const File& file, const NamedTensors& tensors,
                                absl::Time deadline) {
+  const DeadlineScope scope(deadline);
   v1::Question question;
   FARHAND_RETURN_IF_ERROR(EncodeFile(file, *question.mutable_save()));
   for (const auto& [name, tensor] : tensors) {
@@ -82,6 +102,7 @@ absl::Status SessionCore::Save(const File& file, const NamedTensors& tensors,
   }
   const DeviceInfo& home = tensors.empty() ? *topology().devices.front()
                                            : *tensors.begin()->second.device_;
+  FARHAND_RETURN_IF_ERROR(BeginSave(home.worker, question, deadline));
   std::vector<Tensor> gathered;
   std::vector<const TensorHandle*> handles;
   for (const auto& [name, tensor] : tensors) {

@@ -27,6 +27,11 @@ absl::Status NoSuchName(std::string_view name) {
   return absl::NotFoundError("no tensor is published as " + Quote(name));
 }
 
+// When a tensor's publishing began, as far as its worker says.
+uint64_t BeginningOf(const v1::Listed& listed) {
+  return listed.begun() != 0 ? listed.begun() : listed.stamp();
+}
+
 }  // namespace
 
 // What the workers said to one question.
@@ -41,11 +46,26 @@ struct SessionCore::Census {
     const DeviceInfo* device;
   };
 
-  // Null if every name was listed, and else one that was not.
-  const std::string* Missing(const std::vector<std::string>& names) const {
-    const auto name = std::ranges::find_if(
-        names, [&](const std::string& each) { return !newest.contains(each); });
-    return name == names.end() ? nullptr : &*name;
+  // Those of `names` that no worker listed.
+  std::vector<std::string> Missing(std::vector<std::string> names) const {
+    std::erase_if(
+        names, [&](const std::string& name) { return newest.contains(name); });
+    return names;
+  }
+
+  absl::Status ErrorFor(std::string_view doing,
+                        std::string_view missing) const {
+    return lost.ok()
+               ? NoSuchName(missing)
+               : WithContext(absl::StrCat(doing, " ", Quote(missing)), lost);
+  }
+
+  // Null if that worker did not answer.
+  const Dispatcher::Inquiry* AnswerOf(int worker) const {
+    const auto found = std::ranges::find(
+        answered, worker,
+        [](const auto& each) { return each->link->worker->index; });
+    return found == answered.end() ? nullptr : found->get();
   }
 
   std::vector<Dispatcher::InquiryPtr> answered;
@@ -56,12 +76,17 @@ struct SessionCore::Census {
 };
 
 absl::StatusOr<SessionCore::Census> SessionCore::AskAll(
-    const v1::Question& question, absl::Time deadline, int except) {
+    v1::Question question, absl::Time deadline, const Census* watching) {
   const Topology& members = topology();
   Census census;
   std::vector<Dispatcher::InquiryPtr> inquiries;
   for (const WorkerPtr& worker : members.workers) {
-    if (worker->index == except) continue;
+    if (watching != nullptr) {
+      const Dispatcher::Inquiry* const watch =
+          watching->AnswerOf(worker->index);
+      if (watch == nullptr) continue;
+      question.mutable_find()->set_since(watch->token);
+    }
     absl::StatusOr<Dispatcher::InquiryPtr> inquiry =
         dispatcher_->Ask(worker->index, question);
     census.lost.Update(inquiry.status());
@@ -86,11 +111,28 @@ absl::StatusOr<SessionCore::Census> SessionCore::AskAll(
       const Census::Entry entry = {inquiry, i, device->get()};
       Census::Entry& best =
           census.newest.try_emplace(listed.name(), entry).first->second;
-      if (listed.stamp() > best.listed().stamp()) best = entry;
+      if (BeginningOf(listed) > BeginningOf(best.listed())) best = entry;
     }
     census.answered.push_back(std::move(inquiry));
   }
   return census;
+}
+
+// Workers answer at different moments, so a name that moves could be missed by
+// each. But between the two rounds it is on some worker, which in the second
+// either still has it or has watched it leave.
+absl::StatusOr<SessionCore::Census> SessionCore::FindAnywhere(
+    v1::Question question, absl::Time deadline) {
+  if (topology().workers.size() == 1) return AskAll(question, deadline);
+  question.mutable_find()->set_watch(true);
+  FARHAND_ASSIGN_OR_RETURN(Census first, AskAll(question, deadline));
+  if (!question.find().by_prefix() &&
+      first.Missing({question.names().begin(), question.names().end()}).empty())
+    return first;
+  question.mutable_find()->set_watch(false);
+  FARHAND_ASSIGN_OR_RETURN(Census second, AskAll(question, deadline, &first));
+  second.lost.Update(first.lost);
+  return second;
 }
 
 absl::StatusOr<Dispatcher::InquiryPtr> SessionCore::Ask(
@@ -144,18 +186,25 @@ absl::Status SessionCore::Publish(const NamedTensors& tensors,
   const int home = tensors.begin()->second.device_->worker;
   FARHAND_ASSIGN_OR_RETURN(v1::Question question, About(names));
   question.mutable_find();
-  FARHAND_ASSIGN_OR_RETURN(const Census older,
-                           AskAll(question, deadline, home));
+  FARHAND_ASSIGN_OR_RETURN(const Census older, AskAll(question, deadline));
+  // The worker may get this long after its caller has given up. So the time at
+  // which it began comes from a round trip that the caller still waited for.
+  if (const Dispatcher::Inquiry* const at_home = older.AnswerOf(home))
+    question.set_begun(at_home->answer->result()->clock());
   question.mutable_publish();
-  FARHAND_RETURN_IF_ERROR(Ask(home, question, handles, deadline).status());
+  FARHAND_ASSIGN_OR_RETURN(const Dispatcher::InquiryPtr published,
+                           Ask(home, question, handles, deadline));
+  // A later publish got there first, and sees to the other workers itself.
+  if (!published->answer->result()->listed().empty()) return absl::OkStatus();
 
   for (const Dispatcher::InquiryPtr& inquiry : older.answered) {
     const auto& listed = inquiry->answer->result()->listed();
-    if (listed.empty()) continue;
+    const int worker = inquiry->link->worker->index;
+    if (listed.empty() || worker == home) continue;
     question.mutable_unpublish()->set_up_to_stamp(
         std::ranges::max_element(listed, {}, &v1::Listed::stamp)->stamp());
-    // If this fails, the newer stamp still wins.
-    Ask(inquiry->link->worker->index, question, {}, deadline).IgnoreError();
+    // If this fails, the newer value still wins.
+    Ask(worker, question, {}, deadline).IgnoreError();
   }
   return absl::OkStatus();
 }
@@ -164,19 +213,10 @@ absl::StatusOr<NamedTensors> SessionCore::Lookup(
     const std::vector<std::string>& names, absl::Time deadline) {
   FARHAND_ASSIGN_OR_RETURN(v1::Question question, About(names));
   question.mutable_find();
-  FARHAND_ASSIGN_OR_RETURN(Census census, AskAll(question, deadline));
-  // Workers answer at different moments, so a name that moves can slip between
-  // them. To do that again it must move again.
-  constexpr int kMostLooks = 4;
-  for (int looks = 1; looks < kMostLooks && census.Missing(names) != nullptr &&
-                      census.answered.size() > 1 && census.lost.ok();
-       ++looks) {
-    FARHAND_ASSIGN_OR_RETURN(census, AskAll(question, deadline));
-  }
-  if (const std::string* const name = census.Missing(names))
-    return census.lost.ok()
-               ? NoSuchName(*name)
-               : WithContext("looking up " + Quote(*name), census.lost);
+  FARHAND_ASSIGN_OR_RETURN(const Census census,
+                           FindAnywhere(question, deadline));
+  if (const auto missing = census.Missing(names); !missing.empty())
+    return census.ErrorFor("looking up", missing[0]);
 
   NamedTensors found;
   for (const std::string& name : names) {
@@ -189,14 +229,19 @@ absl::StatusOr<NamedTensors> SessionCore::Lookup(
 
 absl::Status SessionCore::Unpublish(const std::vector<std::string>& names,
                                     absl::Time deadline) {
-  FARHAND_ASSIGN_OR_RETURN(v1::Question question, About(names));
-  question.mutable_unpublish();
-  FARHAND_ASSIGN_OR_RETURN(const Census removed, AskAll(question, deadline));
-  const std::string* const name = removed.Missing(names);
-  if (name == nullptr) return absl::OkStatus();
-  return removed.lost.ok()
-             ? NoSuchName(*name)
-             : WithContext("unpublishing " + Quote(*name), removed.lost);
+  // A name that is moving can escape the removal, and is then chased.
+  for (std::vector<std::string> left = names;;) {
+    FARHAND_ASSIGN_OR_RETURN(v1::Question question, About(left));
+    question.mutable_unpublish();
+    FARHAND_ASSIGN_OR_RETURN(const Census removed, AskAll(question, deadline));
+    left = removed.Missing(std::move(left));
+    if (left.empty()) return absl::OkStatus();
+    question.mutable_find();
+    FARHAND_ASSIGN_OR_RETURN(const Census found,
+                             FindAnywhere(question, deadline));
+    if (const auto missing = found.Missing(left); !missing.empty())
+      return found.ErrorFor("unpublishing", missing[0]);
+  }
 }
 
 absl::StatusOr<std::vector<PublishedTensor>> SessionCore::Names(
@@ -205,7 +250,8 @@ absl::StatusOr<std::vector<PublishedTensor>> SessionCore::Names(
   v1::Question question;
   question.add_names(prefix);
   question.mutable_find()->set_by_prefix(true);
-  FARHAND_ASSIGN_OR_RETURN(const Census census, AskAll(question, deadline));
+  FARHAND_ASSIGN_OR_RETURN(const Census census,
+                           FindAnywhere(question, deadline));
   FARHAND_RETURN_IF_ERROR(census.lost);
   std::vector<PublishedTensor> all;
   for (const auto& [name, entry] : census.newest) {

@@ -58,19 +58,28 @@ Tensor SessionCore::FillOn(Shape shape, Scalar value, DType dtype,
   return outputs.ok() ? std::move(outputs->front()) : Refused(outputs.status());
 }
 
-absl::Status SessionCore::TryUpdate(Tensor& target, std::string_view op,
-                                    absl::Span<const Operand> others,
-                                    const Attrs& attrs) {
+absl::StatusOr<bool> SessionCore::TryUpdate(Tensor& target, std::string_view op,
+                                            absl::Span<const Operand> others,
+                                            const Attrs& attrs,
+                                            WriteOptions write) {
+  write.gives_up_input = target.handle_.use_count() == 1;
   absl::InlinedVector<Operand, 3> inputs = {target};
   inputs.insert(inputs.end(), others.begin(), others.end());
   FARHAND_ASSIGN_OR_RETURN(
       Tensors outputs,
-      CallOn(op, inputs, attrs, target.device_, absl::InfinitePast(),
-             target.handle_.use_count() == 1 ? Dispatcher::FirstInput::kGiveUp
-                                             : Dispatcher::FirstInput::kKeep));
-  if (!WasIssued(outputs[0])) return outputs[0].status();
-  target = std::move(outputs[0]);
-  return absl::OkStatus();
+      CallOn(op, inputs, attrs, target.device_, absl::InfinitePast(), &write));
+  if (WasIssued(outputs[0])) {
+    target = std::move(outputs[0]);
+    return true;
+  }
+  // An input may itself have failed by a timeout.
+  const absl::Status error = outputs[0].status();
+  if (absl::IsDeadlineExceeded(error) &&
+      std::ranges::none_of(inputs, [&](const Operand& input) {
+        return input.tensor()->status() == error;
+      }))
+    return false;
+  return error;
 }
 
 Tensor SessionCore::Convert(const Operand& input, DType dtype,
@@ -94,7 +103,7 @@ absl::StatusOr<SessionCore::Tensors> SessionCore::Call(
 absl::StatusOr<SessionCore::Tensors> SessionCore::CallOn(
     std::string_view name, absl::Span<const Operand> inputs, const Attrs& attrs,
     const DeviceInfo* wanted_device, absl::Time deadline,
-    Dispatcher::FirstInput first_input) {
+    const WriteOptions* write) {
   absl::StatusOr<const OpDef*> known = FindOp(name);
   const bool custom = !known.ok() && IsCustomOpName(name);
   FARHAND_ASSIGN_OR_RETURN(const OpDef* const op,
@@ -141,11 +150,12 @@ absl::StatusOr<SessionCore::Tensors> SessionCore::CallOn(
     }
     if (custom) input = &temporaries.emplace_back(Packed(*input));
     operands.push_back(input->handle_.get());
-    if (!input->status().ok()) break;  // The op will only pass that on.
+    // The op will only pass that on, though a write may get past its target's.
+    if (write == nullptr && !input->status().ok()) break;
   }
   absl::StatusOr<Dispatcher::Handles> handles = dispatcher_->IssueOp(
       device, SignatureKey(*op, device.index, attrs, OpOrigin::Current()),
-      operands, *outputs, deadline, first_input);
+      operands, *outputs, deadline, write);
 
   Tensors tensors;
   for (size_t i = 0; i < outputs->size(); ++i) {

@@ -55,8 +55,7 @@ class DeviceResourcesManager::SharedDevice {
   }
 
   absl::StatusOr<std::unique_ptr<DeviceResources>> DealResources() {
-    std::call_once(once_, [this] { built_ = Build(); });
-    FARHAND_RETURN_IF_ERROR(built_);
+    FARHAND_RETURN_IF_ERROR(BuildOnce());
     const size_t turn = threads_served_++;
     return std::make_unique<DeviceResources>(
         memory_, streams_[turn % streams_.size()],
@@ -66,7 +65,17 @@ class DeviceResourcesManager::SharedDevice {
   }
 
  private:
+  // A failure, as for lack of memory, is tried again at the next use.
+  absl::Status BuildOnce() {
+    // Not a Mutex, since a driver may well wait while it starts.
+    const std::lock_guard lock(building_);
+    if (!built_) FARHAND_RETURN_IF_ERROR(Build());
+    built_ = true;
+    return absl::OkStatus();
+  }
+
   absl::Status Build() {
+    stream_pools_.clear();
     FARHAND_ASSIGN_OR_RETURN(
         std::unique_ptr<Allocator> allocator,
         backend_->CreateAllocator(options_.initial_memory, memory_limit_));
@@ -95,9 +104,9 @@ class DeviceResourcesManager::SharedDevice {
   const int64_t memory_limit_;
   std::atomic<size_t> threads_served_ = 0;
 
-  // Written under `once_`.
-  std::once_flag once_;
-  absl::Status built_;
+  // Written under `building_`, and constant once built.
+  std::mutex building_;
+  bool built_ = false;
   std::shared_ptr<MemoryPool> memory_;
   std::vector<std::shared_ptr<Stream>> streams_;
   std::vector<std::shared_ptr<StreamPool>> stream_pools_;

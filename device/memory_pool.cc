@@ -1,10 +1,22 @@
 #include "device/memory_pool.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/errors.h"
 
 namespace farhand::internal {
+namespace {
+
+bool TryAdd(std::atomic<int64_t>& count, int64_t amount, int64_t most) {
+  int64_t before = count;
+  do {
+    if (amount > most - before) return false;
+  } while (!count.compare_exchange_weak(before, before + amount));
+  return true;
+}
+
+}  // namespace
 
 class Reservation::PoolBuffer final : public Buffer {
  public:
@@ -16,21 +28,35 @@ class Reservation::PoolBuffer final : public Buffer {
   const Reservation claim_;
 };
 
-Reservation::Reservation(std::shared_ptr<MemoryPool> pool, int64_t bytes)
-    : pool_(std::move(pool)), bytes_(bytes) {}
+void Loan::Repay(int64_t bytes) {
+  int64_t before = outstanding_;
+  while (!outstanding_.compare_exchange_weak(
+      before, std::max<int64_t>(before - bytes, 0))) {
+  }
+  pool_->early_ -= std::min(before, bytes);
+}
+
+Reservation::Reservation(std::shared_ptr<MemoryPool> pool, int64_t bytes,
+                         std::shared_ptr<Loan> loan)
+    : pool_(std::move(pool)), bytes_(bytes), loan_(std::move(loan)) {}
 
 Reservation::Reservation(Reservation&& other) noexcept
-    : pool_(std::move(other.pool_)), bytes_(std::exchange(other.bytes_, 0)) {}
+    : pool_(std::move(other.pool_)),
+      bytes_(std::exchange(other.bytes_, 0)),
+      loan_(std::move(other.loan_)) {}
 
 Reservation& Reservation::operator=(Reservation&& other) noexcept {
   Reservation taken(std::move(other));
   std::swap(pool_, taken.pool_);
   std::swap(bytes_, taken.bytes_);
+  std::swap(loan_, taken.loan_);
   return *this;
 }
 
 Reservation::~Reservation() {
-  if (bytes_ > 0) pool_->in_use_ -= bytes_;
+  if (bytes_ == 0) return;
+  pool_->in_use_ -= bytes_;
+  if (loan_ != nullptr) loan_->Repay(bytes_);
 }
 
 absl::StatusOr<BufferPtr> Reservation::Allocate(int64_t bytes) {
@@ -40,18 +66,34 @@ absl::StatusOr<BufferPtr> Reservation::Allocate(int64_t bytes) {
   FARHAND_ASSIGN_OR_RETURN(std::byte* const data,
                            pool_->allocator().Allocate(bytes));
   bytes_ -= bytes;
-  return std::make_shared<PoolBuffer>(data, Reservation(pool_, bytes));
+  return std::make_shared<PoolBuffer>(data, Reservation(pool_, bytes, loan_));
 }
 
 MemoryPool::MemoryPool(std::unique_ptr<Allocator> allocator, int64_t limit)
     : allocator_(std::move(allocator)), limit_(limit) {}
 
 std::optional<Reservation> MemoryPool::TryReserve(int64_t bytes) {
-  int64_t in_use = in_use_.load();
-  do {
-    if (bytes > limit_ - in_use) return std::nullopt;
-  } while (!in_use_.compare_exchange_weak(in_use, in_use + bytes));
+  for (int64_t in_use = in_use_; bytes > 0;) {
+    if (bytes - std::min<int64_t>(early_, overdraft()) <= limit_ - in_use) {
+      if (in_use_.compare_exchange_weak(in_use, in_use + bytes)) break;
+    } else if (const int64_t seen = std::exchange(in_use, in_use_);
+               seen == in_use) {  // So the two counts belong together.
+      return std::nullopt;
+    }
+  }
   return Reservation(shared_from_this(), bytes);
+}
+
+std::optional<Reservation> MemoryPool::TryReserveEarly(int64_t bytes,
+                                                       int64_t most_early) {
+  if (bytes > limit_ - in_use_ || !TryAdd(early_, bytes, most_early))
+    return std::nullopt;
+  if (!TryAdd(in_use_, bytes, limit_)) {
+    early_ -= bytes;
+    return std::nullopt;
+  }
+  return Reservation(shared_from_this(), bytes,
+                     std::make_shared<Loan>(shared_from_this(), bytes));
 }
 
 absl::Status MemoryPool::OutOfMemory(int64_t bytes) const {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "tensor/buffer.h"
@@ -26,9 +27,30 @@ class Allocator {
 
 class MemoryPool;
 
+// Memory that was reserved early, which is to say while earlier work of its
+// session was unfinished. It shrinks as that memory is freed. Thread-safe.
+class Loan {
+ public:
+  Loan(std::shared_ptr<MemoryPool> pool, int64_t bytes)
+      : pool_(std::move(pool)), outstanding_(bytes) {}
+
+  int64_t outstanding() const { return outstanding_; }
+
+  // Says that the earlier work has finished, so the memory is no longer early.
+  void Settle() { Repay(outstanding_); }
+
+ private:
+  friend class Reservation;
+
+  void Repay(int64_t bytes);
+
+  const std::shared_ptr<MemoryPool> pool_;
+  std::atomic<int64_t> outstanding_;
+};
+
 // A claim on part of a pool's limit, given back on destruction. Claiming apart
-// from allocating lets work be admitted in order and yet take real memory only
-// when it runs.
+// from allocating lets work be admitted and yet take real memory only when it
+// runs.
 class Reservation {
  public:
   Reservation() = default;
@@ -37,6 +59,8 @@ class Reservation {
   ~Reservation();
 
   int64_t bytes() const { return bytes_; }
+  // Null unless it was made early.
+  const std::shared_ptr<Loan>& loan() const { return loan_; }
 
   // Moves `bytes` of the claim, which must cover them, into a new buffer.
   absl::StatusOr<BufferPtr> Allocate(int64_t bytes);
@@ -45,20 +69,35 @@ class Reservation {
   friend class MemoryPool;
   class PoolBuffer;
 
-  Reservation(std::shared_ptr<MemoryPool> pool, int64_t bytes);
+  Reservation(std::shared_ptr<MemoryPool> pool, int64_t bytes,
+              std::shared_ptr<Loan> loan = nullptr);
 
   std::shared_ptr<MemoryPool> pool_;
   int64_t bytes_ = 0;
+  std::shared_ptr<Loan> loan_;
 };
 
 // An allocator with a limit and a counter. Thread-safe. Own it through a
 // shared_ptr; its buffers keep it alive.
+//
+// Memory that was reserved early must not cost other work the room that it
+// would have had if every session ran step by step. So such work may overdraw
+// the limit, by no more than is early, and by at most overdraft().
 class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
  public:
   MemoryPool(std::unique_ptr<Allocator> allocator, int64_t limit);
 
-  // Nothing if `bytes` would pass the limit.
+  // For work whose turn has come. Nothing if it does not fit now.
   std::optional<Reservation> TryReserve(int64_t bytes);
+
+  // Nothing if `bytes` would pass the limit, or would bring all that is early
+  // above `most_early`.
+  std::optional<Reservation> TryReserveEarly(int64_t bytes, int64_t most_early);
+
+  // Whether TryReserve() would succeed if all that is early were freed.
+  bool FitsWithoutEarly(int64_t bytes) const {
+    return bytes <= limit_ - (in_use_ - early_);
+  }
 
   // The error for `bytes` that did not fit.
   absl::Status OutOfMemory(int64_t bytes) const;
@@ -67,17 +106,24 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   absl::StatusOr<BufferPtr> Allocate(int64_t bytes);
 
   int64_t limit() const { return limit_; }
-  int64_t bytes_in_use() const { return in_use_.load(); }
+  int64_t overdraft() const { return limit_ / 8; }
+  // Early memory included.
+  int64_t bytes_in_use() const { return in_use_; }
+  int64_t bytes_early() const { return early_; }
 
   // For memory that has a limit of its own.
   Allocator& allocator() const { return *allocator_; }
 
  private:
+  friend class Loan;
   friend class Reservation;
 
   const std::unique_ptr<Allocator> allocator_;
   const int64_t limit_;
   std::atomic<int64_t> in_use_ = 0;
+  // It rises before `in_use_` and falls after it, so that a race can only make
+  // work fit.
+  std::atomic<int64_t> early_ = 0;
 };
 
 }  // namespace farhand::internal

@@ -38,6 +38,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   virtual ~Stream() = default;
 
   ThreadPool& threads() const { return *threads_; }
+  std::shared_ptr<Stream> NewCpuStreamOnSameThreads() const {
+    return std::make_shared<Stream>(threads_);
+  }
 
   // Queues `work` behind this stream's earlier work, and behind whatever fills
   // its `reads` on any stream; if that fails, so does this. No thread sleeps

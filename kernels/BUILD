@@ -28,6 +28,7 @@ farhand_library(
 farhand_library(
     name = "kernel",
     srcs = [
+        "combine.cc",
         "gpu_plugin.cc",
         "kernel.cc",
         "loop_nest.cc",
@@ -35,6 +36,7 @@ farhand_library(
         "scratch.cc",
     ],
     hdrs = [
+        "combine.h",
         "gpu_plugin.h",
         "kernel.h",
         "loop_nest.h",

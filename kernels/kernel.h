@@ -1,12 +1,12 @@
 #ifndef FARHAND_KERNELS_KERNEL_H_
 #define FARHAND_KERNELS_KERNEL_H_
 
-#include <atomic>
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/types/span.h"
+#include "base/parallel_for.h"
 #include "device/device_resources.h"
 #include "ops/attrs.h"
 #include "ops/custom_op.h"
@@ -24,25 +24,20 @@ struct KernelCall {
                : resources.memory().Allocate(bytes);
   }
 
-  bool IsCancelled() const {
-    return cancelled != nullptr && cancelled->load(std::memory_order_relaxed);
-  }
-
   const Attrs& attrs;
   absl::Span<const StridedTensor* const> inputs;
   absl::Span<const StridedTensor> outputs;
   DeviceResources& resources;      // The calling thread's.
   Reservation* scratch = nullptr;  // See ScratchBytes().
   Launch* launch = nullptr;        // On a GPU.
-  // Once this is set, nobody will read the outputs. A CPU kernel that can run
-  // for much longer than it takes to write them should then return early.
-  const std::atomic<bool>* cancelled = nullptr;
-  ThreadPool* helpers = nullptr;  // For ParallelFor(), if it may wait.
+  // For ParallelFor(). Once it is cancelled, nobody will read the outputs, and
+  // a CPU kernel must return soon.
+  Team team;
   const CustomOp* custom = nullptr;
 };
 
 // Computes the outputs, or on a GPU starts to. It fails only over what is in
-// the data, or for lack of resources.
+// the data, or for lack of resources. On the CPU it may throw std::bad_alloc.
 using Kernel = absl::Status (*)(const KernelCall& call);
 
 // One backend's kernels, by op name.

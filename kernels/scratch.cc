@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/combine.h"
 #include "kernels/plans.h"
 #include "ops/shape_rules.h"
 #include "tensor/dtype_kind.h"
@@ -44,6 +45,7 @@ int64_t LapackBytes(std::string_view op, const Attrs& attrs,
 int64_t CpuScratchBytes(const OpDef& op, const Attrs& attrs,
                         absl::Span<const PlannedInput> inputs) {
   if (op.uses_lapack) return LapackBytes(op.name, attrs, inputs);
+  if (op.name == kCombineOp) return CombineScratchBytes(attrs);
   if (!Sorts(op.name)) return 0;
   const int64_t length = AxisLength(attrs, inputs[0].spec);
   return length == 0
@@ -55,6 +57,7 @@ int64_t CpuScratchBytes(const OpDef& op, const Attrs& attrs,
 int64_t GpuScratchBytes(std::string_view op, const Attrs& attrs,
                         absl::Span<const PlannedInput> inputs,
                         int64_t workspace_limit) {
+  if (op == kCombineOp) return CombineScratchBytes(attrs);
   int64_t bytes = 0;
   if (op == "matmul") {
     for (const auto& [spec, value] : inputs)
@@ -66,8 +69,8 @@ int64_t GpuScratchBytes(std::string_view op, const Attrs& attrs,
   if (op == "cumulative_sum" || op == "cumulative_prod")
     bytes = 9 * Capped(inputs[0].spec.elements());
   if (op == "scatter")
-    bytes = 16 * ScatterSlots(inputs[2].spec.elements(),
-                              AxisLength(attrs, inputs[0].spec));
+    bytes = 16 * (1 + ScatterSlots(inputs[2].spec.elements(),
+                                   AxisLength(attrs, inputs[0].spec)));
   return bytes > workspace_limit ? bytes : 0;
 }
 

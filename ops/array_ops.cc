@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "ops/families.h"
 #include "ops/promotion.h"
+#include "ops/registry.h"
 #include "ops/shape_rules.h"
 #include "tensor/dtype_kind.h"
 
@@ -97,6 +98,25 @@ absl::StatusOr<OutputSpecs> AssignRule(InputSpecs inputs, const Attrs& attrs) {
   return UpdateRule(inputs, region);
 }
 
+// Like assign, but an element of the region becomes op(itself, the second
+// input's), computed in "dtype". With one input, it is op(itself, itself).
+absl::StatusOr<OutputSpecs> CombineRule(InputSpecs inputs, const Attrs& attrs) {
+  const uint64_t index = *FindScalarAttr<int64_t>(attrs, "op");
+  if (index >= kCombinableOps.size()) return Invalid("there is no op ", index);
+  const DType dtype = *FindAttr<DType>(attrs, "dtype");
+  const TensorSpec element = {dtype, {}};
+  FARHAND_RETURN_IF_ERROR((*FindOp(kCombinableOps[index]))
+                              ->Infer({&element, &element}, {})
+                              .status());
+  const auto is_complex = [](DType of) { return KindOf(of) == Kind::kComplex; };
+  if (is_complex(inputs[0]->dtype) != is_complex(dtype) ||
+      (is_complex(inputs.back()->dtype) && !is_complex(dtype)))
+    return NotDefinedFor(dtype);
+  const TensorSpec results = {inputs[0]->dtype,
+                              inputs.size() > 1 ? inputs[1]->shape : Shape()};
+  return AssignRule({inputs[0], &results}, attrs);
+}
+
 // An upper bound, since indices may repeat.
 double ScatterCost(InputSpecs inputs, const TensorSpec& output) {
   return static_cast<double>(inputs[2]->elements() + 1) *
@@ -148,6 +168,15 @@ std::vector<OpDef> ArrayOps() {
                  {"strides", AttrDef::Type::kInts},
                  {"offset", AttrDef::Type::kInt}},
        .rule = AssignRule,
+       .updates_first_input = true},
+      {.name = kCombineOp,
+       .max_inputs = 2,
+       .attrs = {{"shape", AttrDef::Type::kInts},
+                 {"strides", AttrDef::Type::kInts},
+                 {"offset", AttrDef::Type::kInt},
+                 {"op", AttrDef::Type::kInt},
+                 {"dtype", AttrDef::Type::kDType}},
+       .rule = CombineRule,
        .updates_first_input = true},
   };
 }

@@ -46,6 +46,7 @@ OpDef Elementwise(std::string_view name, int arity,
         if ((kKinds & Takes(KindOf(dtype))) == 0) return NotDefinedFor(dtype);
         return BroadcastInputs(inputs, kResultDType(dtype));
       },
+      .combines_elements = arity == 2,
   };
 }
 

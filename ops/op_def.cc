@@ -70,6 +70,12 @@ absl::StatusOr<OpDef> DefineCustomOp(const CustomOp& op) {
                .custom = &op};
 }
 
+std::string_view OpDef::PublicName(const Attrs& given) const {
+  if (name != kCombineOp || !CheckAttrs(given).ok()) return name;
+  const uint64_t index = *FindScalarAttr<int64_t>(given, "op");
+  return index < kCombinableOps.size() ? kCombinableOps[index] : name;
+}
+
 absl::Status OpDef::CheckAttrs(const Attrs& given) const {
   if (custom != nullptr) return absl::OkStatus();
   for (const auto& [key, value] : given) {

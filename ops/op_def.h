@@ -1,6 +1,7 @@
 #ifndef FARHAND_OPS_OP_DEF_H_
 #define FARHAND_OPS_OP_DEF_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -24,6 +25,14 @@ inline bool IsCustomOpName(std::string_view name) {
   return name.find('.') != std::string_view::npos;
 }
 
+// The internal op behind `x[region] op= y`. Its attribute "op" is an index into
+// this list, which is part of the wire protocol and so may only grow.
+inline constexpr std::string_view kCombineOp = "_combine";
+inline constexpr auto kCombinableOps = std::to_array<std::string_view>(
+    {"add", "subtract", "multiply", "divide", "floor_divide", "remainder",
+     "pow", "bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift",
+     "bitwise_right_shift"});
+
 using InputSpecs = absl::Span<const TensorSpec* const>;
 using OutputSpecs = absl::InlinedVector<TensorSpec, 1>;
 
@@ -45,6 +54,11 @@ struct OpDef {
   // CheckAttrs() has passed.
   absl::StatusOr<OutputSpecs> Infer(InputSpecs inputs,
                                     const Attrs& given) const;
+
+  // Farhand issues such an op itself, and users never see its name.
+  bool internal() const { return name.starts_with('_'); }
+  // What errors and reports call it.
+  std::string_view PublicName(const Attrs& given) const;
 
   std::string_view name;
   int min_inputs = 1;
@@ -69,6 +83,10 @@ struct OpDef {
   // The output is the first input with some elements replaced, and its kernels
   // can be given one buffer for both.
   bool updates_first_input = false;
+
+  // Each element of the output comes from the same element of two inputs, so
+  // its kernels can write over the first.
+  bool combines_elements = false;
 
   // It runs only on the CPU, and needs working memory for one matrix.
   bool uses_lapack = false;

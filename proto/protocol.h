@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
@@ -16,7 +17,9 @@
 namespace farhand::internal {
 
 inline constexpr uint32_t kMinProtocolVersion = 1;
-inline constexpr uint32_t kMaxProtocolVersion = 1;
+inline constexpr uint32_t kMaxProtocolVersion = 2;
+// The first with WRITE entries and Question.stat.
+inline constexpr uint32_t kVersionWithWrites = 2;
 
 // A tensor up to this size travels inside the op stream or a peer stream.
 inline constexpr int64_t kMaxInlineBytes = 64 << 10;
@@ -81,6 +84,7 @@ inline absl::Status CheckTensorName(std::string_view name) {
 inline void EncodeError(const absl::Status& status, v1::Error* error) {
   error->set_code(status.raw_code());
   error->set_mistake(static_cast<uint32_t>(MistakeOf(status)));
+  error->set_write_token(WriteTokenOf(status));
   error->set_message(status.message().substr(0, kMaxErrorBytes));
 }
 
@@ -89,10 +93,12 @@ inline absl::Status DecodeError(const v1::Error& error) {
   const bool known =
       error.code() >= 1 &&
       error.code() <= static_cast<int>(absl::StatusCode::kUnauthenticated);
-  return Tagged(static_cast<Mistake>(error.mistake()),
-                absl::Status(known ? static_cast<absl::StatusCode>(error.code())
-                                   : absl::StatusCode::kUnknown,
-                             error.message().substr(0, kMaxErrorBytes)));
+  absl::Status status(known ? static_cast<absl::StatusCode>(error.code())
+                            : absl::StatusCode::kUnknown,
+                      error.message().substr(0, kMaxErrorBytes));
+  return WithWriteToken(
+      error.write_token(),
+      Tagged(static_cast<Mistake>(error.mistake()), std::move(status)));
 }
 
 }  // namespace farhand::internal

@@ -68,6 +68,14 @@ class TensorHandle {
   void Confirm() { content_.Resolve(Content()); }
   void Fail(absl::Status error) { content_.Resolve(std::move(error)); }
 
+  // On a worker: fails the output of a write, which keeps the array's value for
+  // the next write. Only the session's strand uses these two.
+  void FailAndKeep(absl::Status error, StridedTensor value) {
+    kept_ = std::make_unique<StridedTensor>(std::move(value));
+    Fail(std::move(error));
+  }
+  const StridedTensor* kept() const { return kept_.get(); }
+
   Future<Content>& content() { return content_; }
   bool pending() const { return !content_.resolved(); }
   // OK unless it has failed, or its place is lost.
@@ -106,6 +114,7 @@ class TensorHandle {
   const PlacePtr place_;
 
   Future<Content> content_;
+  std::unique_ptr<const StridedTensor> kept_;
 
   mutable Mutex mu_;
   // One word, as a worker may have millions of handles.

@@ -5,10 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 
 #include "absl/random/random.h"
+#include "absl/time/time.h"
 #include "base/errors.h"
 #include "base/status_macros.h"
 
@@ -25,6 +27,13 @@ absl::StatusOr<FilePlace> FilePlace::Of(const std::string& path) {
   if (!folder.valid())
     return absl::ErrnoToStatus(errno, "cannot open its folder");
   return FilePlace{std::move(folder), path.substr(name)};
+}
+
+uint64_t FilePlace::ChangeTime() const {
+  struct stat facts = {};
+  return fstatat(folder.get(), name.c_str(), &facts, 0) == 0
+             ? absl::ToUnixNanos(absl::TimeFromTimespec(facts.st_mtim))
+             : 0;
 }
 
 absl::StatusOr<InputFile> InputFile::Open(const FilePlace& place) {
@@ -88,12 +97,28 @@ absl::Status OutputFile::Append(const void* data, size_t size) {
   return absl::OkStatus();
 }
 
+void OutputFile::TrySetChangeTime(uint64_t nanoseconds) const {
+  const timespec time =
+      absl::ToTimespec(absl::FromUnixNanos(static_cast<int64_t>(nanoseconds)));
+  futimens(draft_.get(), std::array{time, time}.data());
+}
+
 absl::Status OutputFile::Commit() {
+  return Commit(
+      [](absl::FunctionRef<absl::Status()> rename) { return rename(); });
+}
+
+absl::Status OutputFile::Commit(
+    absl::FunctionRef<absl::Status(absl::FunctionRef<absl::Status()>)> gate) {
   const int folder = place_.folder.get();
-  if (fsync(draft_.get()) != 0 ||
-      renameat(folder, draft_name_.c_str(), folder, place_.name.c_str()) != 0)
+  if (fsync(draft_.get()) != 0)
     return absl::ErrnoToStatus(errno, "cannot write it");
-  draft_ = Descriptor(-1);
+  FARHAND_RETURN_IF_ERROR(gate([&] {
+    if (renameat(folder, draft_name_.c_str(), folder, place_.name.c_str()) != 0)
+      return absl::ErrnoToStatus(errno, "cannot write it");
+    draft_ = Descriptor(-1);
+    return absl::OkStatus();
+  }));
   // So that the rename outlasts a power cut. Not every folder allows it.
   if (const Descriptor listing(openat(folder, ".", O_RDONLY | O_CLOEXEC));
       listing.valid())

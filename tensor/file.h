@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
@@ -35,6 +36,10 @@ class Descriptor {
 // Where a file is or will be, whatever then happens to its folder's path.
 struct FilePlace {
   static absl::StatusOr<FilePlace> Of(const std::string& path);
+
+  // When the file was last changed, in nanoseconds since 1970. 0 if there is
+  // none.
+  uint64_t ChangeTime() const;
 
   Descriptor folder;
   std::string name;
@@ -75,8 +80,17 @@ class OutputFile {
 
   absl::Status Append(const void* data, size_t size);
 
+  const FilePlace& place() const { return place_; }
+
+  // Call after the last Append(). Not every file system allows it.
+  void TrySetChangeTime(uint64_t nanoseconds) const;
+
   // Syncs the draft, and renames it over the file.
   absl::Status Commit();
+  // The same, but in between it calls `gate`, which does the renaming through
+  // its argument, or decides not to.
+  absl::Status Commit(
+      absl::FunctionRef<absl::Status(absl::FunctionRef<absl::Status()>)> gate);
 
  private:
   OutputFile(FilePlace place, std::string draft_name, Descriptor draft)

@@ -59,5 +59,5 @@ void PrintRow(const OpDef& op) {
 int main() {
   std::cout << farhand::internal::kIntroduction;
   for (const auto& op : farhand::internal::AllOps())
-    farhand::internal::PrintRow(op);
+    if (!op.internal()) farhand::internal::PrintRow(op);
 }

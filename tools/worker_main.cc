@@ -120,6 +120,7 @@ absl::StatusOr<ServerOptions> OptionsFromFlags() {
                                  absl::GetFlag(FLAGS_initial_memory).bytes,
                              .workspace_limit =
                                  absl::GetFlag(FLAGS_workspace_limit).bytes},
+                 .owns_process = true,
                  .lease = absl::GetFlag(FLAGS_lease),
                  .max_sessions = absl::GetFlag(FLAGS_max_sessions),
                  .max_handles = absl::GetFlag(FLAGS_max_handles)},

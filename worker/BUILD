@@ -6,8 +6,17 @@ package(default_visibility = ["//:above_worker"])
 
 farhand_library(
     name = "executor",
-    srcs = ["executor.cc"],
-    hdrs = ["executor.h"],
+    srcs = [
+        "execution/executor.cc",
+        "execution/memory_admission.cc",
+        "execution/overtaking.cc",
+    ],
+    hdrs = [
+        "execution/executor.h",
+        "execution/memory_admission.h",
+        "execution/overtaking.h",
+        "execution/task.h",
+    ],
     deps = [
         "//base:errors",
         "//device:memory_pool",
@@ -42,8 +51,11 @@ farhand_library(
     name = "session",
     srcs = [
         "batch_interpreter.cc",
-        "cpu_fallback.cc",
-        "cpu_fallback.h",
+        "execution/cpu_fallback.cc",
+        "execution/cpu_fallback.h",
+        "execution/op_runner.cc",
+        "execution/op_task.cc",
+        "execution/write_task.cc",
         "file_tasks.cc",
         "file_tasks.h",
         "gpu_chunks.cc",
@@ -51,7 +63,6 @@ farhand_library(
         "inbox.cc",
         "local_copy.cc",
         "local_copy.h",
-        "op_runner.cc",
         "outbox.cc",
         "payload.cc",
         "payload.h",
@@ -67,8 +78,10 @@ farhand_library(
     hdrs = [
         "batch_interpreter.h",
         "counters.h",
+        "execution/op_runner.h",
+        "execution/op_task.h",
+        "execution/write_task.h",
         "inbox.h",
-        "op_runner.h",
         "options.h",
         "outbox.h",
         "peer.h",
@@ -118,6 +131,7 @@ farhand_library(
         "//device/cpu",
         "//device/gpu",
         "//kernels:kernel",
+        "//kernels/cpu",
         "//ops",
         "//worker_cache:bulk",
         "//worker_cache:grpc_worker_env",

@@ -16,7 +16,7 @@ constexpr int64_t kMaxTasks = 1 << 20;
 
 // By v1::EntryKind.
 constexpr std::array<size_t, v1::EntryKind_ARRAYSIZE> kFewestOperands = {
-    0, 2, 2, 1, 4, 3, 1, 2, 1, 3, 1, 3, 2, 4, 1};
+    0, 2, 2, 1, 4, 3, 1, 2, 1, 3, 1, 3, 2, 4, 1, 5};
 
 absl::StatusOr<TensorSpec> DecodeSpec(uint64_t dtype_number,
                                       absl::Span<const uint64_t> dimensions) {
@@ -98,6 +98,8 @@ absl::Status BatchInterpreter::ApplyEntry(int kind, Operands operands,
     case v1::OP_AND_RELEASE:  // The op cannot start before Advance().
       FARHAND_RETURN_IF_ERROR(Op(operands));
       return Release(operands[2]);
+    case v1::WRITE:
+      return Write(operands);
     case v1::RELEASE:
       return Release(operands[0]);
     case v1::RECEIVE:
@@ -157,10 +159,23 @@ absl::Status BatchInterpreter::Op(Operands operands) {
   return ops_.Submit(operands[0], operands[1], inputs);
 }
 
+absl::Status BatchInterpreter::Write(Operands operands) {
+  const uint64_t flags = operands[3];
+  const Operands inputs = operands.subspan(4);
+  FARHAND_RETURN_IF_ERROR(Claim(operands[1], Credit::ForOp(inputs.size())));
+  FARHAND_RETURN_IF_ERROR(
+      ops_.Submit(operands[0], operands[1], inputs,
+                  WriteTerms{operands[2], (flags & v1::FORGET_REFUSAL) != 0}));
+  return (flags & v1::RELEASE_FIRST_INPUT) != 0 ? Release(inputs[0])
+                                                : absl::OkStatus();
+}
+
 absl::Status BatchInterpreter::Release(uint64_t word) {
-  FARHAND_RETURN_IF_ERROR(session_.handles->Delete(HandleId::FromWord(word)));
-  session_.executor.Released(HandleId::FromWord(word));
-  return absl::OkStatus();
+  const HandleId id = HandleId::FromWord(word);
+  const absl::Status deleted = session_.handles->Delete(id);
+  if (deleted.ok()) session_.executor.Released(id);
+  // Of a refused op, the table has only the first output.
+  return id.output() > 0 && id.op() <= last_op_id_ ? absl::OkStatus() : deleted;
 }
 
 absl::Status BatchInterpreter::Receive(Operands operands) {
@@ -185,7 +200,7 @@ absl::Status BatchInterpreter::Claim(uint64_t op_id, Credit credit) {
 
 HandlePtr BatchInterpreter::Find(uint64_t word) const {
   const HandleId id = HandleId::FromWord(word);
-  absl::StatusOr<HandlePtr> handle = session_.handles->Get(id);
+  absl::StatusOr<HandlePtr> handle = session_.Find(id);
   return handle.ok() ? *std::move(handle)
                      : TensorHandle::Failed(id, handle.status());
 }

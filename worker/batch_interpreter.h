@@ -5,8 +5,8 @@
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
+#include "worker/execution/op_runner.h"
 #include "worker/inbox.h"
-#include "worker/op_runner.h"
 #include "worker/outbox.h"
 #include "worker/questions.h"
 #include "worker/session_state.h"
@@ -42,6 +42,7 @@ class BatchInterpreter {
 
   absl::Status Define(Operands operands, const v1::RunRequest& batch);
   absl::Status Op(Operands operands);
+  absl::Status Write(Operands operands);
   absl::Status Release(uint64_t word);
   absl::Status Receive(Operands operands);
 

@@ -54,4 +54,18 @@ absl::StatusOr<FilePlace> DataFolder::Locate(const std::string& path) const {
                    /*follows_link=*/false};
 }
 
+absl::Status DataFolder::Commit(OutputFile& draft, SaveOrder order,
+                                const std::atomic<bool>& cancelled) {
+  if (order.begun != 0) draft.TrySetChangeTime(order.begun);
+  return draft.Commit([&](absl::FunctionRef<absl::Status()> rename) {
+    MutexLock lock(renaming_);
+    if (cancelled) return absl::CancelledError("cancelled");
+    // A file that has not changed may have any time, even one in the future.
+    const uint64_t changed = draft.place().ChangeTime();
+    const bool superseded = order.begun != 0 && changed != order.file_changed &&
+                            changed > order.begun;
+    return superseded ? absl::OkStatus() : rename();
+  });
+}
+
 }  // namespace farhand::internal

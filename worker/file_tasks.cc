@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "base/allocation.h"
 #include "base/errors.h"
 #include "base/status_macros.h"
 #include "ops/signature_codec.h"
@@ -43,7 +44,8 @@ void OffStrand(SessionState& session, absl::AnyInvocable<absl::Status()> work,
   session.worker.data->threads().Schedule([enter = session.enter,
                                            work = std::move(work),
                                            then = std::move(then)]() mutable {
-    enter([status = work(), then = std::move(then)]() mutable {
+    enter([status = CatchRefusal([&] { return work(); }),
+           then = std::move(then)]() mutable {
       std::move(then)(std::move(status));
     });
   });
@@ -112,6 +114,34 @@ class OpenTask final : public QuestionTask {
   }
 
   std::shared_ptr<const TensorFile> opened_;
+  Listing listing_;
+};
+
+class StatTask final : public QuestionTask {
+ public:
+  StatTask(SessionState& session, std::shared_ptr<Question> question)
+      : QuestionTask(session, std::move(question), {}) {}
+
+ private:
+  const std::string& path() const { return question().text.stat().path(); }
+  std::string Name() const override { return "a look at " + Quote(path()); }
+
+  void Start() override {
+    OffStrand(
+        session(), [this] { return BlameFile(session(), path(), Stat()); },
+        [this](const absl::Status& status) {
+          status.ok() ? Answer(std::move(listing_)) : Answer(status);
+        });
+  }
+
+  absl::Status Stat() {
+    FARHAND_ASSIGN_OR_RETURN(const FilePlace place,
+                             session().worker.data->Locate(path()));
+    if (const uint64_t changed = place.ChangeTime(); changed != 0)
+      listing_.emplace_back().set_stamp(changed);
+    return absl::OkStatus();
+  }
+
   Listing listing_;
 };
 
@@ -227,7 +257,8 @@ class SaveTask final : public QuestionTask {
                         static_cast<FileFormat>(file().format()), stored));
     for (const StoredTensor& tensor : stored)
       FARHAND_RETURN_IF_ERROR(Append(*by_name.at(tensor.name), output));
-    return output.Commit();
+    return session().worker.data->Commit(
+        output, {question().text.begun(), file().stamp()}, cancelled());
   }
 
   absl::Status Append(const TensorHandle& tensor, OutputFile& output) const {
@@ -255,6 +286,14 @@ absl::Status SubmitOpen(SessionState& session,
   FARHAND_RETURN_IF_ERROR(CheckAllowed(session, question->text.open()));
   session.executor.Submit(
       std::make_unique<OpenTask>(session, std::move(question)));
+  return absl::OkStatus();
+}
+
+absl::Status SubmitStat(SessionState& session,
+                        std::shared_ptr<Question> question) {
+  FARHAND_RETURN_IF_ERROR(CheckAllowed(session, question->text.stat()));
+  session.executor.Submit(
+      std::make_unique<StatTask>(session, std::move(question)));
   return absl::OkStatus();
 }
 

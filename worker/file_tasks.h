@@ -16,6 +16,8 @@ namespace farhand::internal {
 // Unless these fail, they answer the question.
 absl::Status SubmitOpen(SessionState& session,
                         std::shared_ptr<Question> question);
+absl::Status SubmitStat(SessionState& session,
+                        std::shared_ptr<Question> question);
 absl::Status SubmitSave(SessionState& session,
                         std::shared_ptr<Question> question,
                         Task::Inputs tensors);

@@ -26,7 +26,12 @@ class Inbox::ReceiveTask final : public Task {
  public:
   ReceiveTask(Inbox& inbox, HandlePtr output, uint64_t source,
               MemoryPool& memory)
-      : Task(Credit::ForReceive(output->spec().bytes()), {.memory = &memory}),
+      : Task(Credit::ForReceive(output->spec().bytes()),
+             {.memory = &memory,
+              .demand = source == kClientSlot &&
+                                output->spec().bytes() > kMaxInlineBytes
+                            ? Demand::kTransfer
+                            : Demand::kNone}),
         inbox_(inbox),
         output_(std::move(output)),
         source_(source),
@@ -85,7 +90,8 @@ class Inbox::ReceiveTask final : public Task {
       session.FailCopy(*output_, status, source_);
     }
     if (writer() != nullptr) writer()->Close(status);
-    if (started_ && copies_ == 0) Finish();
+    if (!started_) return Proceed();
+    if (copies_ == 0) Finish();
   }
 
  private:
@@ -95,6 +101,9 @@ class Inbox::ReceiveTask final : public Task {
   bool on_host() const { return device() == kCpuDevice; }
 
   int64_t BytesNeeded() const override { return concluded_ ? 0 : size(); }
+
+  // It asks for memory only once the data is at hand; see Progress().
+  void Prepare() override {}
 
   void Start() override {
     started_ = true;
@@ -122,7 +131,10 @@ class Inbox::ReceiveTask final : public Task {
     const auto& content = arrival_.content;
     if (content.has_value() && !content->ok())
       return Conclude(content->status());
-    if (!started_) return;
+    if (!started_) {
+      if (content.has_value() || writer() != nullptr) Proceed();
+      return;
+    }
     if (!reservation().ok()) return Conclude(Blame(reservation().status()));
     if (content.has_value())
       return StoreWhole(*std::exchange(arrival_.content, std::nullopt));

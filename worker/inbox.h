@@ -16,7 +16,8 @@ namespace farhand::internal {
 // Brings one session's RECEIVE entries together with their data, from the
 // client or a peer, whichever comes first. Belongs to the session's strand.
 //
-//   expected -> has memory -> [granted -> filling] -> concluded
+//   expected -> data or an offer has come -> has memory
+//            -> [granted -> filling] -> concluded
 //
 // An error concludes a receive from any state, and the first conclusion wins.
 class Inbox {

@@ -25,6 +25,8 @@ struct WorkerOptions {
   // For CPU kernels, and as many for callbacks. 0 follows the cores.
   int threads = 0;
   DeviceOptions devices;
+  // The process is a daemon: it does nothing else, and never forks.
+  bool owns_process = false;
   // How long a session outlives its client's silence. 0: not at all.
   absl::Duration lease = kDefaultLease;
   int64_t max_sessions = 1024;

@@ -13,7 +13,8 @@ class Outbox::SendTask final : public Task {
 
   SendTask(Outbox& outbox, std::shared_ptr<Peer> peer, HandlePtr tensor,
            uint64_t receive)
-      : Task(Credit::ForSend(), {.inputs = {std::move(tensor)}}),
+      : Task(Credit::ForSend(),
+             {.inputs = {std::move(tensor)}, .demand = Demand::kTransfer}),
         outbox_(outbox),
         peer_(std::move(peer)),
         receive_(receive) {}

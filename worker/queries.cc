@@ -14,7 +14,9 @@ namespace {
 class TensorQuery : public Task {
  protected:
   TensorQuery(SessionState& session, HandlePtr tensor)
-      : Task(Credit(), {.inputs = {std::move(tensor)}, .only_observes = true}),
+      : Task(Credit(), {.inputs = {std::move(tensor)},
+                        .only_observes = true,
+                        .demand = Demand::kCaller}),
         session_(session) {}
 
   SessionState& session() const { return session_; }

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "tensor/tensor_file.h"
-#include "worker/executor.h"
+#include "worker/execution/executor.h"
 #include "worker/name_table.h"
 #include "worker/session_state.h"
 
@@ -29,6 +29,8 @@ struct Question {
   // What the answer lists, for ATTACH.
   PublishedList published;
   std::shared_ptr<const TensorFile> file;
+
+  std::shared_ptr<NameTable::Watch> watch;  // See v1::Question::Find.
 };
 
 // Answers a question that takes time, once its inputs have resolved.
@@ -36,7 +38,8 @@ class QuestionTask : public Task {
  protected:
   QuestionTask(SessionState& session, std::shared_ptr<Question> question,
                Inputs inputs)
-      : Task(Credit(), {.inputs = std::move(inputs)}),
+      : Task(Credit(),
+             {.inputs = std::move(inputs), .demand = Demand::kCaller}),
         session_(session),
         question_(std::move(question)) {
     question_->task = this;
@@ -48,7 +51,8 @@ class QuestionTask : public Task {
   // Destroys this task.
   void Answer(absl::StatusOr<Listing> listing) {
     question_->task = nullptr;
-    session_.replier.List(question_->token, std::move(listing));
+    session_.replier.List(question_->token, std::move(listing),
+                          session_.worker.names.Now());
     Finish();
   }
 

@@ -1,6 +1,6 @@
 #include "worker/questions.h"
 
-#include <limits>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -27,6 +27,7 @@ Listing ListingOf(const PublishedList& tensors) {
     listed.set_strided(!tensor->value.IsRowMajor());
     listed.set_device(tensor->device);
     listed.set_stamp(tensor->stamp);
+    listed.set_begun(tensor->begun);
   }
   return listing;
 }
@@ -45,18 +46,20 @@ class PublishTask final : public QuestionTask {
   void Start() override {
     WhenFilled(session(), inputs(), [this](absl::Status status) {
       status.Update(InheritedError());
-      if (status.ok()) status = Publish();
-      status.ok() ? Answer(Listing()) : Answer(status);
+      status.ok() ? Answer(Publish()) : Answer(status);
     });
   }
 
-  absl::Status Publish() const {
+  absl::StatusOr<Listing> Publish() const {
     std::vector<Published> tensors;
     tensors.reserve(inputs().size());
     for (int i = 0; i < std::ssize(inputs()); ++i)
       tensors.push_back({question().text.names(i), inputs()[i]->place()->device,
                          *inputs()[i]->value()});
-    return session().worker.names.Publish(std::move(tensors));
+    FARHAND_ASSIGN_OR_RETURN(const PublishedList later,
+                             session().worker.names.Publish(
+                                 std::move(tensors), question().text.begun()));
+    return ListingOf(later);
   }
 };
 
@@ -83,22 +86,18 @@ absl::Status Questions::Ask(uint64_t token, const v1::Question& part) {
 
 absl::Status Questions::Begin(const std::shared_ptr<Question>& question) {
   const v1::Question& text = question->text;
-  const std::vector<std::string> names(text.names().begin(),
-                                       text.names().end());
   FARHAND_ASSIGN_OR_RETURN(Task::Inputs tensors, NamedTensors(text));
   NameTable& table = session_.worker.names;
   absl::StatusOr<Listing> answer;
   switch (text.kind_case()) {
     case v1::Question::kFind:
-      question->published = text.find().by_prefix() && !names.empty()
-                                ? table.StartingWith(names[0])
-                                : table.Find(names);
-      answer = ListingOf(question->published);
+      answer = Find(*question);
       break;
     case v1::Question::kUnpublish: {
       const uint64_t stamp = text.unpublish().up_to_stamp();
-      answer = ListingOf(table.Remove(
-          names, stamp != 0 ? stamp : std::numeric_limits<uint64_t>::max()));
+      answer = ListingOf(
+          table.Remove({text.names().begin(), text.names().end()},
+                       stamp != 0 ? std::optional(stamp) : std::nullopt));
       break;
     }
     case v1::Question::kInfer:
@@ -110,6 +109,8 @@ absl::Status Questions::Begin(const std::shared_ptr<Question>& question) {
       return absl::OkStatus();
     case v1::Question::kOpen:
       return SubmitOpen(session_, question);
+    case v1::Question::kStat:
+      return SubmitStat(session_, question);
     case v1::Question::kSave:
       return SubmitSave(session_, question, std::move(tensors));
     default:
@@ -117,8 +118,23 @@ absl::Status Questions::Begin(const std::shared_ptr<Question>& question) {
           "this worker does not know the question; it may be older than the "
           "client");
   }
-  session_.replier.List(question->token, std::move(answer));
+  session_.replier.List(question->token, std::move(answer), table.Now());
   return absl::OkStatus();
+}
+
+Listing Questions::Find(Question& question) {
+  const v1::Question::Find& find = question.text.find();
+  const auto& names = question.text.names();
+  const NameFilter filter = {
+      {names.begin(),
+       find.by_prefix() && !names.empty() ? names.begin() + 1 : names.end()},
+      find.by_prefix()};
+  NameTable& table = session_.worker.names;
+  if (find.watch()) question.watch = table.StartWatch(filter);
+  const auto earlier = open_.find(find.since());
+  question.published = table.Find(
+      filter, earlier != open_.end() ? earlier->second->watch.get() : nullptr);
+  return ListingOf(question.published);
 }
 
 absl::StatusOr<Task::Inputs> Questions::NamedTensors(
@@ -132,7 +148,7 @@ absl::StatusOr<Task::Inputs> Questions::NamedTensors(
     FARHAND_RETURN_IF_ERROR(CheckTensorName(text.names(i)));
     FARHAND_ASSIGN_OR_RETURN(
         tensors.emplace_back(),
-        session_.handles->Get(HandleId::FromWord(text.handles(i))));
+        session_.Find(HandleId::FromWord(text.handles(i))));
   }
   return tensors;
 }

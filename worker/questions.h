@@ -28,6 +28,7 @@ class Questions {
  private:
   // An error is the answer.
   absl::Status Begin(const std::shared_ptr<Question>& question);
+  Listing Find(Question& question);
   absl::StatusOr<Task::Inputs> NamedTensors(const v1::Question& text) const;
   absl::StatusOr<Listing> Infer(const v1::Question::Infer& infer) const;
   absl::Status TryAttach(uint64_t op_id, const Question& question,

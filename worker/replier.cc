@@ -52,7 +52,8 @@ void Replier::Answer(uint64_t token, v1::Stats stats) {
 }
 
 void Replier::List(uint64_t token,
-                   absl::StatusOr<std::vector<v1::Listed>> tensors) {
+                   absl::StatusOr<std::vector<v1::Listed>> tensors,
+                   uint64_t clock) {
   size_t total = 0;
   for (size_t i = 0; tensors.ok() && i < tensors->size(); ++i)
     total += (*tensors)[i].ByteSizeLong();
@@ -67,6 +68,7 @@ void Replier::List(uint64_t token,
     answer.set_token(token);
     for (size_t bytes = 0; next != tensors->end() && bytes < kPartBytes; ++next)
       bytes += (*answer.add_listed() = std::move(*next)).ByteSizeLong();
+    answer.set_clock(clock);
     answer.set_continued(next != tensors->end());
     Added(answer.ByteSizeLong());
   } while (next != tensors->end());

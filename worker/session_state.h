@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_map.h"
 #include "base/status_macros.h"
 #include "base/thread_pool.h"
@@ -17,7 +18,7 @@
 #include "remote_mgr/remote_mgr.h"
 #include "worker/counters.h"
 #include "worker/data_folder.h"
-#include "worker/executor.h"
+#include "worker/execution/executor.h"
 #include "worker/name_table.h"
 #include "worker/op_catalog.h"
 #include "worker/options.h"
@@ -40,6 +41,7 @@ struct WorkerState {
   DataFolder* const data;  // Null if it has none.
   GrpcWorkerCache& peers;
   const std::shared_ptr<ThreadPool> callbacks;
+  const std::shared_ptr<PolledQueue> timers;
   Counters* const counters;
   const std::function<v1::Stats()> stats;
 };
@@ -90,6 +92,24 @@ struct SessionState {
     return handles->Add(TensorHandle::Failed(HandleId(op_id), error));
   }
 
+  // For an op whose rule could not be applied, so that nobody here knows how
+  // many outputs it has. Adds the first; Find() stands in for the others.
+  absl::Status RefuseOp(uint64_t op_id, const absl::Status& error) {
+    constexpr size_t kMostRemembered = 1 << 16;
+    if (refused_ops.size() == kMostRemembered)
+      refused_ops.erase(refused_ops.begin());
+    refused_ops.emplace(op_id, error);
+    return handles->Add(TensorHandle::Failed(HandleId(op_id), error));
+  }
+
+  absl::StatusOr<HandlePtr> Find(HandleId id) const {
+    absl::StatusOr<HandlePtr> handle = handles->Get(id);
+    if (handle.ok() || id.output() == 0) return handle;
+    const auto refused = refused_ops.find(id.op());
+    if (refused == refused_ops.end()) return handle;
+    return TensorHandle::Failed(id, refused->second);
+  }
+
   const WorkerState& worker;
   const v1::Hello hello;  // The first.
   const std::vector<SessionDevice> devices;
@@ -99,6 +119,7 @@ struct SessionState {
   const std::function<void(Closure)> enter;
 
   absl::flat_hash_map<uint64_t, std::string> peer_names;  // By slot.
+  absl::btree_map<uint64_t, absl::Status> refused_ops;    // The latest.
   Replier replier;
   Executor executor;
 };

@@ -7,6 +7,7 @@
 #include "base/version.h"
 #include "device/cpu/cpu_backend.h"
 #include "device/gpu/gpu_backend.h"
+#include "kernels/cpu/blas_access.h"
 #include "ops/registry.h"
 #include "worker/calls.h"
 #include "worker/gpu_loader.h"
@@ -53,17 +54,12 @@ class WorkerImpl final : public Worker {
         names_(options.max_handles),
         data_(std::move(data)),
         peers_(env, ClusterSpec(), {.channels = PeerChannels(options)}),
-        state_{options,
-               SecureRandom(),
-               *devices_,
-               gpu_kernels.value_or(nullptr),
-               std::move(ops),
-               names_,
-               data_.get(),
-               peers_,
-               env.callbacks(),
-               &counters_,
-               [this] { return Stats(); }},
+        state_{options,         SecureRandom(),
+               *devices_,       gpu_kernels.value_or(nullptr),
+               std::move(ops),  names_,
+               data_.get(),     peers_,
+               env.callbacks(), env.queues().front(),
+               &counters_,      [this] { return Stats(); }},
         description_(DescriptionOf(state_, gpu_kernels.status())),
         sessions_(std::make_shared<SessionRegistry>(state_, description_)) {
     sessions_->TickOn(env.queues().front());
@@ -172,7 +168,9 @@ absl::StatusOr<std::unique_ptr<Worker>> NewWorker(const WorkerOptions& options,
   }
   std::vector<std::unique_ptr<DeviceBackend>> backends;
   backends.push_back(
-      NewCpuBackend(options.threads > 0 ? options.threads : AvailableCores()));
+      NewCpuBackend(options.threads > 0 ? options.threads : AvailableCores(),
+                    options.owns_process));
+  if (options.owns_process) cpu::AllowBlasThreads();
   absl::StatusOr<GpuPlugin> gpus = LoadGpuPlugin();
   if (gpus.ok()) {
     for (auto& driver : gpus->drivers)

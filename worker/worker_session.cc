@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "absl/log/log.h"
+#include "absl/memory/memory.h"
+#include "absl/time/clock.h"
 #include "base/errors.h"
 #include "worker/queries.h"
 #include "worker/session_report.h"
@@ -47,7 +49,7 @@ std::shared_ptr<WorkerSession> WorkerSession::Create(const WorkerState& worker,
                                                      Closure on_drained) {
   std::shared_ptr<WorkerSession> session(
       new WorkerSession(worker, number, std::move(on_drained)));
-  session->state_ = std::make_unique<SessionState>(SessionState{
+  session->state_ = absl::WrapUnique(new SessionState{
       .worker = worker,
       .hello = hello,
       .devices = NameDevices(worker, hello),
@@ -178,9 +180,11 @@ void WorkerSession::EndTurn() {
                      " of replies were left unread")));
   }
   Executor& executor = state_->executor;
-  if (!executor.Advance() && !std::exchange(next_turn_queued_, true)) {
+  if (!executor.EndTurn() && !std::exchange(next_turn_queued_, true)) {
     TakeTurn([this] { next_turn_queued_ = false; });
   }
+  if (executor.needs_ticks() && !std::exchange(executor_tick_queued_, true))
+    QueueExecutorTick();
   // Peers first: they are on some result's critical path more often.
   outbox_->Flush();
   state_->replier.Flush(executor.finished());
@@ -189,6 +193,17 @@ void WorkerSession::EndTurn() {
     state_->replier.Close(*closing_);
     std::exchange(on_drained_, nullptr)();
   }
+}
+
+void WorkerSession::QueueExecutorTick() {
+  state_->worker.timers->RunAt(absl::Now() + MemoryAdmission::kTickInterval,
+                               [this, enter = state_->enter](bool fired) {
+                                 if (!fired) return;  // The worker is stopping.
+                                 enter([this] {
+                                   executor_tick_queued_ = false;
+                                   state_->executor.Tick();
+                                 });
+                               });
 }
 
 void WorkerSession::BeginClosing(absl::Status status) {

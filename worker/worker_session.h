@@ -65,6 +65,7 @@ class WorkerSession : public std::enable_shared_from_this<WorkerSession> {
 
   void TakeTurn(Closure event);
   void EndTurn();
+  void QueueExecutorTick();
   // The op stream ends with `status` once everything has been freed.
   void BeginClosing(absl::Status status);
 
@@ -83,6 +84,7 @@ class WorkerSession : public std::enable_shared_from_this<WorkerSession> {
   std::optional<absl::Status> closing_;
   Closure on_drained_;
   bool next_turn_queued_ = false;
+  bool executor_tick_queued_ = false;
 };
 
 }  // namespace farhand::internal

@@ -25,9 +25,10 @@ int64_t UsableMemory() {
 
 class CpuBackend final : public DeviceBackend {
  public:
-  explicit CpuBackend(int threads)
-      : threads_(std::make_shared<ThreadPool>("farhand-cpu", threads,
-                                              ThreadPool::WhenIdle::kLinger)) {}
+  CpuBackend(int threads, bool owns_process)
+      : owns_process_(owns_process),
+        threads_(std::make_shared<ThreadPool>("farhand-cpu", threads,
+                                              ThreadPool::Load::kKernels)) {}
   ~CpuBackend() override { threads_->Shutdown(); }
 
   const DeviceFacts& facts() const override { return facts_; }
@@ -35,8 +36,12 @@ class CpuBackend final : public DeviceBackend {
   absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
       int64_t initial_bytes, int64_t max_bytes) override {
     constexpr int64_t kMostIdleBytes = int64_t{512} << 20;
+    constexpr int64_t kLeastSlack = 48 << 20;  // For the network's buffers.
     auto allocator = std::make_unique<HostAllocator>(
-        std::max(initial_bytes, std::min(max_bytes / 4, kMostIdleBytes)));
+        std::max(initial_bytes, std::min(max_bytes / 4, kMostIdleBytes)),
+        owns_process_
+            ? std::optional(max_bytes + std::max(max_bytes / 4, kLeastSlack))
+            : std::nullopt);
     FARHAND_RETURN_IF_ERROR(allocator->Prefill(initial_bytes));
     return allocator;
   }
@@ -49,13 +54,14 @@ class CpuBackend final : public DeviceBackend {
 
  private:
   const DeviceFacts facts_ = {.type = "CPU", .total_memory = UsableMemory()};
+  const bool owns_process_;
   const std::shared_ptr<ThreadPool> threads_;
 };
 
 }  // namespace
 
-std::unique_ptr<DeviceBackend> NewCpuBackend(int threads) {
-  return std::make_unique<CpuBackend>(threads);
+std::unique_ptr<DeviceBackend> NewCpuBackend(int threads, bool owns_process) {
+  return std::make_unique<CpuBackend>(threads, owns_process);
 }
 
 }  // namespace farhand::internal

@@ -7,8 +7,10 @@
 
 namespace farhand::internal {
 
-// The host as a device. Its streams take turns on `threads` threads.
-std::unique_ptr<DeviceBackend> NewCpuBackend(int threads);
+// The host as a device. Its streams take turns on `threads` threads. If it
+// `owns_process`, it keeps the process's resident memory near its limit.
+std::unique_ptr<DeviceBackend> NewCpuBackend(int threads,
+                                             bool owns_process = false);
 
 }  // namespace farhand::internal
 

@@ -8,6 +8,7 @@ farhand_library(
     srcs = [
         "array_kernels.cc",
         "axis_kernels.cc",
+        "blas_access.cc",
         "copy.cc",
         "copy.h",
         "cpu_kernels.cc",
@@ -20,7 +21,10 @@ farhand_library(
         "reduction_kernels.cc",
         "sort_kernels.cc",
     ],
-    hdrs = ["cpu_kernels.h"],
+    hdrs = [
+        "blas_access.h",
+        "cpu_kernels.h",
+    ],
     copts = select({
         "//third_party:fuzzing": [],
         # At -O2 GCC vectorizes only loops whose length it knows.

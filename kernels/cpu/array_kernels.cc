@@ -17,7 +17,7 @@ absl::Status Fill(const KernelCall& call) {
   ElementBytes element =
       ScalarAsElement(*FindAttr<Scalar>(call.attrs, "value"), output.dtype());
   const RowFunction copy = CopyRow(output.dtype(), output.dtype());
-  ParallelFor(call.helpers, output.spec.elements(), kGrain,
+  ParallelFor(call.team, output.spec.elements(), kGrain,
               [&](int64_t begin, int64_t end) {
                 copy({output.data() + begin * ByteWidth(output.dtype()),
                       element.data()},
@@ -32,25 +32,28 @@ absl::Status Pack(const KernelCall& call) {
   const StridedTensor& output = call.outputs[0];
   Copy(input.shape(),
        {output.data(), output.dtype(), RowMajorStrides(input.shape())},
-       ArrayRef::Of(input), call.helpers);
+       ArrayRef::Of(input), call.team);
   return absl::OkStatus();
 }
 
 absl::Status Concat(const KernelCall& call) {
   return ForEachConcatPart(
       call, [&](const StridedTensor& part, const ArrayRef& place) {
-        Copy(part.shape(), place, ArrayRef::Of(part), call.helpers);
+        Copy(part.shape(), place, ArrayRef::Of(part), call.team);
         return absl::OkStatus();
       });
 }
 
-absl::Status CheckIndices(const GatherPlan& plan, const int64_t* indices) {
+absl::Status CheckIndices(const GatherPlan& plan, const int64_t* indices,
+                          Team team) {
   absl::Status status;
-  plan.indices.ForEach([&](const LoopNest::Offsets& at) {
-    const int64_t index = indices[at[0]];
-    if (status.ok() && (index < -plan.size || index >= plan.size))
-      status = BadIndex(index, plan.size);
-  });
+  plan.indices.ForEach(
+      [&](const LoopNest::Offsets& at) {
+        const int64_t index = indices[at[0]];
+        if (status.ok() && (index < -plan.size || index >= plan.size))
+          status = BadIndex(index, plan.size);
+      },
+      team.cancelled);
   return status;
 }
 
@@ -81,7 +84,7 @@ absl::Status Gather(const KernelCall& call) {
   const GatherPlan plan(*call.inputs[0], *call.inputs[1], call.attrs);
   const auto* const indices =
       reinterpret_cast<const int64_t*>(call.inputs[1]->data());
-  FARHAND_RETURN_IF_ERROR(CheckIndices(plan, indices));
+  FARHAND_RETURN_IF_ERROR(CheckIndices(plan, indices, call.team));
 
   const DType dtype = call.outputs[0].dtype();
   const int64_t width = ByteWidth(dtype);
@@ -91,7 +94,7 @@ absl::Status Gather(const KernelCall& call) {
   std::byte* const source = call.inputs[0]->data();
   const int64_t slice = plan.inner.iterations();
   ParallelFor(
-      call.helpers, Picks(plan).iterations(), GrainOf(slice),
+      call.team, Picks(plan).iterations(), GrainOf(slice),
       [&](int64_t begin, int64_t end) {
         std::byte* output = call.outputs[0].data() + begin * slice * width;
         ForEachPickedRow(plan, indices, begin, end, [&](int64_t offset) {
@@ -107,21 +110,26 @@ absl::Status Scatter(const KernelCall& call) {
   const GatherPlan plan(output, *call.inputs[2], call.attrs);
   const auto* const indices =
       reinterpret_cast<const int64_t*>(call.inputs[2]->data());
-  FARHAND_RETURN_IF_ERROR(CheckIndices(plan, indices));
+  FARHAND_RETURN_IF_ERROR(CheckIndices(plan, indices, call.team));
   if (!IsInPlace(call)) FARHAND_RETURN_IF_ERROR(Pack(call));
 
   const int64_t width = ByteWidth(output.dtype());
   const LoopNest updates = ScatterUpdates(call);
   int64_t next = 0;
-  ForEachPickedRow(
-      plan, indices, 0, Picks(plan).iterations(), [&](int64_t offset) {
-        for (int64_t i = 0; i < plan.inner.inner().size; ++i) {
-          std::memcpy(
-              output.data() + (offset + i) * width,
-              call.inputs[1]->data() + updates.OffsetsAt(next++)[0] * width,
-              width);
-        }
-      });
+  const auto write_row = [&](int64_t offset) {
+    for (int64_t i = 0; i < plan.inner.inner().size && !call.team.IsCancelled();
+         ++i) {
+      std::memcpy(output.data() + (offset + i) * width,
+                  call.inputs[1]->data() + updates.OffsetsAt(next++)[0] * width,
+                  width);
+    }
+  };
+  // In order, since the last of equal indices wins.
+  ParallelFor(call.team.WithoutHelpers(), Picks(plan).iterations(),
+              GrainOf(plan.inner.iterations()),
+              [&](int64_t begin, int64_t end) {
+                ForEachPickedRow(plan, indices, begin, end, write_row);
+              });
   return absl::OkStatus();
 }
 
@@ -145,7 +153,8 @@ absl::Status Assign(const KernelCall& call) {
   const AssignPlan plan(call);
   const bool shared = NumElements(plan.shape) > kGrain &&
                       SurelyDistinct(plan.shape, plan.to.strides);
-  Copy(plan.shape, plan.to, plan.from, shared ? call.helpers : nullptr);
+  Copy(plan.shape, plan.to, plan.from,
+       shared ? call.team : call.team.WithoutHelpers());
   return absl::OkStatus();
 }
 

@@ -18,7 +18,7 @@ namespace {
 void ForEachLine(const KernelCall& call, const AxisPlan& plan,
                  absl::FunctionRef<void(const LoopNest::Offsets&)> visit) {
   if (plan.along.size == 0) return;
-  ParallelFor(call.helpers, plan.lines.iterations(), GrainOf(plan.along.size),
+  ParallelFor(call.team, plan.lines.iterations(), GrainOf(plan.along.size),
               [&](int64_t begin, int64_t end) {
                 plan.lines.ForEachIn(begin, end, visit);
               });
@@ -37,6 +37,7 @@ absl::Status Scan(const KernelCall& call) {
       ForEachLine(call, plan, [&](const LoopNest::Offsets& line) {
         typename Fold::State state = Fold::Identity();
         for (int64_t i = 0; i < plan.along.size; ++i) {
+          if (i % kGrain == 0 && call.team.IsCancelled()) return;
           state = Fold::Combine(
               state,
               Fold::Lift(Load(input + line[0] + i * plan.along.strides[0]), i));
@@ -56,6 +57,14 @@ struct Alone {
   static double Max(double value) { return value; }
 };
 
+// The same for a very long line, which it leaves once the op is cancelled.
+struct AloneUntilCancelled : Alone {
+  int64_t step() const { return team.IsCancelled() ? length : 1; }
+
+  Team team;
+  int64_t length;
+};
+
 template <typename T, typename Normalizer>
 void Normalize(const KernelCall& call, const Normalizer& normalize) {
   const AxisPlan plan(call);
@@ -64,6 +73,9 @@ void Normalize(const KernelCall& call, const Normalizer& normalize) {
   ForEachLine(call, plan, [&](const LoopNest::Offsets& line) {
     const normalizers::Line<T> in = {input + line[0], plan.along.strides[0]};
     const normalizers::Line<T> out = {output + line[1], plan.along.strides[1]};
+    if (constexpr int64_t kVeryLong = 1 << 26; plan.along.size > kVeryLong)
+      return normalize(AloneUntilCancelled{{}, call.team, plan.along.size}, in,
+                       out, plan.along.size);
     if constexpr (simd::Lane<T> &&
                   std::same_as<Normalizer, normalizers::Softmax<T>>) {
       if (in.stride == 1 && out.stride == 1)
@@ -99,7 +111,7 @@ absl::Status Search(const KernelCall& call) {
       const auto* const data = reinterpret_cast<const T*>(values.data());
       const LoopNest nest(values.shape(), {ArrayRef::Of(values),
                                            ArrayRef::Of(call.outputs[0])});
-      ParallelFor(call.helpers, nest.iterations(), kGrain,
+      ParallelFor(call.team, nest.iterations(), kGrain,
                   [&](int64_t begin, int64_t end) {
                     nest.ForEachIn(begin, end,
                                    [&](const LoopNest::Offsets& at) {

@@ -13,8 +13,8 @@ namespace farhand::internal::cpu {
 RowFunction CopyRow(DType to, DType from);
 
 inline void Copy(absl::Span<const int64_t> shape, const ArrayRef& to,
-                 const ArrayRef& from, ThreadPool* helpers = nullptr) {
-  Map(shape, {to, from}, CopyRow(to.dtype, from.dtype), helpers);
+                 const ArrayRef& from, Team team = {}) {
+  Map(shape, {to, from}, CopyRow(to.dtype, from.dtype), team);
 }
 
 }  // namespace farhand::internal::cpu

@@ -1,6 +1,8 @@
 #include "kernels/cpu/cpu_kernels.h"
 
 #include "absl/base/no_destructor.h"
+#include "kernels/combine.h"
+#include "ops/op_def.h"
 
 namespace farhand::internal {
 
@@ -14,6 +16,9 @@ const KernelTable& CpuKernels() {
     cpu::AddMatrixKernels(table);
     cpu::AddReductionKernels(table);
     cpu::AddSortKernels(table);
+    table[kCombineOp] = [](const KernelCall& call) {
+      return RunCombine(CpuKernels(), call);
+    };
     table[kCustomOps] = [](const KernelCall& call) {
       return RunCustomKernel(call.custom->cpu, call);
     };

@@ -85,7 +85,7 @@ absl::Status Binary(const KernelCall& call) {
   VisitDType(call.inputs[0]->dtype(), [&]<typename T>() {
     if constexpr (kSimdLoop<Functor, T> != nullptr) {
       constexpr int64_t kOutgrowsCache = 32 << 20;
-      row = call.outputs[0].spec.bytes() >= kOutgrowsCache
+      row = call.outputs[0].spec.bytes() >= kOutgrowsCache && !IsInPlace(call)
                 ? SimdBinaryRow<Functor, T, true>
                 : SimdBinaryRow<Functor, T, false>;
     } else if constexpr (std::invocable<Functor, Computed<T>, Computed<T>>) {
@@ -104,9 +104,9 @@ absl::Status Pow(const KernelCall& call) {
       if (call.outputs[0].spec.elements() == 0) return;
       const auto* const data = reinterpret_cast<const T*>(exponents.data());
       LoopNest(exponents.shape(), {ArrayRef::Of(exponents)})
-          .ForEach([&](const LoopNest::Offsets& at) {
-            negative |= data[at[0]] < 0;
-          });
+          .ForEach(
+              [&](const LoopNest::Offsets& at) { negative |= data[at[0]] < 0; },
+              call.team.cancelled);
     }
   });
   return negative ? NegativeExponent() : Binary<functors::Pow>(call);

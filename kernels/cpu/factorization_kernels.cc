@@ -11,6 +11,7 @@
 #include <lapacke.h>
 
 #include "base/errors.h"
+#include "kernels/cpu/blas_access.h"
 #include "kernels/cpu/cpu_kernels.h"
 #include "kernels/cpu/lapack_batch.h"
 #include "kernels/functors/comparison.h"
@@ -244,6 +245,9 @@ template <typename Routine, typename T>
 absl::Status FactorEach(const KernelCall& call) {
   for (LapackBatch batch(call); batch.Next();) {
     FARHAND_ASSIGN_OR_RETURN(const Matrix<T> a, batch.Read<T>(0));
+    constexpr int64_t kWorthThreads = 256 * int64_t{256};
+    const BlasAccess blas(
+        int64_t{a.rows} * a.columns >= kWorthThreads ? call.team.size() : 1);
     FARHAND_RETURN_IF_ERROR(Routine::Run(batch, a));
   }
   return absl::OkStatus();

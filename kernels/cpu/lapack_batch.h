@@ -63,7 +63,7 @@ class LapackBatch {
   // Moves to the next item, if there is one.
   bool Next() {
     buffers_used_ = 0;
-    return ++item_ < NumElements(shape_) && !call_.IsCancelled();
+    return ++item_ < NumElements(shape_) && !call_.team.IsCancelled();
   }
 
   // Uninitialized. Every item must ask for the same sizes in the same order.

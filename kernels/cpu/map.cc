@@ -28,7 +28,7 @@ const LoopNest::Loop* CloserLoop(const LoopNest& nest) {
 // Covers the inner loop and `closer` in tiles, so that each line of the cache
 // is used up while it is there.
 void RunInTiles(
-    const LoopNest& nest, const LoopNest::Loop& closer, ThreadPool* helpers,
+    const LoopNest& nest, const LoopNest::Loop& closer, Team team,
     absl::FunctionRef<void(const LoopNest::Offsets&, int64_t)> run) {
   constexpr int64_t kSide = 32;
   const LoopNest::Loop& inner = nest.inner();
@@ -39,7 +39,7 @@ void RunInTiles(
   const int64_t across = (inner.size + kSide - 1) / kSide;
   const int64_t tiles = across * ((closer.size + kSide - 1) / kSide);
   ParallelFor(
-      helpers, others.iterations() * tiles, GrainOf(kSide * kSide),
+      team, others.iterations() * tiles, GrainOf(kSide * kSide),
       [&](int64_t tile, int64_t end) {
         for (; tile < end; ++tile) {
           const int64_t top = tile % tiles / across * kSide;
@@ -59,7 +59,7 @@ void RunInTiles(
 }  // namespace
 
 void Map(absl::Span<const int64_t> shape, absl::Span<const ArrayRef> arrays,
-         RowFunction row, ThreadPool* helpers) {
+         RowFunction row, Team team) {
   const LoopNest nest(shape, arrays);
   LoopNest::Offsets widths = {};
   for (size_t i = 0; i < arrays.size(); ++i)
@@ -71,10 +71,10 @@ void Map(absl::Span<const int64_t> shape, absl::Span<const ArrayRef> arrays,
     row(starts, {size, nest.inner().strides});
   };
   if (const LoopNest::Loop* const closer = CloserLoop(nest))
-    return RunInTiles(nest, *closer, helpers, run);
-  ParallelFor(
-      helpers, nest.iterations(), kGrain,
-      [&](int64_t begin, int64_t end) { nest.ForEachRun(begin, end, run); });
+    return RunInTiles(nest, *closer, team, run);
+  ParallelFor(team, nest.iterations(), kGrain, [&](int64_t begin, int64_t end) {
+    nest.ForEachRun(begin, end, run);
+  });
 }
 
 void Map(const KernelCall& call, RowFunction row) {
@@ -96,7 +96,7 @@ void Map(const KernelCall& call, RowFunction row) {
       ArrayRef::Of(output)};
   for (const StridedTensor* input : call.inputs)
     arrays.push_back(ArrayRef::Broadcast(*input, output.shape()));
-  Map(output.shape(), arrays, row, call.helpers);
+  Map(output.shape(), arrays, row, call.team);
 }
 
 }  // namespace farhand::internal::cpu

@@ -29,9 +29,10 @@ inline int64_t GrainOf(int64_t elements) {
   return 1 + kGrain / std::max<int64_t>(elements, 1);
 }
 
-// `arrays` are of `shape`, the output first. It overlaps no input.
+// `arrays` are of `shape`, the output first. It overlaps no input, except that
+// a binary op's output may be the very same elements as an input.
 void Map(absl::Span<const int64_t> shape, absl::Span<const ArrayRef> arrays,
-         RowFunction row, ThreadPool* helpers);
+         RowFunction row, Team team);
 
 // From the call's inputs, broadcast, to its output.
 void Map(const KernelCall& call, RowFunction row);
@@ -59,7 +60,7 @@ void UnaryRow(const RowStarts& starts, const LoopNest::Loop& loop) {
 // The output must be row-major.
 template <typename Functor, typename Out, typename In>
 void BinaryRow(const RowStarts& starts, const LoopNest::Loop& loop) {
-  Out* __restrict const out = reinterpret_cast<Out*>(starts[0]);
+  Out* const out = reinterpret_cast<Out*>(starts[0]);
   const In* const a = reinterpret_cast<const In*>(starts[1]);
   const In* const b = reinterpret_cast<const In*>(starts[2]);
   const auto run = [out, a, b, size = loop.size](int64_t a_stride,

@@ -11,6 +11,7 @@
 #include "absl/container/fixed_array.h"
 #include "base/parallel_for.h"
 #include "base/status_macros.h"
+#include "kernels/cpu/blas_access.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/cpu_kernels.h"
 #include "kernels/cpu/simd.h"
@@ -22,14 +23,46 @@ namespace {
 
 enum class Output : uint8_t { kOverwrite, kAccumulate };
 
+// The rows and columns of the output that one thread computes at a time: as
+// large as they can be, since each block packs its operands anew, but enough to
+// go round and none too long.
+struct ProductBlocks {
+  // In multiplications. The longest takes about a tenth of a second.
+  static constexpr double kShortest = 1 << 20;
+  static constexpr double kLongest = 0x1p32;
+
+  ProductBlocks(const MatrixProduct& product, int threads)
+      : m(product.m), n(product.n), rows(m), columns(n) {
+    while (true) {
+      const double work =
+          static_cast<double>(rows * columns) * static_cast<double>(product.k);
+      int64_t& side = rows > columns ? rows : columns;
+      if (!(work > kLongest && side > 2048) &&
+          !(count() < threads && work > kShortest && side > 32))
+        break;
+      side = (side + 31) / 32 * 16;
+    }
+    depth = std::max<int64_t>(static_cast<int64_t>(kLongest) / (rows * columns),
+                              512);
+  }
+
+  int64_t across() const { return (n + columns - 1) / columns; }
+  int64_t count() const { return (m + rows - 1) / rows * across(); }
+
+  const int64_t m;
+  const int64_t n;
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;  // Of one call, so that a cancellation is noticed in between.
+};
+
 template <typename T, typename Gemm>
-bool TryGemm(Gemm gemm, const MatrixProduct& product, Output output) {
+bool TryGemm(Gemm gemm, const MatrixProduct& product, Output output,
+             Team team) {
   const auto& [m, n, k, a, b, c] = product;
   const std::optional<BlasLayout> left = BlasLayout::Of(a, m, k);
   const std::optional<BlasLayout> right = BlasLayout::Of(b, k, n);
   if (!left || !right) return false;
-  const T alpha = 1;
-  const T beta = output == Output::kAccumulate ? 1 : 0;
   const auto pass = [](const T& factor) {
     if constexpr (Complex<T>) {
       return &factor;
@@ -37,20 +70,37 @@ bool TryGemm(Gemm gemm, const MatrixProduct& product, Output output) {
       return factor;
     }
   };
-  gemm(CblasRowMajor, left->transposed ? CblasTrans : CblasNoTrans,
-       right->transposed ? CblasTrans : CblasNoTrans, static_cast<int>(m),
-       static_cast<int>(n), static_cast<int>(k), pass(alpha),
-       reinterpret_cast<const T*>(a.data), left->leading_dimension,
-       reinterpret_cast<const T*>(b.data), right->leading_dimension, pass(beta),
-       reinterpret_cast<T*>(c.data), static_cast<int>(n));
+  const auto part = [](int64_t most, int64_t remaining) {
+    return static_cast<int>(std::min(most, remaining));
+  };
+  const ProductBlocks blocks(product, team.size());
+  ParallelFor(team, blocks.count(), 1, [&](int64_t block, int64_t /*end*/) {
+    const int64_t row = block / blocks.across() * blocks.rows;
+    const int64_t column = block % blocks.across() * blocks.columns;
+    const BlasAccess blas;
+    for (int64_t inner = 0; inner < k && !team.IsCancelled();
+         inner += blocks.depth) {
+      const T alpha = 1;
+      const T beta = output == Output::kAccumulate || inner > 0 ? 1 : 0;
+      gemm(CblasRowMajor, left->transposed ? CblasTrans : CblasNoTrans,
+           right->transposed ? CblasTrans : CblasNoTrans,
+           part(blocks.rows, m - row), part(blocks.columns, n - column),
+           part(blocks.depth, k - inner), pass(alpha),
+           reinterpret_cast<const T*>(a.From(row, inner).data),
+           left->leading_dimension,
+           reinterpret_cast<const T*>(b.From(inner, column).data),
+           right->leading_dimension, pass(beta),
+           reinterpret_cast<T*>(c.From(row, column).data), static_cast<int>(n));
+    }
+  });
   return true;
 }
 
-// out = vector times `matrix`. This is bound by memory, and is over before
-// OpenBLAS's threads would have got going.
+// out = vector times `matrix`. This is bound by memory, so OpenBLAS would
+// lose time by packing the matrix first.
 template <simd::Lane T>
 bool TryVectorProduct(const T* vector, const MatrixRef& matrix, int64_t depth,
-                      int64_t width, T* out, ThreadPool* helpers) {
+                      int64_t width, T* out, Team team) {
   const simd::Loops<T>& loops = simd::Loops<T>::Get();
   const T* const data = reinterpret_cast<const T*>(matrix.data);
   // Sums in the dtype itself, which longer ones would outgrow.
@@ -58,12 +108,11 @@ bool TryVectorProduct(const T* vector, const MatrixRef& matrix, int64_t depth,
   if (depth > kDeepest) return false;
   // A broadcast matrix can be endless, and is left to what can be cancelled.
   if (matrix.row_stride == 1 && (width == 1 || matrix.column_stride >= depth)) {
-    ParallelFor(
-        helpers, width, GrainOf(depth), [&](int64_t begin, int64_t end) {
-          loops.times_columns(vector, data + begin * matrix.column_stride,
-                              matrix.column_stride, depth, end - begin,
-                              out + begin);
-        });
+    ParallelFor(team, width, GrainOf(depth), [&](int64_t begin, int64_t end) {
+      loops.times_columns(vector, data + begin * matrix.column_stride,
+                          matrix.column_stride, depth, end - begin,
+                          out + begin);
+    });
     return true;
   }
   constexpr int64_t kWidest = 1 << 14;
@@ -73,53 +122,54 @@ bool TryVectorProduct(const T* vector, const MatrixRef& matrix, int64_t depth,
   const int64_t rows =
       (std::max(GrainOf(width), depth / kMostShares) + 7) / 8 * 8;
   absl::FixedArray<T> partial((depth - 1) / rows * width);
-  ParallelFor(helpers, depth, rows, [&](int64_t begin, int64_t end) {
+  ParallelFor(team, depth, rows, [&](int64_t begin, int64_t end) {
     loops.times_rows(vector + begin, data + begin * matrix.row_stride,
                      matrix.row_stride, end - begin, width,
                      begin == 0 ? out : &partial[(begin / rows - 1) * width]);
   });
+  if (team.IsCancelled()) return true;
   for (const T* share = partial.begin(); share != partial.end(); share += width)
     std::transform(out, out + width, share, out, std::plus());
   return true;
 }
 
 template <simd::Lane T>
-bool TryVectorProduct(const MatrixProduct& product, ThreadPool* helpers) {
+bool TryVectorProduct(const MatrixProduct& product, Team team) {
   const auto& [m, n, k, a, b, c] = product;
   if (c.dtype != kDTypeOf<T>) return false;
   T* const out = reinterpret_cast<T*>(c.data);
   if (m == 1 && a.column_stride == 1)
     return TryVectorProduct(reinterpret_cast<const T*>(a.data), b, k, n, out,
-                            helpers);
+                            team);
   return n == 1 && b.row_stride == 1 &&
          TryVectorProduct(reinterpret_cast<const T*>(b.data),
                           {a.data, a.dtype, a.column_stride, a.row_stride}, k,
-                          m, out, helpers);
+                          m, out, team);
 }
 
 // False if BLAS lacks the dtype or cannot read the layout.
-bool TryBlas(const MatrixProduct& product, Output output) {
+bool TryBlas(const MatrixProduct& product, Output output, Team team) {
   switch (product.c.dtype) {
     case DType::kFloat32:
-      return TryGemm<float>(cblas_sgemm, product, output);
+      return TryGemm<float>(cblas_sgemm, product, output, team);
     case DType::kFloat64:
-      return TryGemm<double>(cblas_dgemm, product, output);
+      return TryGemm<double>(cblas_dgemm, product, output, team);
     case DType::kComplex64:
-      return TryGemm<std::complex<float>>(cblas_cgemm, product, output);
+      return TryGemm<std::complex<float>>(cblas_cgemm, product, output, team);
     case DType::kComplex128:
-      return TryGemm<std::complex<double>>(cblas_zgemm, product, output);
+      return TryGemm<std::complex<double>>(cblas_zgemm, product, output, team);
     default:
       return false;
   }
 }
 
 // For row-major uint64 matrices, whose wrapping suits every integer dtype.
-void AccumulateIntegers(const MatrixProduct& product, ThreadPool* helpers) {
+void AccumulateIntegers(const MatrixProduct& product, Team team) {
   const auto* const a = reinterpret_cast<const uint64_t*>(product.a.data);
   const auto* const b = reinterpret_cast<const uint64_t*>(product.b.data);
   auto* __restrict const c = reinterpret_cast<uint64_t*>(product.c.data);
   const int64_t n = product.n;
-  ParallelFor(helpers, product.m, GrainOf(n * product.k),
+  ParallelFor(team, product.m, GrainOf(n * product.k),
               [=, k = product.k](int64_t i, int64_t end) {
                 for (; i < end; ++i) {
                   for (int64_t p = 0; p < k; ++p) {
@@ -155,7 +205,7 @@ absl::Status MultiplyInTiles(const MatrixProduct& whole,
       const MatrixRef c = {scratch, dtype, n, 1};
       std::memset(c.data, 0, m * n * width);
       for (int64_t inner = 0; inner < whole.k; inner += side) {
-        if (call.IsCancelled()) return absl::OkStatus();
+        if (call.team.IsCancelled()) return absl::OkStatus();
         const int64_t k = std::min(side, whole.k - inner);
         const MatrixProduct tile = {m,
                                     n,
@@ -165,8 +215,8 @@ absl::Status MultiplyInTiles(const MatrixProduct& whole,
                                     c};
         Copy({m, k}, tile.a.AsArray(), whole.a.From(row, inner).AsArray());
         Copy({k, n}, tile.b.AsArray(), whole.b.From(inner, column).AsArray());
-        if (!TryBlas(tile, Output::kAccumulate))
-          AccumulateIntegers(tile, call.helpers);
+        if (!TryBlas(tile, Output::kAccumulate, call.team))
+          AccumulateIntegers(tile, call.team);
       }
       Copy({m, n}, whole.c.From(row, column).AsArray(), c.AsArray());
     }
@@ -174,10 +224,10 @@ absl::Status MultiplyInTiles(const MatrixProduct& whole,
   return absl::OkStatus();
 }
 
-bool TryWhereItLies(const MatrixProduct& product, ThreadPool* helpers) {
-  return product.k > 0 && (TryVectorProduct<float>(product, helpers) ||
-                           TryVectorProduct<double>(product, helpers) ||
-                           TryBlas(product, Output::kOverwrite));
+bool TryWhereItLies(const MatrixProduct& product, Team team) {
+  return product.k > 0 && (TryVectorProduct<float>(product, team) ||
+                           TryVectorProduct<double>(product, team) ||
+                           TryBlas(product, Output::kOverwrite, team));
 }
 
 absl::Status MatMul(const KernelCall& call) {
@@ -185,21 +235,22 @@ absl::Status MatMul(const KernelCall& call) {
   const MatMulPlan plan(call);
   const int64_t count = plan.batch.iterations();
   // The products differ only in where they start, so one tells for all.
-  if (!TryWhereItLies(plan.first, call.helpers)) {
+  if (!TryWhereItLies(plan.first, call.team)) {
     absl::Status status;
     plan.batch.ForEach(
         [&](const LoopNest::Offsets& at) {
           status.Update(MultiplyInTiles(plan.At(at), call));
         },
-        call.cancelled);
+        call.team.cancelled);
     return status;
   }
   // A product that is larger than this takes all cores by itself.
-  constexpr int64_t kSmall = 1 << 18;
+  constexpr int64_t kSmall = 1 << 21;
   const int64_t size = std::min(plan.first.m * plan.first.n, kSmall) *
                        std::min(plan.first.k, kSmall);
-  ThreadPool* const within = size >= kSmall ? call.helpers : nullptr;
-  ParallelFor(size >= kSmall ? nullptr : call.helpers, count - 1,
+  const Team alone = call.team.WithoutHelpers();
+  const Team within = size >= kSmall ? call.team : alone;
+  ParallelFor(size >= kSmall ? alone : call.team, count - 1,
               std::max(GrainOf(size), count / 1024),
               [&](int64_t begin, int64_t end) {
                 plan.batch.ForEachIn(
@@ -207,7 +258,7 @@ absl::Status MatMul(const KernelCall& call) {
                     [&](const LoopNest::Offsets& at) {
                       TryWhereItLies(plan.At(at), within);
                     },
-                    call.cancelled);
+                    call.team.cancelled);
               });
   return absl::OkStatus();
 }

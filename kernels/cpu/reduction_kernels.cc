@@ -30,13 +30,18 @@ class Reduction {
         output_(reinterpret_cast<Result*>(call.outputs[0].data())) {}
 
   void Run() const {
-    constexpr int64_t kPiecesWanted = 64;
     const int64_t outputs = plan_.kept.iterations();
     if (outputs == 0) return;
-    const int64_t shares =
-        std::min(kPiecesWanted * tile_ / outputs, count_ * tile_ / kGrain);
+    // Enough pieces for many cores, and none so long that its thread cannot
+    // soon turn to another session. The states of all shares are kept at once.
+    constexpr int64_t kPiecesWanted = 64;
+    constexpr int64_t kLongestPiece = 1 << 24;
+    constexpr int64_t kMostStates = 1 << 18;
+    const int64_t shares = std::max(
+        std::min(kPiecesWanted * tile_ / outputs, count_ * tile_ / kGrain),
+        std::min(count_ * tile_ / kLongestPiece, kMostStates / outputs));
     if (shares > 1) return RunInShares(outputs, shares);
-    ParallelFor(call_.helpers, outputs, tile_ * GrainOf(count_ * tile_),
+    ParallelFor(call_.team, outputs, tile_ * GrainOf(count_ * tile_),
                 [&](int64_t begin, int64_t end) {
                   Result* output = output_ + begin;
                   ReducePart({begin, end}, {0, count_}, [&](State state) {
@@ -58,11 +63,12 @@ class Reduction {
   void RunInShares(int64_t outputs, int64_t shares) const {
     absl::FixedArray<State> states(shares * outputs);
     const int64_t length = (count_ + shares - 1) / shares;
-    ParallelFor(call_.helpers, count_, length, [&](int64_t begin, int64_t end) {
+    ParallelFor(call_.team, count_, length, [&](int64_t begin, int64_t end) {
       State* next = &states[begin / length * outputs];
       ReducePart({0, outputs}, {begin, end},
                  [&](State state) { *next++ = state; });
     });
+    if (call_.team.IsCancelled()) return;
     for (int64_t share = 1; share * length < count_; ++share) {
       for (int64_t i = 0; i < outputs; ++i)
         states[i] = Reducer::Combine(states[i], states[share * outputs + i]);
@@ -98,7 +104,7 @@ class Reduction {
               state, Pairwise(start + run[0], stride, size, index));
           index += size;
         },
-        call_.cancelled);
+        call_.team.cancelled);
     return state;
   }
 
@@ -112,7 +118,7 @@ class Reduction {
     }
     constexpr int kLanes = 4;
     if (size > 512) {
-      if (call_.IsCancelled()) return Reducer::Identity();
+      if (call_.team.IsCancelled()) return Reducer::Identity();
       const int64_t half = size / 2;
       const State front = Pairwise(first, stride, half, index);
       return Reducer::Combine(front, Pairwise(first + half * stride, stride,
@@ -144,7 +150,7 @@ class Reduction {
     // In stages, since over a broadcast input one run can go on for ever.
     constexpr int64_t kStage = 1024;
     for (int64_t index = reduced.first;
-         index < reduced.second && !call_.IsCancelled();) {
+         index < reduced.second && !call_.team.IsCancelled();) {
       plan_.reduced.ForEachRun(
           index, std::min(index + kStage, reduced.second),
           [&](const LoopNest::Offsets& run, int64_t rows) {

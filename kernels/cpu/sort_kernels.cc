@@ -18,15 +18,16 @@ namespace farhand::internal::cpu {
 namespace {
 
 // Cuts a long array at its median for as long as there are threads for both
-// halves.
+// halves, or it would take too long to notice that the op is cancelled.
 template <typename Key, typename Order>
-void SortKeys(Key* keys, int64_t size, Order order, ThreadPool* helpers,
-              int threads) {
-  if (threads < 2 || size < 4 * kGrain) return hwy::VQSort(keys, size, order);
+void SortKeys(Key* keys, int64_t size, Order order, Team team, int threads) {
+  constexpr int64_t kLongestUncut = 1 << 24;
+  if (size < (threads < 2 ? kLongestUncut : 4 * kGrain))
+    return hwy::VQSort(keys, size, order);
   const int64_t half = (size + 1) / 2;
   hwy::VQSelect(keys, size, half, order);
-  ParallelFor(helpers, size, half, [&](int64_t begin, int64_t end) {
-    SortKeys(keys + begin, end - begin, order, helpers, (threads + 1) / 2);
+  ParallelFor(team, size, half, [&](int64_t begin, int64_t end) {
+    SortKeys(keys + begin, end - begin, order, team, (threads + 1) / 2);
   });
 }
 
@@ -56,9 +57,8 @@ class Sorter {
     FARHAND_ASSIGN_OR_RETURN(
         const BufferPtr scratch,
         call_.AllocateScratch(lanes * length * int64_t{sizeof(Ranked)}));
-    const int threads =
-        lanes == 1 && call_.helpers != nullptr ? call_.helpers->size() : 1;
-    ParallelFor(call_.helpers, lines, grain, [&](int64_t begin, int64_t end) {
+    const int threads = lanes == 1 ? call_.team.size() : 1;
+    ParallelFor(call_.team, lines, grain, [&](int64_t begin, int64_t end) {
       Ranked* const ranked =
           reinterpret_cast<Ranked*>(scratch->data()) + begin / grain * length;
       plan_.lines.ForEachIn(
@@ -66,7 +66,7 @@ class Sorter {
           [&](const LoopNest::Offsets& line) {
             SortLine(line, ranked, threads);
           },
-          call_.cancelled);
+          call_.team.cancelled);
     });
     return absl::OkStatus();
   }
@@ -82,31 +82,36 @@ class Sorter {
       if constexpr (std::is_arithmetic_v<T> && sizeof(T) > 1)
         done = TrySortValues(first, line[1], threads);
       if constexpr (!Complex<T>) {
-        for (int64_t i = 0; !done && i < length; ++i)
-          ranked[i] = {
-              static_cast<uint64_t>(i),
-              SortKey(first + i * plan_.along.strides[0], descending_)};
+        ParallelFor(
+            call_.team, done ? 0 : length, kGrain, [&](int64_t i, int64_t end) {
+              for (; i < end; ++i)
+                ranked[i] = {
+                    static_cast<uint64_t>(i),
+                    SortKey(first + i * plan_.along.strides[0], descending_)};
+            });
       }
     });
-    if (done) return;
+    if (done || call_.team.IsCancelled()) return;
     const int64_t count =
         call_.outputs[0].spec.elements() / plan_.lines.iterations();
     if (count < length)
       hwy::VQSelect(ranked, length, count, hwy::SortAscending());
-    SortKeys(ranked, count, hwy::SortAscending(), call_.helpers, threads);
+    SortKeys(ranked, count, hwy::SortAscending(), call_.team, threads);
 
     const int64_t width = ByteWidth(input_.dtype());
-    for (int64_t i = 0; i < count; ++i) {
-      const auto index = static_cast<int64_t>(ranked[i].lo);
-      const int64_t place = line[1] + i * plan_.along.strides[1];
-      if (indices_ != nullptr)
-        reinterpret_cast<int64_t*>(indices_->data())[place] = index;
-      if (values_ != nullptr)
-        std::memcpy(
-            values_->data() + place * width,
-            input_.data() + (line[0] + index * plan_.along.strides[0]) * width,
-            width);
-    }
+    ParallelFor(call_.team, count, kGrain, [&](int64_t i, int64_t end) {
+      for (; i < end; ++i) {
+        const auto index = static_cast<int64_t>(ranked[i].lo);
+        const int64_t place = line[1] + i * plan_.along.strides[1];
+        if (indices_ != nullptr)
+          reinterpret_cast<int64_t*>(indices_->data())[place] = index;
+        if (values_ != nullptr)
+          std::memcpy(values_->data() + place * width,
+                      input_.data() +
+                          (line[0] + index * plan_.along.strides[0]) * width,
+                      width);
+      }
+    });
   }
 
   // Sorts in the output itself, unless the order of equals would show: NaNs and
@@ -117,15 +122,21 @@ class Sorter {
     T* const keys = reinterpret_cast<T*>(values_->data()) + place;
     const int64_t length = plan_.along.size;
     int telling = 0;
-    for (int64_t i = 0, stride = plan_.along.strides[0]; i < length; ++i) {
-      const T key = keys[i] = first[i * stride];
-      if constexpr (std::floating_point<T>)
-        telling |= (key != key) | ((key == 0) & std::signbit(key));
-    }
-    if (telling != 0) return false;
+    ParallelFor(call_.team.WithoutHelpers(), length, kGrain,
+                [&](int64_t i, int64_t end) {
+                  int found = 0;
+                  for (const int64_t stride = plan_.along.strides[0]; i < end;
+                       ++i) {
+                    const T key = keys[i] = first[i * stride];
+                    if constexpr (std::floating_point<T>)
+                      found |= (key != key) | ((key == 0) & std::signbit(key));
+                  }
+                  telling |= found;
+                });
+    if (telling != 0 || call_.team.IsCancelled()) return false;
     descending_
-        ? SortKeys(keys, length, hwy::SortDescending(), call_.helpers, threads)
-        : SortKeys(keys, length, hwy::SortAscending(), call_.helpers, threads);
+        ? SortKeys(keys, length, hwy::SortDescending(), call_.team, threads)
+        : SortKeys(keys, length, hwy::SortAscending(), call_.team, threads);
     return true;
   }
 

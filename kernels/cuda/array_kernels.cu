@@ -121,7 +121,10 @@ struct LastPositions {
     }
   }
 
-  Slot* slots = nullptr;  // Zeroed.
+  // Set if any index is out of bounds.
+  __device__ unsigned long long& any_bad() const { return slots[size].value; }
+
+  Slot* slots = nullptr;  // Zeroed, and one more than `size`.
   uint64_t size = 0;
 };
 
@@ -135,6 +138,7 @@ __global__ void CheckIndices(const __grid_constant__ Picks picks,
     if (index < 0) {
       error->value = given;
       error->failed = 1;
+      if (last.size > 0) last.any_bad() = 1;
     } else if (last.size > 0) {
       atomicMax(last.Of(index), static_cast<unsigned long long>(position + 1));
     }
@@ -177,10 +181,10 @@ __global__ void ScatterPicks(const __grid_constant__ Picks picks,
                              const __grid_constant__ Loops<1> update_loops,
                              LastPositions last, Bits* out,
                              const Bits* updates) {
+  if (last.any_bad() != 0) return;  // A refused write changes nothing.
   for (int64_t i = ThreadIndex(); i < picks.count(); i += GridStride()) {
     const Picks::Pick pick = picks.At(i);
-    if (pick.index >= 0 &&
-        static_cast<int64_t>(*last.Of(pick.index)) == pick.position + 1)
+    if (static_cast<int64_t>(*last.Of(pick.index)) == pick.position + 1)
       out[pick.offset] = updates[update_loops.At(i)[0]];
   }
 }
@@ -194,7 +198,7 @@ absl::Status Scatter(const KernelCall& call) {
   if (picks.count() == 0) return LaunchCheck(call, picks);
 
   const int64_t slots = ScatterSlots(picks.indices.iterations, picks.size);
-  const int64_t bytes = slots * int64_t{sizeof(LastPositions::Slot)};
+  const int64_t bytes = (slots + 1) * int64_t{sizeof(LastPositions::Slot)};
   FARHAND_ASSIGN_OR_RETURN(std::byte* const scratch, Scratch(call, bytes));
   FARHAND_CUDA_OR_RETURN(cudaMemsetAsync, scratch, 0, bytes, StreamOf(call));
   const LastPositions last = {reinterpret_cast<LastPositions::Slot*>(scratch),

@@ -59,7 +59,8 @@ __global__ void MapStrided(
   }
 }
 
-// `arrays` are of `shape`, the output first. It overlaps no input.
+// `arrays` are of `shape`, the output first. It overlaps no input, unless it is
+// the very same elements.
 template <typename Out, typename... In, typename Function>
 absl::Status Map(Function function, absl::Span<const int64_t> shape,
                  absl::Span<const ArrayRef> arrays, cudaStream_t stream) {

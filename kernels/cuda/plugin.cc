@@ -2,6 +2,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "device/cuda/cuda_driver.h"
+#include "kernels/combine.h"
 #include "kernels/cuda/cuda_kernels.h"
 #include "kernels/gpu_plugin.h"
 
@@ -12,7 +13,7 @@ absl::Status Custom(const KernelCall& call) {
   return RunCustomKernel(call.custom->cuda, call);
 }
 
-absl::StatusOr<GpuPlugin> Open() {
+const KernelTable& CudaKernels() {
   static const absl::NoDestructor<KernelTable> kKernels([] {
     KernelTable table;
     AddArrayKernels(table);
@@ -20,11 +21,18 @@ absl::StatusOr<GpuPlugin> Open() {
     AddElementwiseKernels(table);
     AddMatrixKernels(table);
     AddReductionKernels(table);
+    table[kCombineOp] = [](const KernelCall& call) {
+      return RunCombine(CudaKernels(), call);
+    };
     table[kCustomOps] = OnDevice<Custom>;
     return table;
   }());
+  return *kKernels;
+}
+
+absl::StatusOr<GpuPlugin> Open() {
   FARHAND_ASSIGN_OR_RETURN(auto drivers, OpenDrivers());
-  return GpuPlugin{std::move(drivers), kKernels.get()};
+  return GpuPlugin{std::move(drivers), &CudaKernels()};
 }
 
 }  // namespace

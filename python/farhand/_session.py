@@ -69,21 +69,24 @@ class Session:
         It returns once the name is visible, and replaces an older value.
         """
         # A whole array is shared, but a part must not keep the rest alive.
-        _core.publish(
-            self._connection, {_as_name(name): _core.copy(self._own(x))}, seconds(timeout)
+        _core.within(
+            seconds(timeout),
+            lambda: _core.publish(self._connection, {_as_name(name): _core.copy(self._own(x))}),
         )
 
     def lookup(self, name: str, /, *, timeout: float | None = None) -> Array:
         """The published array, with no copy. Writes to it change nothing that others see."""
-        return _core.lookup(self._connection, _as_name(name), seconds(timeout))
+        return _core.within(
+            seconds(timeout), lambda: _core.lookup(self._connection, _as_name(name))
+        )
 
     def unpublish(self, name: str, /, *, timeout: float | None = None) -> None:
         """Removes the name. Arrays that were looked up keep their value."""
-        _core.unpublish(self._connection, _as_name(name), seconds(timeout))
+        _core.within(seconds(timeout), lambda: _core.unpublish(self._connection, _as_name(name)))
 
     def names(self, *, timeout: float | None = None) -> list[str]:
         """What is published on the session's workers, sorted."""
-        return _core.names(self._connection, seconds(timeout))
+        return _core.within(seconds(timeout), lambda: _core.names(self._connection))
 
     def load(
         self,
@@ -99,17 +102,25 @@ class Session:
         A .npy file gives an array, and a .safetensors file a dict of them. `keys` lists those
         to read, or tells of each key whether to.
         """
-        file, place, limit = os.fsencode(path), self._as_device(device), seconds(timeout)
+        return _core.within(seconds(timeout), lambda: self._load(path, device, keys))
+
+    def _load(
+        self,
+        path: _File,
+        device: DeviceLike | None,
+        keys: Iterable[str] | Callable[[str], bool] | None,
+    ) -> Any:
+        file, place = os.fsencode(path), self._as_device(device)
         if _core.is_npy(file):
             if keys is not None:
                 raise ValueError(f"{path!r} has no keys; only .safetensors files do")
-            return _core.load(self._connection, file, place, None, limit)[""]
+            return _core.load(self._connection, file, place, None)[""]
         if callable(keys):
-            keys = filter(keys, _core.keys_of(self._connection, file, place, limit))
+            keys = filter(keys, _core.keys_of(self._connection, file, place))
         elif isinstance(keys, str):
             keys = [keys]
         chosen = None if keys is None else list(map(_as_name, keys))
-        return _core.load(self._connection, file, place, chosen, limit)
+        return _core.load(self._connection, file, place, chosen)
 
     def save(
         self,
@@ -127,8 +138,12 @@ class Session:
         if _core.is_npy(file) == isinstance(x, Mapping):
             raise TypeError(f"{path!r}: .npy takes one array, and .safetensors a dict of them")
         named = x if isinstance(x, Mapping) else {"": x}
-        arrays = {_as_name(key): self._own(array) for key, array in named.items()}
-        _core.save(self._connection, file, arrays, seconds(timeout))
+
+        def upload_and_save() -> None:
+            arrays = {_as_name(key): self._own(array) for key, array in named.items()}
+            _core.save(self._connection, file, arrays)
+
+        _core.within(seconds(timeout), upload_and_save)
 
     def call(
         self, op: str, /, *inputs: ArrayLike, device: DeviceLike | None = None, **attrs: object

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "ops/registry.h"
 #include "python/native/issue.h"
 #include "tensor/dtype_kind.h"
 
@@ -113,22 +114,69 @@ SessionCore::Tensors Compare(std::string_view op,
   }
 }
 
-// `result` as it must be to become the value of `array`.
-Tensor ResultFor(const Array& array, std::string_view op, Tensor result) {
-  if (KindOf(result.dtype()) > KindOf(array.dtype())) {
+// Raises unless an op's result can become the value of `array`.
+void CheckResultFits(const Array& array, std::string_view op,
+                     const TensorSpec& result) {
+  if (KindOf(result.dtype) > KindOf(array.dtype())) {
     Raise(PyExc_TypeError,
-          absl::StrCat(op, ": cannot write its ", DTypeName(result.dtype()),
+          absl::StrCat(op, ": cannot write its ", DTypeName(result.dtype),
                        " result into an array of ", DTypeName(array.dtype())));
   }
-  if (result.shape() != array.shape()) {
+  if (result.shape != array.shape()) {
     Raise(PyExc_ValueError,
           absl::StrCat(op, ": cannot write its result of shape ",
-                       FormatShape(result.shape()), " into an array of shape ",
+                       FormatShape(result.shape), " into an array of shape ",
                        FormatShape(array.shape())));
   }
-  if (const DType dtype = array.dtype(); result.dtype() != dtype)
-    result = Issue([&] { return Cast(result, dtype); });
-  return result;
+}
+
+// Whether `base ** exponent` is best done as `base * base`. Raises if the
+// exponent is one that the base cannot take.
+bool IsSquaring(const Array& base, nb::handle exponent) {
+  if (!PyLong_CheckExact(exponent.ptr())) return false;
+  if (KindOf(base.dtype()) == Kind::kSigned && exponent < nb::int_(0))
+    Raise(PyExc_ValueError, "integers cannot be raised to negative powers");
+  return base.dtype() != DType::kBool && exponent.equal(nb::int_(2));
+}
+
+// `array op= other` with no temporary array. Returns false if that cannot be.
+bool TryCombine(std::string_view op, Array& array, nb::handle other) {
+  const Array* const source = AsArray(other);
+  const bool itself = source != nullptr && array.IsSameView(*source);
+  const std::optional<Scalar> scalar =
+      source != nullptr
+          ? std::nullopt
+          : AsScalar(other, IsInexact(array.dtype()) || op == "divide");
+  Tensor tensor;
+  if (!scalar.has_value() && !itself)
+    tensor = source != nullptr ? array.Apart(*source)
+                               : AsArray(ToArray(other, &array))->Read();
+  const Operand operand = scalar.has_value() ? Operand(*scalar)
+                          : itself           ? array.Base()
+                                             : tensor;
+
+  const OpDef& definition = **FindOp(op);
+  const DType dtype =
+      SessionCore::OperandDTypes(definition, {array.Base(), operand})[0];
+  const TensorSpec left = {dtype, array.shape()};
+  const TensorSpec right = {dtype, source != nullptr    ? source->shape()
+                                   : scalar.has_value() ? Shape()
+                                                        : tensor.shape()};
+  const absl::StatusOr<OutputSpecs> result =
+      definition.Infer({&left, &right}, {});
+  OrRaise(WithContext(op, result.status()));
+  CheckResultFits(array, op, result->front());
+  // A negative exponent would be found only after some elements had changed.
+  if (op == "pow" && KindOf(dtype) == Kind::kSigned && !scalar.has_value())
+    return false;
+  if (itself) return array.Combine(op, nullptr, dtype);
+
+  const Tensor here =
+      Issue([&, session = array.session(), device = array.device()] {
+        return session->Convert(
+            operand, scalar.has_value() ? dtype : tensor.dtype(), device);
+      });
+  return array.Combine(op, &here, dtype);
 }
 
 }  // namespace
@@ -138,25 +186,27 @@ SessionCore::Tensors Apply(std::string_view op,
                            const Attrs& attrs, const SessionDevice* device) {
   if (inputs.size() != 2) return ApplyAsGiven(op, inputs, attrs, device);
   if (IsComparison(op)) return Compare(op, {inputs[0], inputs[1]});
-  if (const Array* const base =
-          op == "pow" && PyLong_CheckExact(inputs[1].ptr()) ? AsArray(inputs[0])
-                                                            : nullptr) {
-    if (base->dtype() != DType::kBool && inputs[1].equal(nb::int_(2)))
-      return ApplyAsGiven("multiply", {inputs[0], inputs[0]}, attrs, device);
-    if (KindOf(base->dtype()) == Kind::kSigned && inputs[1] < nb::int_(0))
-      Raise(PyExc_ValueError, "integers cannot be raised to negative powers");
-  }
+  if (const Array* const base = op == "pow" ? AsArray(inputs[0]) : nullptr;
+      base != nullptr && IsSquaring(*base, inputs[1]))
+    return ApplyAsGiven("multiply", {inputs[0], inputs[0]}, attrs, device);
   return ApplyAsGiven(op, inputs, attrs, device);
 }
 
 void ApplyInPlace(std::string_view op, nb::handle target, nb::handle other) {
   Array& array = *AsArray(target);
+  array.version();  // Raises if it cannot be written.
+  if (op == "pow" && IsSquaring(array, other))
+    return ApplyInPlace("multiply", target, target);
+  if (op != "matmul" && TryCombine(op, array, other)) return;
+
   // Another thread may write while this one waits for the window.
   for (bool done = false; !done;) {
     const uint64_t version = array.version();
-    done = array.Replace(
-        ResultFor(array, op, std::move(Apply(op, {target, other})[0])),
-        version);
+    Tensor result = std::move(Apply(op, {target, other})[0]);
+    CheckResultFits(array, op, {result.dtype(), result.shape()});
+    if (const DType dtype = array.dtype(); result.dtype() != dtype)
+      result = Issue([&] { return Cast(result, dtype); });
+    done = array.WriteResult(result, version);
   }
 }
 

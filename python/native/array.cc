@@ -1,25 +1,15 @@
 #include "python/native/array.h"
 
+#include <algorithm>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/errors.h"
 #include "python/native/issue.h"
 
 namespace farhand::internal::python {
 
-struct Array::Storage {
-  void ForgetReads() {
-    ++version;
-    reads.clear();
-  }
-
-  Tensor value;
-  uint64_t version = 0;
-  absl::flat_hash_map<const Window*, Tensor> reads;
-};
-
 struct Array::Window {
-  ~Window() { storage->reads.erase(this); }
+  ~Window() { storage->reads().erase(this); }
 
   const std::shared_ptr<Storage> storage;
   const Region region;
@@ -32,7 +22,7 @@ Array::Array(Array&&) noexcept = default;
 Array::~Array() = default;
 
 const Tensor& Array::Base() const {
-  return *window_ != nullptr ? (*window_)->storage->value : *value_;
+  return *window_ != nullptr ? (*window_)->storage->value() : *value_;
 }
 
 const Shape& Array::shape() const {
@@ -52,22 +42,23 @@ bool Array::CoversStorage() const {
 
 Tensor Array::Read() const {
   RaiseIfForked();
-  const bool whole = CoversStorage();
-  if (whole && (*window_ == nullptr || shape() == Base().shape()))
-    return Base();
+  if (*window_ == nullptr) return *value_;
   const Window& window = **window_;
   Storage& storage = *window.storage;
-  if (const auto found = storage.reads.find(&window);
-      found != storage.reads.end())
+  Tensor base = storage.Read();
+  const bool whole = CoversStorage();
+  if (whole && shape() == base.shape()) return base;
+  if (const auto found = storage.reads().find(&window);
+      found != storage.reads().end())
     return found->second;
 
-  const uint64_t version = storage.version;
-  Tensor read = Issue([&, base = storage.value] {
+  const uint64_t version = storage.version();
+  Tensor read = Issue([&] {
     return whole ? Reshape(base, window.region.shape)
                  : AsStrided(base, window.region);
   });
-  if (storage.version == version && SessionCore::WasIssued(read))
-    storage.reads.emplace(&window, read);
+  if (storage.version() == version && SessionCore::WasIssued(read))
+    storage.reads().emplace(&window, read);
   return read;
 }
 
@@ -98,7 +89,7 @@ Array Array::View(Region region, bool writable) {
 
 // ---- Writes ----
 
-Array::Storage& Array::StorageToWrite() {
+Storage& Array::StorageToWrite() {
   RaiseIfForked();
   region();
   if (!(*window_)->writable)
@@ -118,63 +109,35 @@ Tensor Array::Fitted(const Operand& value, size_t rank) const {
              : Issue([&] { return Reshape(fitted, shape); });
 }
 
-// Copying the part spares copying the whole.
+bool Array::IsSameView(const Array& other) const {
+  return this == &other || (*window_ != nullptr && *other.window_ != nullptr &&
+                            (*window_)->storage == (*other.window_)->storage &&
+                            (*window_)->region == (*other.window_)->region);
+}
+
+// If `source` is a view of this array, it is copied first. Otherwise it would
+// keep the old buffer alive, and the write would have to copy the whole array.
 Tensor Array::Apart(const Array& source) const {
   const bool shared = *window_ != nullptr && *source.window_ != nullptr &&
                       (*window_)->storage == (*source.window_)->storage;
   return shared ? source.Copy().Read() : source.Read();
 }
 
-bool Array::TryUpdate(const Tensor& values,
-                      absl::FunctionRef<absl::Status(Tensor&)> attempt) {
-  Storage& storage = StorageToWrite();
-  storage.ForgetReads();  // They would share the buffer, and force a copy.
-  const CancelScope keep_the_gil(nullptr);
-  const absl::Status status = attempt(storage.value);
-  if (!absl::IsDeadlineExceeded(status) || !values.status().ok() ||
-      !storage.value.status().ok()) {
-    OrRaise(status);
-    return true;
-  }
-  Issue([&] { return SessionCore::Apply("contiguous", {values}); });  // Waits.
-  return false;
-}
-
-bool Array::TryAssign(const Tensor& values) {
-  const Region& place = region();
-  return TryUpdate(values, [&](Tensor& base) {
-    return session()->TryUpdate(base, "assign", {values},
-                                {{"shape", place.shape},
-                                 {"strides", place.strides},
-                                 {"offset", place.offset}});
-  });
+Attrs Array::RegionAsAttrs() {
+  const auto& [shape, strides, offset] = region();
+  return {{"shape", shape}, {"strides", strides}, {"offset", offset}};
 }
 
 void Array::Write(const Operand& value) {
   const Tensor values = Fitted(value, shape().size());
   const CallerOrigin origin;
-  while (!TryAssign(values)) {
-  }
+  OrRaise(StorageToWrite().Write("assign", {values}, RegionAsAttrs()));
 }
 
 void Array::Write(const Array& source) {
-  const Storage& storage = StorageToWrite();
-  const Window* const other = source.window_->get();
+  StorageToWrite();
   // `x[i] += y` ends by writing a view to itself.
-  if (other == nullptr || other->storage.get() != &storage ||
-      other->region != region())
-    Write(Apart(source));
-}
-
-uint64_t Array::version() { return StorageToWrite().version; }
-
-bool Array::Replace(Tensor value, uint64_t version) {
-  Storage& storage = StorageToWrite();
-  if (storage.version != version) return false;
-  if (!CoversStorage()) return TryAssign(value);
-  storage.ForgetReads();
-  storage.value = std::move(value);
-  return true;
+  if (!IsSameView(source)) Write(Apart(source));
 }
 
 void Array::Scatter(const Tensor& positions, const Array& values) {
@@ -182,15 +145,64 @@ void Array::Scatter(const Tensor& positions, const Array& values) {
   const Tensor indices = Issue([&, session = session(), device = device()] {
     return session->Convert(positions, DType::kInt64, device);
   });
-  const auto scatter = [&](Tensor& base) {
-    if (base.shape().size() != 1)
-      FARHAND_RETURN_IF_ERROR(session()->TryUpdate(
-          base, "reshape", {}, {{"shape", Shape{NumElements(base.shape())}}}));
-    return session()->TryUpdate(base, "scatter", {fitted, indices}, {});
-  };
   const CallerOrigin origin;
-  while (!TryUpdate(fitted, scatter)) {
+  Storage& storage = StorageToWrite();
+  // A storage's shape changes in no other way, so it stays flat.
+  if (const Shape flat = {NumElements(Base().shape())}; Base().shape() != flat)
+    OrRaise(storage.Write("reshape", {}, {{"shape", flat}}));
+  OrRaise(storage.Write("scatter", {fitted, indices}, {}));
+}
+
+// ---- Arithmetic in place ----
+
+namespace {
+
+// As for any other arithmetic, only a closed session shows at the call.
+void RefuseUnlessIssued(Storage& storage, const absl::Status& status) {
+  if (absl::IsFailedPrecondition(status) && WriteTokenOf(status) == 0)
+    Raise(status);
+  if (!status.ok()) storage.Refuse(status);
+}
+
+}  // namespace
+
+bool Array::Combine(std::string_view op, const Tensor* operand, DType dtype) {
+  Storage& storage = StorageToWrite();
+  const CallerOrigin origin;
+  // Another thread may flatten the storage while this one waits for room.
+  std::optional<absl::Status> status;
+  while (!status.has_value()) {
+    if (CoversStorage() && shape() == Base().shape() &&
+        dtype == this->dtype() &&
+        (operand == nullptr || operand->dtype() == dtype)) {
+      status =
+          storage.TryWrite(op, {operand != nullptr ? *operand : Base()}, {});
+      continue;
+    }
+    Attrs attrs = RegionAsAttrs();
+    attrs.insert(
+        {{"op", std::ranges::find(kCombinableOps, op) - kCombinableOps.begin()},
+         {"dtype", dtype}});
+    status = operand != nullptr
+                 ? storage.TryWrite(kCombineOp, {*operand}, attrs)
+                 : storage.TryWrite(kCombineOp, {}, attrs);
   }
+  if (absl::IsUnimplemented(*status)) return false;
+  RefuseUnlessIssued(storage, *status);
+  return true;
+}
+
+uint64_t Array::version() { return StorageToWrite().version(); }
+
+bool Array::WriteResult(const Tensor& result, uint64_t version) {
+  Storage& storage = StorageToWrite();
+  const CallerOrigin origin;
+  const std::optional<absl::Status> status =
+      storage.version() == version
+          ? storage.TryWrite("assign", {result}, RegionAsAttrs())
+          : std::nullopt;
+  if (status.has_value()) RefuseUnlessIssued(storage, *status);
+  return status.has_value();
 }
 
 }  // namespace farhand::internal::python

@@ -3,11 +3,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 
-#include "absl/functional/function_ref.h"
 #include "client/ops.h"
 #include "client/session_core.h"
 #include "python/native/host.h"
+#include "python/native/storage.h"
 
 namespace farhand::internal::python {
 
@@ -18,6 +19,9 @@ namespace farhand::internal::python {
 // view costs nothing until it is read; then it keeps its tensor until the next
 // write. A write gives the storage a new value, so ops that were issued before
 // keep the old one.
+//
+// A write that the worker refuses leaves the elements as they were. Reads fail
+// with its error until Python has seen that once, and then work again.
 //
 // The GIL guards it. Methods that issue ops may release that, and may raise.
 class Array {
@@ -45,33 +49,37 @@ class Array {
   // `value` is cast and broadcast to fit.
   void Write(const Operand& value);
   void Write(const Array& source);
+  // `*this op= operand` in one step, for one of kCombinableOps, computed in
+  // `dtype`. A null operand is this array; any other must be on its device. The
+  // op must not fail over what is in the data. Returns false if the worker is
+  // too old for it.
+  bool Combine(std::string_view op, const Tensor* operand, DType dtype);
   // Changes with every write to its storage.
   uint64_t version();
-  // Takes over a fresh tensor of its own dtype, shape and device, unless there
-  // has been a write since `version`. It then returns false.
-  bool Replace(Tensor value, uint64_t version);
+  // Writes `result`, unless there has been a write since `version`. It then
+  // returns false.
+  bool WriteResult(const Tensor& result, uint64_t version);
   // Writes to the storage's elements at these row-major positions.
   void Scatter(const Tensor& positions, const Array& values);
 
+  // Whether the two are the same elements of one storage.
+  bool IsSameView(const Array& other) const;
+  // The value of `source`, in a buffer other than this storage's.
+  Tensor Apart(const Array& source) const;
+  // A tensor with its dtype and device, though not its shape.
+  const Tensor& Base() const;
+
  private:
-  struct Storage;
   struct Window;
 
   explicit Array(std::unique_ptr<Window> window);
 
-  const Tensor& Base() const;
   bool CoversStorage() const;
   Storage& StorageToWrite();
   // `value` with this dtype and device, less leading axes of size 1 beyond
   // `rank`.
   Tensor Fitted(const Operand& value, size_t rank) const;
-  // The value of `source`, in a buffer other than this storage's.
-  Tensor Apart(const Array& source) const;
-  // Runs `attempt` with the GIL held throughout, so that other threads never
-  // see a write half done. If the window is full, waits and returns false.
-  bool TryUpdate(const Tensor& values,
-                 absl::FunctionRef<absl::Status(Tensor&)> attempt);
-  bool TryAssign(const Tensor& values);
+  Attrs RegionAsAttrs();
 
   // Only one of these is set.
   ParentOnly<Tensor> value_;

@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "absl/base/no_destructor.h"
 #include "base/errors.h"
 
 namespace farhand::internal::python {
@@ -39,7 +40,14 @@ nb::object CallPackage(const char* module, const char* function,
   return nb::steal(result);
 }
 
+absl::flat_hash_set<uint64_t>& RaisedWriteTokens() {
+  static absl::NoDestructor<absl::flat_hash_set<uint64_t>> tokens;
+  return *tokens;
+}
+
 void Raise(const absl::Status& status) {
+  if (const uint64_t token = WriteTokenOf(status); token != 0)
+    RaisedWriteTokens().insert(token);
   const nb::object error = CallPackage(
       "farhand._errors", "from_status",
       nb::make_tuple(

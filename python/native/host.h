@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "base/cancel_scope.h"
 #include "nanobind/nanobind.h"
@@ -45,6 +46,9 @@ nb::object CallPackage(const char* module, const char* function,
 // Throws the Python exception for a status that is not OK.
 [[noreturn]] void Raise(const absl::Status& status);
 [[noreturn]] void Raise(PyObject* type, std::string_view message);
+
+// The write tokens of the errors that have been raised. See Storage.
+absl::flat_hash_set<uint64_t>& RaisedWriteTokens();
 
 inline void OrRaise(const absl::Status& status) {
   if (!status.ok()) Raise(status);

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/deadline_scope.h"
 #include "base/errors.h"
 #include "nanobind/stl/optional.h"
 #include "nanobind/stl/string.h"
@@ -136,6 +137,13 @@ void BindSession(nb::module_& module) {
         if (!IsForkedChild())
           Waiter().RunLong([&] { return it.session->Close(), true; });
       });
+  module.def("within", [](double timeout, nb::handle call) {
+    const DeadlineScope scope(DeadlineAfter(absl::Seconds(timeout)));
+    PyObject* result = nullptr;
+    SleepIfEnded([&] { result = PyObject_CallNoArgs(call.ptr()); });
+    if (result == nullptr) throw nb::python_error();
+    return nb::steal(result);
+  });
   module.def("split_addresses", SplitAddressList);
   module.def("environment_names_workers",
              [] { return !absl::IsNotFound(DiscoverCluster().status()); });

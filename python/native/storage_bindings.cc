@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/deadline_scope.h"
 #include "python/native/array.h"
 #include "python/native/bindings.h"
 #include "python/native/connection.h"
@@ -12,10 +13,11 @@
 namespace farhand::internal::python {
 namespace {
 
+// The package sets the deadline around the whole call, through within().
 template <typename Call>
-auto Await(double timeout, const Call& call) {
-  return OrRaise(Waiter().RunLong(
-      [&] { return call(DeadlineAfter(absl::Seconds(timeout))); }));
+auto Await(const Call& call) {
+  return OrRaise(
+      Waiter().RunLong([&] { return call(DeadlineScope::Current()); }));
 }
 
 SessionCore::File FileAt(const nb::bytes& path) {
@@ -34,7 +36,9 @@ NamedTensors ToTensors(const nb::dict& arrays) {
 // transpose.
 Array FromFile(const Tensor& tensor) {
   if (!SessionCore::MaybeStrided(tensor)) return Array(tensor);
-  Array storage(Issue([&] { return Transpose(tensor); }));
+  Tensor transposed = Issue([&] { return Transpose(tensor); });
+  OrRaise(transposed.status());
+  Array storage(std::move(transposed));
   Region region = storage.region();
   std::ranges::reverse(region.shape);
   std::ranges::reverse(region.strides);
@@ -49,27 +53,24 @@ nb::dict ToArrays(const NamedTensors& tensors) {
 }
 
 void BindNames(nb::module_& module) {
-  module.def("publish", [](const Connection& in, const nb::dict& arrays,
-                           double timeout) {
-    Await(timeout, [&, tensors = ToTensors(arrays)](absl::Time deadline) {
+  module.def("publish", [](const Connection& in, const nb::dict& arrays) {
+    Await([&, tensors = ToTensors(arrays)](absl::Time deadline) {
       return in.core().Publish(tensors, deadline);
     });
   });
-  module.def("lookup",
-             [](const Connection& in, const std::string& name, double timeout) {
-               return Array(Await(timeout, [&](absl::Time deadline) {
-                              return in.core().Lookup({name}, deadline);
-                            }).at(name));
-             });
-  module.def("unpublish",
-             [](const Connection& in, const std::string& name, double timeout) {
-               Await(timeout, [&](absl::Time deadline) {
-                 return in.core().Unpublish({name}, deadline);
-               });
-             });
-  module.def("names", [](const Connection& in, double timeout) {
+  module.def("lookup", [](const Connection& in, const std::string& name) {
+    return Array(Await([&](absl::Time deadline) {
+                   return in.core().Lookup({name}, deadline);
+                 }).at(name));
+  });
+  module.def("unpublish", [](const Connection& in, const std::string& name) {
+    Await([&](absl::Time deadline) {
+      return in.core().Unpublish({name}, deadline);
+    });
+  });
+  module.def("names", [](const Connection& in) {
     nb::list names;
-    for (const PublishedTensor& each : Await(timeout, [&](absl::Time deadline) {
+    for (const PublishedTensor& each : Await([&](absl::Time deadline) {
            return in.core().Names("", deadline);
          }))
       names.append(each.name);
@@ -82,25 +83,24 @@ void BindFiles(nb::module_& module) {
     return FileAt(path).format == FileFormat::kNpy;
   });
   module.def("keys_of", [](const Connection& in, const nb::bytes& path,
-                           const SessionDevice& on, double timeout) {
-    return Await(timeout, [&, file = FileAt(path)](absl::Time deadline) {
+                           const SessionDevice& on) {
+    return Await([&, file = FileAt(path)](absl::Time deadline) {
       return in.core().KeysOf(file, on.device, deadline);
     });
   });
   module.def(
       "load",
       [](const Connection& in, const nb::bytes& path, const SessionDevice& on,
-         const std::optional<std::vector<std::string>>& keys, double timeout) {
-        return ToArrays(
-            Await(timeout, [&, file = FileAt(path)](absl::Time deadline) {
-              return in.core().Load(file, on.device, keys, deadline);
-            }));
+         const std::optional<std::vector<std::string>>& keys) {
+        return ToArrays(Await([&, file = FileAt(path)](absl::Time deadline) {
+          return in.core().Load(file, on.device, keys, deadline);
+        }));
       },
-      nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   module.def("save", [](const Connection& in, const nb::bytes& path,
-                        const nb::dict& arrays, double timeout) {
-    Await(timeout, [&, file = FileAt(path),
-                    tensors = ToTensors(arrays)](absl::Time deadline) {
+                        const nb::dict& arrays) {
+    Await([&, file = FileAt(path),
+           tensors = ToTensors(arrays)](absl::Time deadline) {
       return in.core().Save(file, tensors, deadline);
     });
   });

@@ -7,6 +7,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/cleanup/cleanup.h"
+#include "base/deadline_scope.h"
 #include "nanobind/ndarray.h"
 #include "python/native/bindings.h"
 #include "python/native/convert.h"
@@ -91,9 +92,9 @@ void BindTransfers(nb::module_& module) {
         Issue([&, tensor = array.Read()] { return tensor.To(to.device); }));
   });
   module.def("wait", [](const Array& array, double timeout) {
-    OrRaise(Waiter().RunLong([timeout, tensor = array.Read()] {
-      return tensor.Wait(absl::Seconds(timeout));
-    }));
+    const DeadlineScope scope(DeadlineAfter(absl::Seconds(timeout)));
+    OrRaise(
+        Waiter().RunLong([tensor = array.Read()] { return tensor.Wait(); }));
   });
 }
 

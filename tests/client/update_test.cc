@@ -10,9 +10,14 @@ namespace farhand::internal {
 namespace {
 
 absl::Status SetElement(Tensor& target, int64_t index, const Tensor& value) {
-  return SessionCore::Of(target)->TryUpdate(
-      target, "assign", {value},
-      {{"shape", Shape()}, {"strides", Shape()}, {"offset", index}});
+  FARHAND_ASSIGN_OR_RETURN(
+      const bool issued,
+      SessionCore::Of(target)->TryUpdate(
+          target, "assign", {value},
+          {{"shape", Shape()}, {"strides", Shape()}, {"offset", index}},
+          {.token = 7}));
+  EXPECT_TRUE(issued);
+  return absl::OkStatus();
 }
 
 TEST(Update, ReusesTheBufferBetweenReadsThatAreStillRunning) {

@@ -145,8 +145,10 @@ TEST(Ops, AgreeWithNumPyInEveryDTypeAndLayout) {
     }
   }
   // Factors are not unique, so linalg_test.cc multiplies them out instead.
+  // Python's writes_test.py compares the internal op with NumPy.
   for (const OpDef& op : AllOps())
-    EXPECT_TRUE(op.uses_lapack || covered.contains(std::string(op.name)))
+    EXPECT_TRUE(op.uses_lapack || op.internal() ||
+                covered.contains(std::string(op.name)))
         << op.name;
   EXPECT_TRUE(HoldsNothing(session));
 }

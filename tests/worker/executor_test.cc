@@ -1,4 +1,4 @@
-#include "worker/executor.h"
+#include "worker/execution/executor.h"
 
 #include <functional>
 #include <memory>

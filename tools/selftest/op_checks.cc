@@ -110,13 +110,15 @@ std::vector<Trial> Trials(const OpDef& op, const Operands& with) {
   if (name == "gather")
     return {{{a, indices}, {{"axis", 1}}}, {{Transpose(a), indices}}};
   if (name == "scatter") return {{{a, b, indices}, {{"axis", 1}}}};
-  if (name == "as_strided" || name == "assign") {
+  if (name == "as_strided" || name == "assign" || name == kCombineOp) {
     const int64_t rows = a.shape()[0];
     const int64_t columns = a.shape()[1];
-    const Attrs backwards_column = {{"shape", Shape{rows}},
-                                    {"strides", Shape{-columns}},
-                                    {"offset", rows * columns - 2}};
+    Attrs backwards_column = {{"shape", Shape{rows}},
+                              {"strides", Shape{-columns}},
+                              {"offset", rows * columns - 2}};
     if (name == "as_strided") return {{{Reshape(a, {-1})}, backwards_column}};
+    if (name == kCombineOp)
+      backwards_column.insert({{"op", 0}, {"dtype", a.dtype()}});
     return {
         {{a, Reshape(Slice(b, {{}, {.stop = 1}}), {-1})}, backwards_column}};
   }

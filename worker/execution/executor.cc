@@ -1,7 +1,6 @@
-#include "worker/executor.h"
+#include "worker/execution/executor.h"
 
-#include <algorithm>
-#include <optional>
+#include <utility>
 
 #include "base/errors.h"
 
@@ -11,11 +10,9 @@ namespace {
 // What starting a task costs, in element operations.
 constexpr double kTaskOverhead = 128;
 
-// A session may reserve this fraction of a device ahead of its oldest task, so
-// that it cannot crowd others out with work that is only waiting.
-constexpr int64_t kRunAheadDivisor = 4;
-
 }  // namespace
+
+void Task::Proceed() { executor_->Enqueue(*this); }
 
 void Task::Finish() { executor_->Retire(*this); }
 
@@ -31,12 +28,14 @@ void Executor::Submit(std::unique_ptr<Task> owned,
                       absl::Span<const HandlePtr> outputs) {
   Task& task = *owned;
   task.executor_ = this;
-  task.position_ = tasks_.insert(tasks_.end(), std::move(owned));
+  task.in_list_ = tasks_.insert(tasks_.end(), std::move(owned));
+  task.number_ = ++last_number_;
   unfinished_ = unfinished_ + task.credit_;
 
   if (!outputs.empty()) {
     task.op_id_ = outputs[0]->id().op();
-    task.wants_ = std::ssize(outputs);
+    task.device_ = outputs[0]->place()->device;
+    task.wants_ = task.unreleased_outputs_ = static_cast<int>(outputs.size());
     producers_.emplace(task.op_id_, &task);
   }
 
@@ -48,12 +47,10 @@ void Executor::Submit(std::unique_ptr<Task> owned,
       ++producer->wants_;
     if (!input->pending()) continue;
     ++task.unmet_needs_;
-    input->content().OnResolved([this, &task] { Satisfy(task); });
+    input->content().OnResolved([&task] { Satisfy(task); });
   }
-  if (task.needs_.memory != nullptr) {
-    ++task.unmet_needs_;
-    awaiting_memory_.push_back(&task);
-  }
+  if (task.needs_.demand != Demand::kNone || task.needs_.be_oldest)
+    admission_.Demanded();
   if (task.needs_.be_oldest) {
     ++task.unmet_needs_;
     WakeIfWaitingToBeOldest();
@@ -62,29 +59,54 @@ void Executor::Submit(std::unique_ptr<Task> owned,
 }
 
 bool Executor::Advance() {
-  while (true) {
-    ReserveInOrder();
-    if (startable_.empty()) return true;
-    if (budget_ <= 0) return false;
-    Task* const task = startable_.front();
-    startable_.pop_front();
+  while (budget_ > 0) {
+    Task* const task = TakeStartable();
+    if (task == nullptr) return true;
     Spend(kTaskOverhead);
+    task->stage_ = Task::Stage::kStarted;
     task->Start();
   }
+  return false;
+}
+
+bool Executor::EndTurn() {
+  if (!Advance()) return false;
+  if (!admission_.review_due()) return true;
+  admission_.Review();
+  return Advance() && !admission_.review_due();
+}
+
+Task* Executor::TakeStartable() {
+  while (!queue_.empty()) {
+    Task& task = *queue_.front();
+    queue_.pop_front();
+    if (task.needs_.memory == nullptr || admission_.Admit(task)) return &task;
+    task.stage_ = Task::Stage::kAwaitingMemory;
+  }
+  return admission_.NextAdmitted();
 }
 
 void Executor::Abort(absl::Status reason) {
   aborted_.Update(std::move(reason));
   for (auto next = tasks_.begin(); next != tasks_.end();) {
     Task& task = **next++;
-    if (!task.cancelled_.exchange(true)) task.Cancel();
+    if (!task.cancelled_.exchange(true)) TellCancelled(task);
   }
 }
 
 void Executor::Released(HandleId id) {
-  if (Task* const producer = ProducerOf(id);
-      producer != nullptr && --producer->wants_ == 0)
-    Cancel(*producer);
+  admission_.Released(id);
+  Task* const producer = ProducerOf(id);
+  if (producer == nullptr) return;
+  --producer->unreleased_outputs_;
+  producer->released_after_ = last_number_;
+  if (--producer->wants_ == 0) Cancel(*producer);
+}
+
+void Executor::TellCancelled(Task& task) {
+  // It needs no memory any more.
+  if (task.stage_ == Task::Stage::kAwaitingMemory) Enqueue(task);
+  task.Cancel();
 }
 
 void Executor::Cancel(Task& task) {
@@ -97,7 +119,7 @@ void Executor::Cancel(Task& task) {
           producer != nullptr && --producer->wants_ == 0)
         unwanted.push_back(producer);
     }
-    next.Cancel();
+    TellCancelled(next);
   }
 }
 
@@ -114,42 +136,30 @@ Task* Executor::ProducerOf(HandleId id) const {
   return found == producers_.end() ? nullptr : found->second;
 }
 
-std::string Executor::DescribeWait(const Task& task) const {
+std::string Executor::DescribeWait(const Task& task) {
   for (const HandlePtr& input : task.inputs()) {
     if (input->pending()) return absl::StrCat("waits for ", input->id());
   }
   if (task.needs_.be_oldest) return "waits for all earlier work";
-  if (task.unmet_needs_ == 0) return task.Activity();
+  if (task.stage_ != Task::Stage::kAwaitingMemory) return task.Activity();
   return absl::StrCat("waits for its turn to reserve ",
                       FormatBytes(task.BytesNeeded()));
 }
 
-void Executor::ReserveInOrder() {
-  while (!awaiting_memory_.empty()) {
-    Task& task = *awaiting_memory_.front();
-    MemoryPool& memory = *task.needs_.memory;
-    const int64_t bytes = task.InheritedError().ok() ? task.BytesNeeded() : 0;
-    const bool oldest = task.position_ == tasks_.begin();
-    if (!oldest && bytes > 0 &&
-        run_ahead_bytes_ + bytes > memory.limit() / kRunAheadDivisor)
-      return;
-
-    if (std::optional<Reservation> claim = memory.TryReserve(bytes)) {
-      task.reservation_ = *std::move(claim);
-    } else if (oldest) {
-      task.reservation_ = memory.OutOfMemory(bytes);
-    } else {
-      return;
-    }
-    task.run_ahead_bytes_ = oldest ? 0 : bytes;
-    run_ahead_bytes_ += task.run_ahead_bytes_;
-    awaiting_memory_.pop_front();
-    Satisfy(task);
-  }
+void Executor::Satisfy(Task& task) {
+  if (--task.unmet_needs_ > 0) return;
+  task.stage_ = Task::Stage::kPreparing;
+  task.Prepare();
 }
 
-void Executor::Satisfy(Task& task) {
-  if (--task.unmet_needs_ == 0) startable_.push_back(&task);
+void Executor::Enqueue(Task& task) {
+  if (task.stage_ == Task::Stage::kAwaitingMemory) {
+    admission_.StopWaiting(task);
+  } else if (task.stage_ != Task::Stage::kPreparing) {
+    return;
+  }
+  task.stage_ = Task::Stage::kQueued;
+  queue_.push_back(&task);
 }
 
 void Executor::WakeIfWaitingToBeOldest() {
@@ -158,11 +168,11 @@ void Executor::WakeIfWaitingToBeOldest() {
 }
 
 void Executor::Retire(Task& task) {
-  run_ahead_bytes_ -= task.run_ahead_bytes_;
+  admission_.Retiring(task);
   unfinished_ = unfinished_ - task.credit_;
   finished_ = finished_ + task.credit_;
   if (task.op_id_ != 0) producers_.erase(task.op_id_);
-  tasks_.erase(task.position_);
+  tasks_.erase(task.in_list_);
   WakeIfWaitingToBeOldest();
 }
 

@@ -1,6 +1,7 @@
-#ifndef FARHAND_WORKER_CPU_FALLBACK_H_
-#define FARHAND_WORKER_CPU_FALLBACK_H_
+#ifndef FARHAND_WORKER_EXECUTION_CPU_FALLBACK_H_
+#define FARHAND_WORKER_EXECUTION_CPU_FALLBACK_H_
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 
@@ -19,6 +20,7 @@ struct FallbackOp {
   uint32_t device;
   absl::Span<const HandlePtr> inputs;  // Filled.
   absl::Span<const StridedTensor> outputs;
+  const std::atomic<bool>* cancelled;
 };
 
 // Copies the inputs to the host, runs the kernel on `cpu_stream`, and copies
@@ -30,4 +32,4 @@ void RunOnCpu(SessionState& session, const FallbackOp& op,
 
 }  // namespace farhand::internal
 
-#endif  // FARHAND_WORKER_CPU_FALLBACK_H_
+#endif  // FARHAND_WORKER_EXECUTION_CPU_FALLBACK_H_

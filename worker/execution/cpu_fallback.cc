@@ -1,8 +1,9 @@
-#include "worker/cpu_fallback.h"
+#include "worker/execution/cpu_fallback.h"
 
 #include <utility>
 #include <vector>
 
+#include "base/allocation.h"
 #include "base/status_macros.h"
 
 namespace farhand::internal {
@@ -80,21 +81,27 @@ class Fallback : public std::enable_shared_from_this<Fallback> {
     return absl::OkStatus();
   }
 
+  absl::Status RunKernel() const {
+    std::vector<const StridedTensor*> inputs;
+    inputs.reserve(inputs_.size());
+    for (const StridedTensor& input : inputs_) inputs.push_back(&input);
+    FARHAND_ASSIGN_OR_RETURN(DeviceResources* const cpu,
+                             session_.worker.devices.ForThisThread(kCpuDevice));
+    FARHAND_RETURN_IF_ERROR(
+        op_.cpu_kernel({.attrs = op_.attrs,
+                        .inputs = inputs,
+                        .outputs = outputs_,
+                        .resources = *cpu,
+                        .team = {&stream_->threads(), op_.cancelled},
+                        .custom = op_.custom}));
+    return *op_.cancelled ? absl::CancelledError("cancelled")
+                          : absl::OkStatus();
+  }
+
   absl::Status Compute() {
     const std::shared_ptr<Event> computed =
-        stream_->Launch({.run = [this](Launch* /*launch*/) -> absl::Status {
-          std::vector<const StridedTensor*> inputs;
-          inputs.reserve(inputs_.size());
-          for (const StridedTensor& input : inputs_) inputs.push_back(&input);
-          FARHAND_ASSIGN_OR_RETURN(
-              DeviceResources* const cpu,
-              session_.worker.devices.ForThisThread(kCpuDevice));
-          return op_.cpu_kernel({.attrs = op_.attrs,
-                                 .inputs = inputs,
-                                 .outputs = outputs_,
-                                 .resources = *cpu,
-                                 .helpers = &stream_->threads(),
-                                 .custom = op_.custom});
+        stream_->Launch({.run = [this](Launch* /*launch*/) {
+          return CatchRefusal([this] { return RunKernel(); });
         }});
     computed->OnResolved(
         [computed, enter = session_.enter, ended = Operation()]() mutable {
