@@ -1,6 +1,6 @@
 """Continues a prompt with GPT-2, its layers split over the workers.
 
-Needs `pip install huggingface_hub "tokenizers>=1"`. With no workers given, it starts two.
+Needs `pip install huggingface_hub tokenizers`. With no workers given, it starts two.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import json
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from gpt2 import GPT2, Config
 
@@ -28,6 +29,14 @@ def model_file(model: str, name: str) -> Path:
 def read_config(model: str) -> Config:
     given = json.loads(model_file(model, "config.json").read_bytes())
     return Config(**{f.name: given[f.name] for f in dataclasses.fields(Config) if f.name in given})
+
+
+def read_tokenizer(model: str) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(model_file(model, "tokenizer.json")))
+    # From tokenizers 1.0 on, only a compiled tokenizer encodes. Earlier ones have no such step.
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 def local_weights(file: Path) -> tuple[str, str]:
@@ -54,9 +63,7 @@ def main() -> None:
     parser.add_argument("--tokens", type=int, default=40, help="the most to add")
     args = parser.parse_args()
 
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(str(model_file(args.model, "tokenizer.json"))).compile()
+    tokenizer = read_tokenizer(args.model)
     config = read_config(args.model)
     session, path = open_session(args.workers, args.model, args.weights)
     with session:

@@ -52,7 +52,10 @@ EXAMPLES = [
 
 pytest(
     name = "examples_test",
-    srcs = ["examples_test.py"],
+    srcs = [
+        "examples_test.py",
+        "tokenizer_test.py",
+    ],
     data = COMMON + EXAMPLES,
 )
 
