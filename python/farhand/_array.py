@@ -1,5 +1,6 @@
 """Gives the extension's Array the methods that need not be fast."""
 
+import functools
 import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import numpy.typing as npt
 
-from . import _core, _printing
+from . import _core, _dlpack, _printing
 from ._core import Array
 from ._creation import asarray
 from ._dtypes import is_complex
@@ -31,7 +32,6 @@ _OPERATORS = {
     )
     for op in ops.split()
 }
-_DLPACK_CPU = (1, 0)
 _NEEDS_COPY = "the elements are on a worker, and must be copied here"
 
 
@@ -76,6 +76,25 @@ def __array_namespace__(self: Array, /, *, api_version: str | None = None) -> Mo
     if api_version not in (None, *VERSIONS):
         raise ValueError(f"Farhand has no array API version {api_version!r}")
     return sys.modules["farhand"]
+
+
+def _refusing_matrices(multiply: Callable[[Array, Any], Array]) -> Callable[[Array, Any], Array]:
+    matrix = np.matrix  # Looked up once, since every multiplication passes here.
+
+    @functools.wraps(multiply)
+    def checked(self: Array, other: ArrayLike, /) -> Array:
+        if type(other) is not Array and isinstance(other, matrix) and self.ndim > 0:
+            raise TypeError(
+                "* is a matrix product for np.matrix, but elementwise for a Farhand array; "
+                "write @ or multiply()"
+            )
+        return multiply(self, other)
+
+    return checked
+
+
+for _name in ("__mul__", "__rmul__"):
+    setattr(Array, _name, _refusing_matrices(getattr(Array, _name)))
 
 
 @_method
@@ -128,15 +147,15 @@ def __dlpack__(
     _refuse_stream(stream)
     if copy is False:
         raise CopyNeeded(_NEEDS_COPY)
-    if dl_device not in (None, _DLPACK_CPU):
+    if dl_device not in (None, _dlpack.CPU):
         raise BufferError(f"an array can be exported only to the CPU, not to {dl_device}")
-    return fetch(self).__dlpack__(max_version=max_version, copy=copy)
+    return _dlpack.to_capsule(fetch(self), max_version, copy)
 
 
 @_method
 def __dlpack_device__(self: Array, /) -> tuple[int, int]:
     """Where an export goes."""
-    return _DLPACK_CPU
+    return _dlpack.CPU
 
 
 @_method

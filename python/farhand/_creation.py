@@ -6,13 +6,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from . import _core
+from . import _core, _dlpack
 from ._axes import as_ints
 from ._core import Array, Device, apply
 from ._dtypes import as_dtype, complex128, float64, int64, is_exact, uint64
 from ._errors import CopyNeeded
+from ._inputs import as_numpy, refuse_extra_meaning
 from ._session import as_device
-from ._transfer import as_array, move, upload
+from ._transfer import as_array, move, upload_plain
 from ._types import ArrayLike, DeviceLike, DTypeLike, Ints
 from ._views import broadcast_shapes, broadcast_to, expand_dims, reshape
 
@@ -27,7 +28,10 @@ def asarray(
     device: DeviceLike | None = None,
     copy: bool | None = None,
 ) -> Array:
-    """Makes an array of anything that NumPy can. It has read all of `obj` when it returns."""
+    """Makes an array of anything that NumPy can. It has read all of `obj` when it returns.
+
+    Masked elements, missing values and units raise TypeError, as an array cannot keep them.
+    """
     if isinstance(obj, Array):
         result = astype(obj, obj.dtype if dtype is None else dtype, copy=bool(copy), device=device)
         if copy is False and result is not obj:
@@ -37,7 +41,8 @@ def asarray(
         raise ValueError(_NEEDS_COPY)
     if _holds_only_arrays(obj):
         return asarray(_stack_nested(obj), dtype=dtype, device=device)
-    return upload(obj, None if dtype is None else as_dtype(dtype), as_device(device))
+    dtype, device = None if dtype is None else as_dtype(dtype), as_device(device)
+    return upload_plain(as_numpy(obj, dtype), device)
 
 
 def _holds_only_arrays(obj: object) -> bool:
@@ -58,8 +63,8 @@ def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | Non
         return asarray(x, device=device, copy=copy)
     if copy is False:
         raise CopyNeeded(_NEEDS_COPY)
-    on_cpu = x.__dlpack_device__()[0] == 1
-    return asarray(np.from_dlpack(x, device=None if on_cpu else "cpu"), device=device)
+    refuse_extra_meaning(x)
+    return asarray(_dlpack.to_numpy(x), device=device)
 
 
 def astype(
@@ -174,7 +179,7 @@ def arange(
 ) -> Array:
     """Evenly spaced values from `start` up to, but without, `stop`."""
     given = (0, start, step) if stop is None else (start, stop, step)
-    start, stop, step = (np.asarray(each).item() for each in given)
+    start, stop, step = (as_numpy(each).item() for each in given)
     whole = all(isinstance(each, int) for each in (start, stop, step))
     dtype = as_dtype((int64 if whole else float64) if dtype is None else dtype)
     steps = -((start - stop) // step) if whole else (stop - start) / step
@@ -201,7 +206,7 @@ def linspace(
     endpoint: bool = True,
 ) -> Array:
     """`num` evenly spaced values from `start` to `stop`."""
-    start, stop = np.asarray(start).item(), np.asarray(stop).item()
+    start, stop = as_numpy(start).item(), as_numpy(stop).item()
     if operator.index(num) < 0:
         raise ValueError(f"num must not be negative, but is {num}")
     wide = complex128 if isinstance(stop - start, complex) else float64

@@ -8,6 +8,7 @@ from . import _core, _dtypes
 from ._axes import one_axis
 from ._core import Array, apply
 from ._creation import asarray, cast, full, positions
+from ._inputs import as_numpy
 from ._searching import nonzero
 from ._transfer import as_array, upload
 from ._types import ArrayLike
@@ -16,7 +17,7 @@ from ._views import broadcast_shapes, broadcast_to, expand_dims, flatten, moveax
 
 def _as_index(item: object) -> Any:
     """An Array or a NumPy array, of integers or bool."""
-    index = item if isinstance(item, Array) else np.asarray(item)
+    index = item if isinstance(item, Array) else as_numpy(item)
     if isinstance(item, list | tuple | range) and index.size == 0:
         return np.zeros(index.shape, np.int64)
     if not _dtypes.is_exact(index.dtype):

@@ -8,6 +8,7 @@ import numpy.typing as npt
 from . import _core, _progress
 from ._core import Array, Device
 from ._dtypes import as_dtype
+from ._inputs import as_numpy, refuse_own_arithmetic
 from ._session import as_device
 from ._types import ArrayLike, DType
 
@@ -22,7 +23,12 @@ def as_array(obj: ArrayLike) -> Array:
 
 
 def upload(obj: object, dtype: DType | None, device: Device | None) -> Array:
-    host = np.asarray(obj, dtype=dtype)
+    """For an argument that the caller has not converted with asarray()."""
+    refuse_own_arithmetic(obj)
+    return upload_plain(as_numpy(obj, dtype), device)
+
+
+def upload_plain(host: npt.NDArray[Any], device: Device | None) -> Array:
     dtype = as_dtype(host.dtype)
     device = as_device(device)
     if _core.is_embedded(device) or not host.flags.aligned:

@@ -8,6 +8,7 @@
 namespace farhand::internal::python {
 
 void BindArray(nb::module_& module);
+void BindDlpack(nb::module_& module);
 void BindSession(nb::module_& module);
 void BindStorage(nb::module_& module);
 void BindTransfers(nb::module_& module);

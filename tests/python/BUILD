@@ -6,9 +6,11 @@ pytest(
     name = "arrays_test",
     srcs = [
         "array_object_test.py",
+        "dlpack_test.py",
         "ecosystem_test.py",
         "functions_test.py",
         "indexing_test.py",
+        "inputs_test.py",
         "linalg_test.py",
         "nn_test.py",
         "writes_test.py",
