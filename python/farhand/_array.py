@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import numpy.typing as npt
 
-from . import _core, _dlpack, _printing
+from . import _core, _dlpack, _multiprocessing, _printing
 from ._core import Array
 from ._creation import asarray
 from ._dtypes import is_complex
@@ -247,3 +247,6 @@ def __deepcopy__(self: Array, memo: object, /) -> Array:
 def __reduce__(self: Array) -> tuple[Any, ...]:
     """By value. It is loaded onto the default device."""
     return asarray, (fetch(self),)
+
+
+_multiprocessing.register()

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import threading
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +14,10 @@ _ANNOUNCEMENT = b"listening on "
 _STOP_SECONDS = 3
 
 _all: "weakref.WeakSet[Daemons]" = weakref.WeakSet()
+# Held while a worker's process is created, and during a fork. A child that was forked meanwhile
+# would inherit pipes that it does not know to close, and Popen would wait for that child to exit.
+# It is reentrant, for signal handlers.
+_starting = threading.RLock()
 
 
 class Daemons:
@@ -25,15 +30,16 @@ class Daemons:
     def start(self, count: int, flags: Sequence[str]) -> list[str]:
         """Returns their addresses. Call stop() even if this raises."""
         for _ in range(count):
-            process = subprocess.Popen(
-                [_PROGRAM, "--listen=127.0.0.1:0", *flags],
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | {"FARHAND_INTERNAL_STOP_WITH_STDIN": "1"},
-                start_new_session=True,  # Out of reach of a terminal's Ctrl-C.
-            )
-            self._processes.append(process)
+            with _starting:
+                process = subprocess.Popen(
+                    [_PROGRAM, "--listen=127.0.0.1:0", *flags],
+                    bufsize=0,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    env=os.environ | {"FARHAND_INTERNAL_STOP_WITH_STDIN": "1"},
+                    start_new_session=True,  # Out of reach of a terminal's Ctrl-C.
+                )
+                self._processes.append(process)
         return [_read_address(process) for process in self._processes]
 
     def stop(self) -> None:
@@ -69,4 +75,7 @@ def _leave_to_parent() -> None:
             process.returncode = 0  # It is not this process's child to wait for.
 
 
+os.register_at_fork(
+    before=_starting.acquire, after_in_parent=_starting.release, after_in_child=_starting.release
+)
 os.register_at_fork(after_in_child=_leave_to_parent)

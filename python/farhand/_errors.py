@@ -2,9 +2,15 @@
 
 import numpy as np
 
+from . import _pool_initializer
+
 
 class Error(RuntimeError):
     """A failure that is no mistake in an array expression."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        _pool_initializer.watch(self)
 
 
 class Unavailable(Error):

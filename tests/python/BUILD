@@ -40,6 +40,12 @@ pytest(
 )
 
 pytest(
+    name = "multiprocessing_test",
+    srcs = ["multiprocessing_test.py"],
+    data = COMMON,
+)
+
+pytest(
     name = "wheel_test",
     srcs = ["wheel_test.py"],
     data = COMMON + ["//python:wheel"],
