@@ -6,9 +6,11 @@ pytest(
     name = "arrays_test",
     srcs = [
         "array_object_test.py",
+        "dlpack_test.py",
         "ecosystem_test.py",
         "functions_test.py",
         "indexing_test.py",
+        "inputs_test.py",
         "linalg_test.py",
         "nn_test.py",
         "writes_test.py",
@@ -38,6 +40,12 @@ pytest(
 )
 
 pytest(
+    name = "multiprocessing_test",
+    srcs = ["multiprocessing_test.py"],
+    data = COMMON,
+)
+
+pytest(
     name = "wheel_test",
     srcs = ["wheel_test.py"],
     data = COMMON + ["//python:wheel"],
@@ -52,7 +60,10 @@ EXAMPLES = [
 
 pytest(
     name = "examples_test",
-    srcs = ["examples_test.py"],
+    srcs = [
+        "examples_test.py",
+        "tokenizer_test.py",
+    ],
     data = COMMON + EXAMPLES,
 )
 
