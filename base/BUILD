@@ -70,3 +70,10 @@ filegroup(
         "status_macros.h",
     ],
 )
+
+farhand_library(
+    name = "host_limits",
+    srcs = ["host_limits.cc"],
+    hdrs = ["host_limits.h"],
+    deps = ["@conda//:absl"],
+)

@@ -14,3 +14,9 @@ farhand_test(
         "//base:threads",
     ],
 )
+
+farhand_test(
+    name = "host_limits_test",
+    srcs = ["host_limits_test.cc"],
+    deps = ["//base:host_limits"],
+)
