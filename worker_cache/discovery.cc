@@ -1,6 +1,8 @@
 #include "worker_cache/discovery.h"
 
 #include <algorithm>
+#include <climits>
+#include <cmath>
 #include <cstdlib>
 #include <utility>
 
@@ -46,6 +48,31 @@ absl::StatusOr<Job> ParseJob(const std::string& name, const Json& tasks) {
     job.tasks.emplace(id, address.get<std::string>());
   }
   return job;
+}
+
+// TensorFlow passes the index through Python's int(), so "1" and 1.0 are 1.
+absl::StatusOr<int> ParseTaskIndex(const Json& index) {
+  if (index.is_null()) return 0;
+  int parsed = -1;
+  if (index.is_string()) {
+    if (absl::SimpleAtoi(index.get<std::string>(), &parsed) && parsed >= 0)
+      return parsed;
+  } else if (index.is_number()) {
+    const double number = index.get<double>();
+    if (number >= 0 && number <= INT_MAX && number == std::floor(number))
+      return static_cast<int>(number);
+  }
+  return Invalid("the task's \"index\" must be a whole number from 0, not ",
+                 Show(index));
+}
+
+// "master" is TensorFlow's older name for the chief.
+bool IsChief(std::string_view job) { return job == "chief" || job == "master"; }
+
+// Whether the tasks of another job are clients too, and so have no worker.
+bool IsFellowClient(std::string_view job, std::string_view own_job) {
+  return job == "evaluator" ||
+         (IsChief(job) && (own_job == "evaluator" || IsChief(own_job)));
 }
 
 // "01-03,7" gives 01, 02, 03 and 7.
@@ -125,12 +152,18 @@ absl::StatusOr<std::vector<Job>> ParseTfConfig(std::string_view json) {
   if (!cluster.is_null() && !cluster.is_object())
     return Invalid("\"cluster\" must be an object, not ", Show(cluster));
   Json& self = config["task"];
+  const std::string own_job = self.is_object() && self["type"].is_string()
+                                  ? self["type"].get<std::string>()
+                                  : "";
   std::vector<Job> jobs;
   for (const auto& [name, tasks] : cluster.items()) {
     FARHAND_ASSIGN_OR_RETURN(Job job, ParseJob(name, tasks));
-    if (name != "worker" && self.is_object() && self["type"] == name)
-      job.tasks.erase(
-          self["index"].is_number_integer() ? self["index"].get<int>() : 0);
+    if (name != own_job) {
+      if (IsFellowClient(name, own_job)) continue;
+    } else if (name != "worker" && !name.empty()) {
+      FARHAND_ASSIGN_OR_RETURN(const int index, ParseTaskIndex(self["index"]));
+      job.tasks.erase(index);
+    }
     jobs.insert(name == "worker" ? jobs.begin() : jobs.end(), std::move(job));
   }
   return jobs;

@@ -22,8 +22,9 @@ struct Discovered {
 // quotes the entry.
 absl::StatusOr<Discovered> DiscoverCluster();
 
-// Its jobs, "worker" first. The process's own task is left out unless it is a
-// worker, since a chief runs the client and listens for nothing.
+// Its jobs, "worker" first, without the tasks that run clients and listen for
+// nothing. Those are the process's own task unless it is a worker, the
+// evaluator, and the chief if this process is the evaluator.
 absl::StatusOr<std::vector<Job>> ParseTfConfig(std::string_view json);
 
 // "gpu[01-02,7],login" gives gpu01, gpu02, gpu7 and login.

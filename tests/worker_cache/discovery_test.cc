@@ -46,6 +46,44 @@ TEST(Discovery, TfConfigGivesEveryJobButNotTheChiefItself) {
       "/job:worker/task:0=w:1 /job:ps/task:3=p:1");
 }
 
+std::string DiscoverAs(const std::string& task, const std::string& jobs) {
+  return Discover({{"TF_CONFIG", absl::StrCat(R"({"task": )", task,
+                                              R"(, "cluster": )", jobs, "}")}});
+}
+
+TEST(Discovery, TfConfigTakesAnIndexInEachFormThatTensorFlowDoes) {
+  const auto with_index = [](const std::string& index) {
+    return DiscoverAs(R"({"type": "ps", "index": )" + index + "}",
+                      R"({"ps": ["a:1", "b:1"]})");
+  };
+  for (const char* one : {"1", "1.0", R"("1")", R"(" 01 ")"})
+    EXPECT_EQ(with_index(one), "/job:ps/task:0=a:1") << one;
+  EXPECT_EQ(with_index("null"), "/job:ps/task:1=b:1");
+  for (const char* bad :
+       {R"("one")", R"("")", "-1", "0.5", "4294967296", "[1]"})
+    EXPECT_THAT(with_index(bad), testing::HasSubstr("index")) << bad;
+}
+
+TEST(Discovery, TfConfigsChiefAndEvaluatorDoNotDialEachOther) {
+  for (const char* jobs :
+       {R"({"chief": ["c:1"], "worker": ["w:1"]})",
+        R"({"master": ["c:1"], "worker": ["w:1"]})",
+        R"({"chief": ["c:1"], "evaluator": ["e:1"], "worker": ["w:1"]})"}) {
+    for (const char* task :
+         {R"({"type": "evaluator", "index": 0})", R"({"type": "chief"})"})
+      EXPECT_EQ(DiscoverAs(task, jobs), "/job:worker/task:0=w:1")
+          << task << jobs;
+  }
+}
+
+TEST(Discovery, TfConfigsWorkerDialsTheChiefButNotTheEvaluator) {
+  EXPECT_EQ(
+      DiscoverAs(
+          R"({"type": "worker", "index": "0"})",
+          R"({"chief": ["c:1"], "evaluator": ["e:1"], "worker": ["w:1"]})"),
+      "/job:worker/task:0=w:1 /job:chief/task:0=c:1");
+}
+
 TEST(Discovery, ExpandsSlurmsRanges) {
   EXPECT_THAT(*ExpandHostList("gpu[08-10,7],login, r[1-2]n[9-10].x,"),
               testing::ElementsAre("gpu08", "gpu09", "gpu10", "gpu7", "login",
