@@ -1,15 +1,11 @@
 #include "worker/server.h"
 
-#include <netdb.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include <cerrno>
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/log/log.h"
+#include "absl/strings/str_join.h"
 #include "base/errors.h"
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server.h"
@@ -17,37 +13,36 @@
 #include "worker/grpc_service.h"
 #include "worker/metrics.h"
 #include "worker_cache/grpc_settings.h"
+#include "worker_cache/port_listener.h"
 
 namespace farhand::internal {
 namespace {
 
-// gRPC does not say why it cannot listen, and is content if it gets only one of
-// a name's addresses.
-absl::Status CheckCanBind(const Address& address) {
-  const addrinfo hints = {.ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (const int error =
-          getaddrinfo(address.host.c_str(), absl::StrCat(address.port).c_str(),
-                      &hints, &found);
-      error != 0) {
-    return Invalid(gai_strerror(error));
+using grpc::experimental::ExternalConnectionAcceptor;
+
+void WarnOfUnboundAddresses(std::string_view flag, const Address& address,
+                            const std::vector<std::string>& unbound) {
+  LOG_IF(WARNING, !unbound.empty())
+      << flag << ": serving only some addresses of " << address.host
+      << "; not listening on " << absl::StrJoin(unbound, ", ");
+}
+
+// The metrics server takes a single IP address. Returns one that can be bound,
+// IPv4 if possible, and warns of the host's others.
+absl::StatusOr<Address> ChooseMetricsAddress(const Address& address) {
+  FARHAND_ASSIGN_OR_RETURN(const std::unique_ptr<PortListener> probe,
+                           PortListener::Bind(address));
+  const IpAddress chosen =
+      std::ranges::min(probe->bound(), {}, &IpAddress::is_ipv6);
+  std::vector<std::string> unbound = probe->unbound();
+  for (const IpAddress& ip : probe->bound()) {
+    if (ip != chosen)
+      unbound.push_back(ip.text + " (metrics are served on one address)");
   }
-  const absl::Cleanup free_found = [found] { freeaddrinfo(found); };
-  bool bound = false;
-  int error = 0;
-  for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
-    const int probe = socket(each->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    const int yes = 1;
-    const bool ok =
-        probe >= 0 &&
-        setsockopt(probe, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) == 0 &&
-        bind(probe, each->ai_addr, each->ai_addrlen) == 0;
-    if (!ok) error = errno;
-    if (probe >= 0) close(probe);
-    if (error == EADDRINUSE) return absl::UnavailableError("address in use");
-    bound |= ok;
-  }
-  return bound ? absl::OkStatus() : absl::ErrnoToStatus(error, "bind");
+  WarnOfUnboundAddresses("--metrics_listen", address, unbound);
+  return Address{
+      chosen.is_ipv6() ? Address::Family::kIPv6 : Address::Family::kIPv4,
+      chosen.text, address.port};
 }
 
 absl::Status CheckSafe(const Address& address, const ServerOptions& options) {
@@ -76,7 +71,7 @@ class GrpcServer final : public Server {
     const std::string cannot_listen = "cannot listen on " + address_.ToString();
     FARHAND_RETURN_IF_ERROR(
         WithContext(cannot_listen, CheckSafe(address_, options)));
-    FARHAND_RETURN_IF_ERROR(WithContext(cannot_listen, CheckCanBind(address_)));
+    FARHAND_RETURN_IF_ERROR(WithContext(cannot_listen, BindPort()));
     WorkerOptions worker = options.worker;
     if (!options.metrics_listen.empty()) {
       FARHAND_RETURN_IF_ERROR(WithContext(
@@ -86,9 +81,9 @@ class GrpcServer final : public Server {
 
     grpc::ServerBuilder builder;
     ConfigureServer(builder, worker.lease);
-    builder.AddListeningPort(address_.ToString(),
-                             NewServerCredentials(worker.credentials),
-                             &address_.port);
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        NewServerCredentials(worker.credentials));
     service_.AddTo(builder);
     env_ = std::make_unique<GrpcWorkerEnv>(
         options.completion_queues, worker.threads,
@@ -100,6 +95,8 @@ class GrpcServer final : public Server {
     service_.Serve({*worker_, health_, worker.credentials.token},
                    env_->queues());
     if (metrics_ != nullptr) metrics_->Expose(*worker_);
+    FARHAND_RETURN_IF_ERROR(
+        WithContext(cannot_listen, StartAccepting(worker.lease)));
 
     if (const std::string reason =
             worker_->Report().description().no_gpu_reason();
@@ -118,6 +115,7 @@ class GrpcServer final : public Server {
     if (server_ != nullptr) {
       health_->StopServing();
       worker_->EndSessions();
+      listener_.reset();
       // Time for the last words to go out. A client that misses them finds the
       // port closed.
       constexpr auto kGrace = std::chrono::milliseconds(50);
@@ -133,20 +131,42 @@ class GrpcServer final : public Server {
 
   std::string address() const override { return address_.ToString(); }
   std::string metrics_address() const override {
-    return metrics_ != nullptr ? metrics_->address().ToString() : "";
+    return metrics_ != nullptr ? metrics_address_.ToString() : "";
   }
 
  private:
+  absl::Status BindPort() {
+    FARHAND_ASSIGN_OR_RETURN(listener_, PortListener::Bind(address_));
+    address_.port = listener_->port();
+    WarnOfUnboundAddresses("--listen", address_, listener_->unbound());
+    return absl::OkStatus();
+  }
+
+  absl::Status StartAccepting(absl::Duration lease) {
+    return listener_->Start(
+        PingTimeout(lease), [this](int listening_socket, int connection) {
+          ExternalConnectionAcceptor::NewConnectionParameters accepted = {
+              .listener_fd = listening_socket, .fd = connection};
+          acceptor_->HandleNewConnection(&accepted);
+        });
+  }
+
   absl::Status ListenForMetrics(const std::string& text) {
-    FARHAND_ASSIGN_OR_RETURN(const Address address,
+    FARHAND_ASSIGN_OR_RETURN(metrics_address_,
                              Address::ParseForListening(text));
-    FARHAND_RETURN_IF_ERROR(
-        WithContext(address.ToString(), CheckCanBind(address)));
-    FARHAND_ASSIGN_OR_RETURN(metrics_, Metrics::Listen(address));
+    const absl::StatusOr<Address> chosen =
+        ChooseMetricsAddress(metrics_address_);
+    if (!chosen.ok())
+      return WithContext(metrics_address_.ToString(), chosen.status());
+    FARHAND_ASSIGN_OR_RETURN(metrics_, Metrics::Listen(*chosen));
+    metrics_address_.port = metrics_->address().port;
     return absl::OkStatus();
   }
 
   Address address_;
+  Address metrics_address_;
+  std::unique_ptr<ExternalConnectionAcceptor> acceptor_;
+  std::unique_ptr<PortListener> listener_;
   GrpcService service_;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<GrpcWorkerEnv> env_;

@@ -22,6 +22,20 @@ farhand_library(
 )
 
 farhand_library(
+    name = "resolver",
+    srcs = [
+        "resolver.cc",
+        "slurm_nodes.cc",
+        "slurm_nodes.h",
+    ],
+    hdrs = ["resolver.h"],
+    deps = [
+        "//base:errors",
+        "//base:sync",
+    ],
+)
+
+farhand_library(
     name = "worker_interface",
     hdrs = [
         "sink.h",
@@ -66,6 +80,7 @@ farhand_library(
     ],
     deps = [
         ":cluster_spec",
+        ":resolver",
         "//base:errors",
         "//proto:protocol",
         "@conda//:crypto",
@@ -78,13 +93,18 @@ farhand_library(
     srcs = [
         "grpc_worker_env.cc",
         "polled_queue.cc",
+        "port_listener.cc",
     ],
     hdrs = [
         "grpc_worker_env.h",
         "polled_queue.h",
+        "port_listener.h",
     ],
     deps = [
+        ":cluster_spec",
         ":grpc_settings",
+        ":resolver",
+        "//base:errors",
         "//base:sync",
         "//base:threads",
         "@conda//:grpc",
@@ -123,6 +143,7 @@ farhand_library(
         ":grpc_settings",
         ":grpc_stream",
         ":grpc_worker_env",
+        ":resolver",
         ":worker_interface",
         "//base:errors",
         "//base:sync",

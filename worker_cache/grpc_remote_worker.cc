@@ -6,10 +6,12 @@
 #include <utility>
 #include <vector>
 
+#include "absl/time/clock.h"
 #include "base/errors.h"
 #include "grpcpp/channel.h"
 #include "grpcpp/generic/generic_stub.h"
 #include "worker_cache/grpc_stream.h"
+#include "worker_cache/resolver.h"
 #include "worker_cache/retry.h"
 
 namespace farhand::internal {
@@ -17,14 +19,66 @@ namespace {
 
 enum class Requests : uint8_t { kOne, kMany };
 
-struct Connection {
-  std::once_flag once;
-  std::shared_ptr<grpc::Channel> channel;
-  std::atomic<bool> failed = false;
+// A channel, and the lookup that must come first if the host has a name.
+// Thread-safe.
+class Connection {
+ public:
+  // Does no work, so it may be called with a lock held.
+  Connection(Address address, std::shared_ptr<const ChannelOptions> options,
+             absl::Duration lease)
+      : address_(std::move(address)),
+        options_(std::move(options)),
+        lease_(lease) {}
+
+  const Address& address() const { return address_; }
+  const std::string& token() const { return options_->credentials.token; }
+  absl::Duration connect_timeout() const { return ConnectTimeout(lease_); }
+
+  // Starts the lookup on the first call. Null if the host is an IP address.
+  HostLookup* lookup() {
+    if (address_.family != Address::Family::kName) return nullptr;
+    std::call_once(lookup_once_,
+                   [this] { lookup_ = StartHostLookup(address_.host); });
+    return lookup_.get();
+  }
+
+  // Makes the channel on the first call. Requires that any lookup succeeded.
+  const std::shared_ptr<grpc::Channel>& channel() {
+    std::call_once(channel_once_, [this] {
+      channel_ = options_->new_channel(
+          address_, options_->credentials, lease_,
+          lookup() != nullptr ? *lookup()->result() : std::vector<IpAddress>());
+    });
+    return channel_;
+  }
+
+  void MarkConnected() { has_connected_ = true; }
+  void MarkFailed() { failed_ = true; }
+
+  // Whether new calls need a new connection. A channel that has lost its
+  // connection would dial its old addresses, though the name may have moved.
+  bool IsStale() {
+    return failed_ || (has_connected_ && lookup() != nullptr &&
+                       channel()->GetState(/*try_to_connect=*/false) !=
+                           GRPC_CHANNEL_READY);
+  }
+
+ private:
+  const Address address_;
+  const std::shared_ptr<const ChannelOptions> options_;
+  const absl::Duration lease_;
+
+  std::once_flag lookup_once_;
+  std::shared_ptr<HostLookup> lookup_;
+  std::once_flag channel_once_;
+  std::shared_ptr<grpc::Channel> channel_;
+  std::atomic<bool> has_connected_ = false;
+  std::atomic<bool> failed_ = false;
 };
 
 // The caller's end of a stream.
-class ClientStream final : public GrpcStream {
+class ClientStream final : public GrpcStream,
+                           public std::enable_shared_from_this<ClientStream> {
  public:
   ClientStream(std::shared_ptr<PolledQueue> queue, std::string description,
                Requests requests)
@@ -33,16 +87,17 @@ class ClientStream final : public GrpcStream {
         requests_(requests) {}
 
   // Requires that the queue has registered it.
-  void Start(std::shared_ptr<Connection> connection, const std::string& path,
-             std::string_view token, absl::Time deadline) {
+  void Start(std::shared_ptr<Connection> connection, std::string path,
+             absl::Time deadline) {
     connection_ = std::move(connection);
-    context_.set_deadline(absl::ToChronoTime(deadline));
-    if (!token.empty())
-      context_.AddMetadata(std::string(kTokenHeader),
-                           absl::StrCat(kTokenScheme, token));
-    stream_ = grpc::GenericStub(connection_->channel)
-                  .PrepareCall(&context_, path, queue().get());
-    stream_->StartCall(start_tag_.Arm());
+    path_ = std::move(path);
+    deadline_ = deadline;
+    HostLookup* const lookup = connection_->lookup();
+    if (lookup == nullptr || (lookup->resolved() && !lookup->failed())) {
+      StartCall();
+    } else {
+      AwaitLookup(*lookup);
+    }
   }
 
   void Refuse() { CloseSink(WithContext(description_, ShuttingDown())); }
@@ -54,11 +109,72 @@ class ClientStream final : public GrpcStream {
     return absl::CancelledError("shutting down");
   }
 
+  void StartCall() {
+    context_.set_deadline(absl::ToChronoTime(deadline_));
+    if (!connection_->token().empty())
+      context_.AddMetadata(std::string(kTokenHeader),
+                           absl::StrCat(kTokenScheme, connection_->token()));
+    stream_ = grpc::GenericStub(connection_->channel())
+                  .PrepareCall(&context_, path_, queue().get());
+    stream_->StartCall(start_tag_.Arm());
+  }
+
+  // The wait is a timer, which the lookup's answer or Close() cuts short. So
+  // however the wait ends, OnLookupWaitOver() runs exactly once.
+  void AwaitLookup(HostLookup& lookup) ABSL_LOCKS_EXCLUDED(mu_) {
+    stop_waiting_at_ =
+        std::min(deadline_, absl::Now() + connection_->connect_timeout());
+    const Canceller stop_waiting = queue().RunAt(
+        stop_waiting_at_, [self = shared_from_this()](bool timed_out) {
+          self->OnLookupWaitOver(timed_out);
+        });
+    bool closed = false;
+    {
+      MutexLock lock(mu_);
+      stop_waiting_ = stop_waiting;
+      closed = !cancelled_.ok();
+    }
+    closed ? stop_waiting() : lookup.OnResolved(stop_waiting);
+  }
+
+  void OnLookupWaitOver(bool timed_out) ABSL_LOCKS_EXCLUDED(mu_) {
+    absl::Status status;
+    {
+      MutexLock lock(mu_);
+      status = cancelled_;
+    }
+    if (status.ok()) status = LookupStatus(timed_out);
+    if (status.ok()) return StartCall();
+    CloseSink(WithContext(description_, status));
+    queue().Unregister(this);
+  }
+
+  absl::Status LookupStatus(bool timed_out) {
+    const HostLookup& lookup = *connection_->lookup();
+    if (lookup.resolved()) {
+      if (lookup.failed()) connection_->MarkFailed();
+      return lookup.result().status();
+    }
+    if (!timed_out) return ShuttingDown();
+    // The connection is not marked, so a retry can use a late answer.
+    return {stop_waiting_at_ == deadline_ ? absl::StatusCode::kDeadlineExceeded
+                                          : absl::StatusCode::kUnavailable,
+            "timed out resolving " + Quote(connection_->address().host)};
+  }
+
+  void OnCallStarted(bool ok) {
+    if (ok) connection_->MarkConnected();
+    Open(ok);
+  }
+
   void Close(absl::Status status) override {
+    Canceller stop_waiting;
     {
       MutexLock lock(mu_);
       cancelled_.Update(std::move(status));
+      stop_waiting = stop_waiting_;
     }
+    if (stop_waiting) stop_waiting();
     context_.TryCancel();
   }
 
@@ -89,7 +205,7 @@ class ClientStream final : public GrpcStream {
       status = absl::UnavailableError(
           absl::StrCat("the call was broken off: ", status.message()));
     }
-    if (absl::IsUnavailable(status)) connection_->failed = true;
+    if (absl::IsUnavailable(status)) connection_->MarkFailed();
     if (IsFailedVerification(status)) {
       status = absl::UnauthenticatedError(absl::StrCat(
           "its certificate is not signed by tls_ca, has expired, or is for "
@@ -101,15 +217,19 @@ class ClientStream final : public GrpcStream {
 
   const std::string description_;
   const Requests requests_;
-  QueueTag start_tag_{[this](bool ok) { Open(ok); }};
+  QueueTag start_tag_{[this](bool ok) { OnCallStarted(ok); }};
   // So that the last reference goes here, where TSan sees it, not inside gRPC.
   std::shared_ptr<Connection> connection_;
+  std::string path_;
+  absl::Time deadline_;
+  absl::Time stop_waiting_at_;  // For the lookup.
   grpc::ClientContext context_;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
   grpc::Status status_;
 
   Mutex mu_;
   absl::Status cancelled_ ABSL_GUARDED_BY(mu_);
+  Canceller stop_waiting_ ABSL_GUARDED_BY(mu_);
 };
 
 class GrpcRemoteWorker final
@@ -121,11 +241,11 @@ class GrpcRemoteWorker final
                    std::shared_ptr<ThreadPool> callbacks)
       : label_(std::move(label)),
         address_(std::move(address)),
-        options_(std::move(options)),
+        options_(std::make_shared<ChannelOptions>(std::move(options))),
         queue_(std::move(queue)),
         callbacks_(std::move(callbacks)),
-        lease_(options_.lease),
-        connections_(1 + std::max(options_.bulk_connections, 1)) {}
+        lease_(options_->lease),
+        connections_(1 + std::max(options_->bulk_connections, 1)) {}
 
   Canceller Describe(absl::Time deadline, DescribeCallback done) override {
     const auto description = std::make_shared<v1::DescribeResponse>();
@@ -199,25 +319,21 @@ class GrpcRemoteWorker final
   }
 
   std::shared_ptr<Connection> Connect(Lane lane) ABSL_LOCKS_EXCLUDED(mu_) {
-    std::shared_ptr<Connection> connection;
-    std::shared_ptr<Connection> old;
-    absl::Duration lease;
+    size_t slot = 0;
+    std::shared_ptr<Connection> seen;
     {
       MutexLock lock(mu_);
-      std::shared_ptr<Connection>& slot =
-          connections_[lane == Lane::kControl
-                           ? 0
-                           : 1 + bulk_calls_++ % (connections_.size() - 1)];
-      if (slot == nullptr || slot->failed)
-        old = std::exchange(slot, std::make_shared<Connection>());
-      connection = slot;
-      lease = lease_;
+      if (lane == Lane::kBulk)
+        slot = 1 + bulk_calls_++ % (connections_.size() - 1);
+      seen = connections_[slot];
     }
-    std::call_once(connection->once, [&] {
-      connection->channel =
-          options_.new_channel(address_, options_.credentials, lease);
-    });
-    return connection;
+    if (seen != nullptr && !seen->IsStale()) return seen;
+    MutexLock lock(mu_);  // Released before `seen` goes.
+    // Another call may have replaced it already.
+    if (connections_[slot] == seen || connections_[slot] == nullptr)
+      connections_[slot] =
+          std::make_shared<Connection>(address_, options_, lease_);
+    return connections_[slot];
   }
 
   template <typename Request, typename Response>
@@ -229,7 +345,7 @@ class GrpcRemoteWorker final
     stream->DeliverTo(std::move(responses));
     if (queue_->Register(stream)) {
       stream->Start(Connect(lane), absl::StrCat("/farhand.v1.Worker/", method),
-                    options_.credentials.token, deadline);
+                    deadline);
     } else {
       stream->Refuse();
     }
@@ -238,7 +354,7 @@ class GrpcRemoteWorker final
 
   const std::string label_;
   const Address address_;
-  const ChannelOptions options_;
+  const std::shared_ptr<const ChannelOptions> options_;
   const std::shared_ptr<PolledQueue> queue_;
   const std::shared_ptr<ThreadPool> callbacks_;
 

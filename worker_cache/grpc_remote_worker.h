@@ -18,7 +18,8 @@ struct ChannelOptions {
   // other methods share.
   int bulk_connections = 1;
   std::function<std::shared_ptr<grpc::Channel>(
-      const Address&, const Credentials&, absl::Duration lease)>
+      const Address&, const Credentials&, absl::Duration lease,
+      absl::Span<const IpAddress>)>
       new_channel = NewChannel;
   Credentials credentials;
   absl::Duration lease = kDefaultLease;  // Until SetLease().
@@ -26,8 +27,9 @@ struct ChannelOptions {
 
 // A worker in another process. Each channel is made once, on first use, and
 // again after a call on it was Unavailable, so that the next call dials at once
-// instead of failing on old news. Errors name the method and `label`. Calls go
-// on if the worker object is destroyed.
+// instead of failing on old news. A host name is looked up anew for each
+// connection, while calls wait without blocking. Errors name the method and
+// `label`. Calls go on if the worker object is destroyed.
 std::shared_ptr<WorkerInterface> NewGrpcRemoteWorker(
     std::string label, Address address, ChannelOptions options,
     std::shared_ptr<PolledQueue> queue, std::shared_ptr<ThreadPool> callbacks);

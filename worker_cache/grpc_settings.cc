@@ -3,12 +3,16 @@
 #include <malloc.h>
 #include <openssl/crypto.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "grpc/grpc.h"
 #include "grpcpp/create_channel.h"
 #include "grpcpp/security/credentials.h"
@@ -51,9 +55,8 @@ constexpr auto kBothEnds = std::to_array<Setting>({
 });
 
 constexpr auto kClient = std::to_array<Setting>({
-    // Connections go where Farhand is told, whatever https_proxy or DNS says.
+    // Connections go where Farhand is told, whatever https_proxy says.
     {GRPC_ARG_ENABLE_HTTP_PROXY, 0},
-    {GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1},
     // Equal channels would share a connection, and bulk data would delay ops.
     {GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1},
     // Retries would keep a copy of what a stream sends.
@@ -61,19 +64,29 @@ constexpr auto kClient = std::to_array<Setting>({
     // A restarted worker is found within a second, jitter included.
     {GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100},
     {GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 800},
-    {GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 800},
 });
 
-// The scheme is explicit, so that a host named "unix" stays a host.
-std::string TargetUri(const Address& address) {
-  constexpr std::array kSchemes = {"dns:///", "ipv4:", "ipv6:"};
-  return kSchemes[static_cast<size_t>(address.family)] + address.ToString();
+// gRPC tries the addresses in order. One list holds one IP version, so beside
+// IPv6 addresses the IPv4 ones take their mapped form, which gRPC dials even on
+// a host without IPv6.
+std::string TargetUri(absl::Span<const IpAddress> ips, int port) {
+  const bool any_ipv6 = std::ranges::any_of(ips, &IpAddress::is_ipv6);
+  const auto append = [&](std::string* uri, const IpAddress& ip) {
+    if (any_ipv6) {
+      absl::StrAppend(uri, ip.is_ipv6() ? "[" : "[::ffff:",
+                      absl::StrReplaceAll(ip.text, {{"%", "%25"}}), "]:", port);
+    } else {
+      absl::StrAppend(uri, ip.text, ":", port);
+    }
+  };
+  return (any_ipv6 ? "ipv6:" : "ipv4:") + absl::StrJoin(ips, ",", append);
 }
 
 // A connection with calls on it is pinged after a sixth of the lease, and has
 // as long again to answer.
 std::array<Setting, 3> KeepAlive(absl::Duration lease) {
-  const int interval = static_cast<int>(absl::ToInt64Milliseconds(lease / 6));
+  const int interval =
+      static_cast<int>(absl::ToInt64Milliseconds(PingTimeout(lease)));
   return {{{GRPC_ARG_KEEPALIVE_TIME_MS, interval},
            // This bounds only TCP's own retries: gRPC never starts its timer.
            {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, interval},
@@ -84,17 +97,25 @@ std::array<Setting, 3> KeepAlive(absl::Duration lease) {
 
 std::shared_ptr<grpc::Channel> NewChannel(const Address& address,
                                           const Credentials& credentials,
-                                          absl::Duration lease) {
+                                          absl::Duration lease,
+                                          absl::Span<const IpAddress> ips) {
   grpc::ChannelArguments arguments;
   for (const auto& [name, value] : kBothEnds) arguments.SetInt(name, value);
   for (const auto& [name, value] : kClient) arguments.SetInt(name, value);
   for (const auto& [name, value] : KeepAlive(lease))
     arguments.SetInt(name, value);
   // Despite its name, this is the time allowed for connecting.
-  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
-                   static_cast<int>(absl::ToInt64Milliseconds(lease / 3)));
+  arguments.SetInt(
+      GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
+      static_cast<int>(absl::ToInt64Milliseconds(ConnectTimeout(lease))));
+  const IpAddress literal = {address.host};
+  if (address.family == Address::Family::kName) {
+    arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, address.ToString());
+  } else {
+    ips = {&literal, 1};
+  }
   return grpc::CreateCustomChannel(
-      TargetUri(address),
+      TargetUri(ips, address.port),
       credentials.uses_tls()
           ? grpc::SslCredentials({.pem_root_certs = credentials.roots,
                                   .pem_private_key = credentials.key,

@@ -10,9 +10,11 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "absl/types/span.h"
 #include "proto/protocol.h"
 #include "worker_cache/address.h"
 #include "worker_cache/credentials.h"
+#include "worker_cache/resolver.h"
 
 namespace grpc {
 class Channel;
@@ -34,11 +36,21 @@ inline constexpr auto kGrpcEnvironment = std::to_array<
     {"grpc.openssl_cleanup_timeout", "0"},
 });
 
+// The time allowed for looking a host up, and then again for connecting to it.
+inline absl::Duration ConnectTimeout(absl::Duration lease) { return lease / 3; }
+
+// The time allowed for acknowledging a ping, or any data.
+inline absl::Duration PingTimeout(absl::Duration lease) { return lease / 6; }
+
 // A channel with a connection of its own. It connects on first use. Here and on
 // a server, calls fail if their connection is silent for a third of `lease`.
+//
+// If `address` has a host name, `ips` must be what that resolves to. The
+// channel dials only those, and checks certificates against the name.
 std::shared_ptr<grpc::Channel> NewChannel(const Address& address,
                                           const Credentials& credentials = {},
-                                          absl::Duration lease = kDefaultLease);
+                                          absl::Duration lease = kDefaultLease,
+                                          absl::Span<const IpAddress> ips = {});
 
 void ConfigureServer(grpc::ServerBuilder& builder,
                      absl::Duration lease = kDefaultLease);

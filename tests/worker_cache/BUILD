@@ -1,3 +1,4 @@
+load("@conda//:prefix.bzl", "PREFIX")
 load("//third_party:cc.bzl", "farhand_test")
 
 farhand_test(
@@ -16,5 +17,22 @@ farhand_test(
         "//worker_cache:bulk",
         "//worker_cache:cluster_spec",
         "//worker_cache:discovery",
+    ],
+)
+
+# Apart from the rest, since it replaces functions of the C library.
+farhand_test(
+    name = "host_network_test",
+    srcs = [
+        "fake_libc.cc",
+        "fake_libc.h",
+        "host_network_test.cc",
+    ],
+    local_defines = ["FARHAND_BUILD_PREFIX='\"%s\"'" % PREFIX],
+    deps = [
+        "//base:sync",
+        "//tests/support:cluster",
+        "//worker:server",
+        "//worker_cache",
     ],
 )

@@ -89,7 +89,7 @@ class CacheTest : public testing::Test {
   GrpcWorkerCache::Options CountingChannels(int bulk_connections = 1) {
     return {.channels = {bulk_connections,
                          [this](const Address& address, const Credentials&,
-                                absl::Duration) {
+                                absl::Duration, absl::Span<const IpAddress>) {
                            EXPECT_EQ(this_thread_state.locks_held, 0);
                            ++channels_;
                            return NewChannel(address);
