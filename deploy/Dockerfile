@@ -10,6 +10,11 @@ FROM ${BASE}
 
 ADD farhand.tar.xz /opt/
 ENV PATH=/opt/farhand/bin:${PATH}
+# CUDA keeps the kernels that it compiles in the home folder, which this user lacks.
+# Any user may write here, since some clusters choose the user. Mount a volume on the
+# folder to keep the kernels, or if the root file system is read-only.
+RUN mkdir -p /var/cache/farhand && chmod 1777 /var/cache/farhand
+ENV CUDA_CACHE_PATH=/var/cache/farhand
 USER 65532:65532
 EXPOSE 7070
 # It refuses to start until it is given TLS and a token, or --insecure.

@@ -80,7 +80,12 @@ spec:
               readOnly: true
             - name: data
               mountPath: /data
+            # The image's CUDA_CACHE_PATH. Compiled kernels then outlive a restart of the container.
+            - name: cuda-cache
+              mountPath: /var/cache/farhand
       volumes:
+        - name: cuda-cache
+          emptyDir: {}
         - name: token
           secret:
             secretName: farhand

@@ -32,3 +32,17 @@ farhand_test(
     target_compatible_with = UNLESS_SANITIZED,
     deps = [],
 )
+
+farhand_test(
+    name = "deploy_test",
+    srcs = ["deploy_test.cc"],
+    data = glob(["mock_slurm/*"]) + [
+        "//deploy:Dockerfile",
+        "//deploy:farhand.sbatch",
+        "//deploy:farhand-worker.service",
+        "//deploy:kubernetes.yaml",
+        "//tools:farhand",
+    ],
+    local_defines = ["FARHAND_BUILD_PREFIX='\"%s\"'" % PREFIX],
+    deps = ["//tests/support:cluster"],
+)

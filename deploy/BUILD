@@ -1,0 +1,11 @@
+# Templates for clusters; see docs/deployment.md.
+
+exports_files(
+    [
+        "Dockerfile",
+        "farhand-worker.service",
+        "farhand.sbatch",
+        "kubernetes.yaml",
+    ],
+    visibility = ["//tests:__subpackages__"],
+)
