@@ -152,15 +152,18 @@ absl::StatusOr<std::vector<Job>> ParseTfConfig(std::string_view json) {
   if (!cluster.is_null() && !cluster.is_object())
     return Invalid("\"cluster\" must be an object, not ", Show(cluster));
   Json& self = config["task"];
-  const std::string own_job = self.is_object() && self["type"].is_string()
-                                  ? self["type"].get<std::string>()
-                                  : "";
+  const std::string own_job =
+      self.is_object() && self["type"].is_string()
+          ? absl::AsciiStrToLower(self["type"].get<std::string>())
+          : "";
   std::vector<Job> jobs;
   for (const auto& [name, tasks] : cluster.items()) {
     FARHAND_ASSIGN_OR_RETURN(Job job, ParseJob(name, tasks));
-    if (name != own_job) {
-      if (IsFellowClient(name, own_job)) continue;
-    } else if (name != "worker" && !name.empty()) {
+    // Job names ignore case here, as they do in a ClusterSpec.
+    if (const std::string folded = absl::AsciiStrToLower(name);
+        folded != own_job) {
+      if (IsFellowClient(folded, own_job)) continue;
+    } else if (own_job != "worker") {
       FARHAND_ASSIGN_OR_RETURN(const int index, ParseTaskIndex(self["index"]));
       job.tasks.erase(index);
     }

@@ -69,8 +69,8 @@ TEST(Discovery, TfConfigsChiefAndEvaluatorDoNotDialEachOther) {
        {R"({"chief": ["c:1"], "worker": ["w:1"]})",
         R"({"master": ["c:1"], "worker": ["w:1"]})",
         R"({"chief": ["c:1"], "evaluator": ["e:1"], "worker": ["w:1"]})"}) {
-    for (const char* task :
-         {R"({"type": "evaluator", "index": 0})", R"({"type": "chief"})"})
+    for (const char* task : {R"({"type": "evaluator", "index": 0})",
+                             R"({"type": "chief"})", R"({"type": "Chief"})"})
       EXPECT_EQ(DiscoverAs(task, jobs), "/job:worker/task:0=w:1")
           << task << jobs;
   }
