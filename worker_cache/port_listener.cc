@@ -54,7 +54,7 @@ absl::StatusOr<std::unique_ptr<PortListener>> PortListener::Bind(
   // later one. Another pick will probably do.
   for (int tries_left = address.port == 0 ? 8 : 1;;) {
     std::unique_ptr<PortListener> listener(new PortListener(address.port));
-    const absl::Status status = listener->BindAll(*ips);
+    absl::Status status = listener->BindAll(*ips);
     if (status.ok()) return listener;
     if (--tries_left == 0 || status != AddressInUse()) return status;
   }

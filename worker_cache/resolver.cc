@@ -43,7 +43,7 @@ class LookupThreads {
       ABSL_LOCKS_EXCLUDED(mu_) {
     // Enough that a few lookups that hang do not hold up the others.
     constexpr int kMostThreads = 64;
-    const auto lookup = std::make_shared<HostLookup>();
+    auto lookup = std::make_shared<HostLookup>();
     int error = 0;
     {
       MutexLock lock(mu_);

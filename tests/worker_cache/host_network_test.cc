@@ -161,14 +161,14 @@ TEST(HostNames, ALookupThatHangsDelaysNothingElse) {
 }
 
 TEST(HostNames, TheCertificateMustBeForTheNameNotForItsAddress) {
+  const std::string openssl = FARHAND_BUILD_PREFIX "/bin/openssl";
   const std::string cert = testing::TempDir() + "cert.pem";
   const std::string key = testing::TempDir() + "key.pem";
-  ExpectRun(
-      {FARHAND_BUILD_PREFIX "/bin/openssl", "req", "-x509", "-newkey", "ec",
-       "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test",
-       "-addext", "subjectAltName=DNS:right.local,IP:127.0.0.1", "-keyout", key,
-       "-out", cert},
-      0, {});
+  ExpectRun({openssl, "req", "-x509", "-newkey", "ec", "-pkeyopt",
+             "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test",
+             "-addext", "subjectAltName=DNS:right.local,IP:127.0.0.1",
+             "-keyout", key, "-out", cert},
+            0, {});
   ASSERT_OK_AND_ASSIGN(
       const Credentials credentials,
       Credentials::Load({.tls_ca = cert, .tls_cert = cert, .tls_key = key}));
