@@ -6,6 +6,7 @@
 
 #include "absl/log/log.h"
 #include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
 #include "base/errors.h"
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server.h"
@@ -115,7 +116,7 @@ class GrpcServer final : public Server {
     if (server_ != nullptr) {
       health_->StopServing();
       worker_->EndSessions();
-      listener_.reset();
+      StopAccepting();
       // Time for the last words to go out. A client that misses them finds the
       // port closed.
       constexpr auto kGrace = std::chrono::milliseconds(50);
@@ -148,7 +149,18 @@ class GrpcServer final : public Server {
           ExternalConnectionAcceptor::NewConnectionParameters accepted = {
               .listener_fd = listening_socket, .fd = connection};
           acceptor_->HandleNewConnection(&accepted);
+          last_accepted_ = absl::Now();
         });
+  }
+
+  // gRPC 1.78 can crash if a connection's first HTTP/2 exchange ends while the
+  // server shuts down. It does not tell when that exchange is over, so the
+  // newest connection is given a moment to finish it.
+  void StopAccepting() {
+    constexpr absl::Duration kHandshakeTime = absl::Milliseconds(100);
+    listener_.reset();
+    absl::SleepFor(std::min(last_accepted_ + kHandshakeTime - absl::Now(),
+                            kHandshakeTime));
   }
 
   absl::Status ListenForMetrics(const std::string& text) {
@@ -166,6 +178,7 @@ class GrpcServer final : public Server {
   Address address_;
   Address metrics_address_;
   std::unique_ptr<ExternalConnectionAcceptor> acceptor_;
+  absl::Time last_accepted_;  // Written by the listener's thread.
   std::unique_ptr<PortListener> listener_;
   GrpcService service_;
   std::unique_ptr<grpc::Server> server_;
