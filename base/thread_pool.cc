@@ -1,11 +1,10 @@
 #include "base/thread_pool.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
+#include <exception>
 #include <list>
-#include <system_error>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -21,14 +20,6 @@ constexpr absl::Duration kStandstill = absl::Milliseconds(5);
 constexpr absl::Duration kSpareLifetime = absl::Milliseconds(200);
 
 }  // namespace
-
-int AvailableCores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof(cores), &cores) != 0) {
-    return CPU_SETSIZE;  // It fails when there are more than the set can hold.
-  }
-  return CPU_COUNT(&cores);
-}
 
 std::thread StartThread(const std::string& name, Closure body) {
   return std::thread([name, body = std::move(body)]() mutable {
@@ -154,14 +145,15 @@ void ThreadPool::Supervise() {
       spare.thread.join();
       return true;
     });
-    Spare& spare = spares.emplace_back();
     try {
+      std::list<Spare> added(1);
+      Spare& spare = added.front();
       spare.thread = StartThread(name_, [this, &spare] {
         Work(absl::Now() + kSpareLifetime);
         spare.finished = true;
       });
-    } catch (const std::system_error&) {  // The next standstill tries again.
-      spares.pop_back();
+      spares.splice(spares.end(), added);
+    } catch (const std::exception&) {  // The next standstill tries again.
       MutexLock lock(mu_);
       --live_threads_;
     }

@@ -17,9 +17,6 @@ namespace farhand::internal {
 
 using Closure = absl::AnyInvocable<void() &&>;
 
-// The cores that this process may run on.
-int AvailableCores();
-
 // Starts a thread that debuggers show as `name`, of at most 15 characters.
 std::thread StartThread(const std::string& name, Closure body);
 

@@ -63,6 +63,10 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
                      const absl::Status& reason) ABSL_LOCKS_EXCLUDED(mu_);
   // The same for every worker.
   void Close() ABSL_LOCKS_EXCLUDED(mu_);
+  absl::Status CheckOpen() ABSL_LOCKS_EXCLUDED(mu_) {
+    MutexLock lock(mu_);
+    return closed_;
+  }
 
   // ---- These wait for room in the window, and for nothing else ----
 

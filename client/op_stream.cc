@@ -76,7 +76,8 @@ void OpStream::Dial() {
   absl::Status closed;
   {
     MutexLock lock(mu_);
-    if (epoch_ == hello.epoch()) call_ = call;  // It may have ended already.
+    // It may have ended already.
+    if (epoch_ == hello.epoch() && closed_.ok()) call_ = call;
     closed = closed_;
   }
   closed.ok() ? call->Send(std::move(first)) : call->Close(closed);
@@ -164,10 +165,12 @@ absl::StatusOr<absl::Time> OpStream::Judge(const absl::Status& status) {
 
 void OpStream::Finish(const absl::Status& status) {
   absl::Status closed;
+  SinkPtr<v1::RunRequest> last_call;  // It keeps its connection open.
   {
     MutexLock lock(mu_);
     closed_.Update(status);
     closed = closed_;
+    last_call.swap(call_);
     unacknowledged_.clear();
   }
   std::exchange(responses_, nullptr)->Close(std::move(closed));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <limits>
 #include <utility>
 
@@ -13,7 +14,6 @@
 #include "base/errors.h"
 #include "base/version.h"
 #include "client/client_credentials.h"
-#include "device/cpu/host_allocator.h"
 
 namespace farhand::internal {
 namespace {
@@ -52,10 +52,12 @@ WorkerStats StatsOf(const v1::Stats& counts) {
 SessionCore::SessionCore(const ClusterSpec& cluster,
                          GrpcWorkerCache::Options cache)
     : local_worker_(cache.local_worker),
+      embedded_(local_worker_ != nullptr),
       credentials_(cache.channels.credentials),
       cache_(env_, cluster, std::move(cache)),
+      fetch_allocator_(new HostAllocator(kIdleFetchBytes)),
       fetch_memory_(std::make_shared<MemoryPool>(
-          std::make_unique<HostAllocator>(kIdleFetchBytes),
+          std::unique_ptr<Allocator>(fetch_allocator_),
           std::numeric_limits<int64_t>::max())),
       dispatcher_(std::make_shared<Dispatcher>(
           CommonHello(credentials_), env_.queues().front(), env_.callbacks())),
@@ -80,7 +82,22 @@ absl::StatusOr<Session> SessionCore::Connect(const ClusterSpec& cluster,
 
 SessionCore::~SessionCore() { Close(); }
 
-void SessionCore::Close() { dispatcher_->Close(); }
+void SessionCore::Close() {
+  std::call_once(close_once_, [this] {
+    const auto deadline =
+        std::chrono::steady_clock::now() + std::chrono::seconds(2);
+    dispatcher_->Close();
+    env_.Shutdown();
+    cache_.DisconnectAll();
+    fetch_allocator_->StopKeeping();
+    if (!embedded_) return;
+    // The worker's end waits for its kernels, and a library's cannot be
+    // interrupted.
+    local_worker_stopped_ = std::async(
+        [worker = std::move(local_worker_)]() mutable { worker.reset(); });
+    local_worker_stopped_.wait_until(deadline);
+  });
+}
 
 // ---- Members ----
 
@@ -89,6 +106,7 @@ absl::StatusOr<Topology> SessionCore::Join(absl::Span<const std::string> names,
   absl::StatusOr<Topology> joining = Topology::Discover(
       cache_, names, workers_joined_.fetch_add(static_cast<int>(names.size())),
       deadline);
+  FARHAND_RETURN_IF_ERROR(dispatcher_->CheckOpen());
   if (!joining.ok()) return WithCredentialsHint(joining.status(), credentials_);
   FARHAND_RETURN_IF_ERROR(dispatcher_->AddWorkers(joining->workers, deadline));
   MutexLock lock(mu_);

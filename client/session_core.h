@@ -4,7 +4,9 @@
 #include <array>
 #include <atomic>
 #include <deque>
+#include <future>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +16,7 @@
 #include "client/dispatcher.h"
 #include "client/session.h"
 #include "client/topology.h"
+#include "device/cpu/host_allocator.h"
 #include "device/memory_pool.h"
 #include "tensor/tensor_file.h"
 #include "worker_cache/grpc_worker_cache.h"
@@ -58,7 +61,7 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
   }
 
   // Whether large uploads and fetches share memory with an embedded worker.
-  bool embedded() const { return local_worker_ != nullptr; }
+  bool embedded() const { return embedded_; }
 
   // As of now. Both last as long as the session.
   const Topology& topology() const { return members_.load()->topology; }
@@ -73,6 +76,7 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
       ABSL_LOCKS_EXCLUDED(mu_);
 
   std::vector<WorkerStats> Stats(absl::Time deadline);
+  // Gives back all threads, sockets and idle memory, whatever tensors remain.
   void Close();
 
   // ---- Ops: promotion, placement and mirrors (session_ops.cc) ----
@@ -247,12 +251,16 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
                          absl::Time deadline);
   absl::Status CheckOwn(const Tensor& tensor) const;
 
-  // First, so that it goes last: an embedded worker must not die on a thread of
-  // `env_`.
-  const std::shared_ptr<WorkerInterface> local_worker_;
+  // An embedded worker must not die on a thread of `env_`, so it is kept here
+  // until Close() has stopped those.
+  std::shared_ptr<WorkerInterface> local_worker_;
+  std::future<void> local_worker_stopped_;  // Its destructor waits.
+  std::once_flag close_once_;
+  const bool embedded_;
   const Credentials credentials_;
   GrpcWorkerEnv env_;
   GrpcWorkerCache cache_;
+  HostAllocator* const fetch_allocator_;  // Owned by the next.
   const std::shared_ptr<MemoryPool> fetch_memory_;
   const std::shared_ptr<Dispatcher> dispatcher_;
 

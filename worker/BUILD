@@ -126,6 +126,7 @@ farhand_library(
     deps = [
         ":session",
         "//base:errors",
+        "//base:host_limits",
         "//base:version",
         "//device",
         "//device/cpu",

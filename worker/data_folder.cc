@@ -56,14 +56,19 @@ absl::StatusOr<FilePlace> DataFolder::Locate(const std::string& path) const {
 
 absl::Status DataFolder::Commit(OutputFile& draft, SaveOrder order,
                                 const std::atomic<bool>& cancelled) {
-  if (order.begun != 0) draft.TrySetChangeTime(order.begun);
+  // The last digits of the time tell a save from a `touch` or another program's
+  // write, which are no reason to leave the file alone.
+  constexpr uint64_t kGrain = 10'000;
+  constexpr uint64_t kMark = 7'070;
+  const uint64_t marked = order.begun / kGrain * kGrain + kMark;
+  if (order.begun != 0) draft.TrySetChangeTime(marked);
   return draft.Commit([&](absl::FunctionRef<absl::Status()> rename) {
     MutexLock lock(renaming_);
     if (cancelled) return absl::CancelledError("cancelled");
     // A file that has not changed may have any time, even one in the future.
     const uint64_t changed = draft.place().ChangeTime();
     const bool superseded = order.begun != 0 && changed != order.file_changed &&
-                            changed > order.begun;
+                            changed % kGrain == kMark && changed > marked;
     return superseded ? absl::OkStatus() : rename();
   });
 }

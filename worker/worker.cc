@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/host_limits.h"
 #include "base/status_macros.h"
 #include "base/version.h"
 #include "device/cpu/cpu_backend.h"
@@ -168,7 +169,7 @@ absl::StatusOr<std::unique_ptr<Worker>> NewWorker(const WorkerOptions& options,
   }
   std::vector<std::unique_ptr<DeviceBackend>> backends;
   backends.push_back(
-      NewCpuBackend(options.threads > 0 ? options.threads : AvailableCores(),
+      NewCpuBackend(options.threads > 0 ? options.threads : UsableCores(),
                     options.owns_process));
   if (options.owns_process) cpu::AllowBlasThreads();
   absl::StatusOr<GpuPlugin> gpus = LoadGpuPlugin();

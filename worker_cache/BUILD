@@ -105,6 +105,7 @@ farhand_library(
         ":grpc_settings",
         ":resolver",
         "//base:errors",
+        "//base:host_limits",
         "//base:sync",
         "//base:threads",
         "@conda//:grpc",

@@ -298,6 +298,14 @@ class GrpcRemoteWorker final
     old.swap(connections_);
   }
 
+  void Disconnect() override {
+    std::vector<std::shared_ptr<Connection>> old;
+    MutexLock lock(mu_);
+    disconnected_ = true;
+    old.resize(connections_.size());
+    old.swap(connections_);
+  }
+
  private:
   enum class Lane : uint8_t { kControl, kBulk };
 
@@ -329,6 +337,8 @@ class GrpcRemoteWorker final
     }
     if (seen != nullptr && !seen->IsStale()) return seen;
     MutexLock lock(mu_);  // Released before `seen` goes.
+    if (disconnected_)
+      return std::make_shared<Connection>(address_, options_, lease_);
     // Another call may have replaced it already.
     if (connections_[slot] == seen || connections_[slot] == nullptr)
       connections_[slot] =
@@ -363,6 +373,7 @@ class GrpcRemoteWorker final
   // The first is for control, and the rest for bulk.
   std::vector<std::shared_ptr<Connection>> connections_ ABSL_GUARDED_BY(mu_);
   size_t bulk_calls_ ABSL_GUARDED_BY(mu_) = 0;
+  bool disconnected_ ABSL_GUARDED_BY(mu_) = false;
 };
 
 }  // namespace

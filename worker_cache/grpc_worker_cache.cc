@@ -125,9 +125,20 @@ absl::StatusOr<std::string> GrpcWorkerCache::AddWorker(
 
 void GrpcWorkerCache::RemoveWorker(std::string_view name) {
   std::shared_ptr<WorkerInterface> removed;
-  MutexLock lock(mu_);
-  std::erase_if(cluster_, [&](const auto& task) { return task.name == name; });
-  if (auto task = tasks_.extract(name)) removed = std::move(task.mapped());
+  {
+    MutexLock lock(mu_);
+    std::erase_if(cluster_,
+                  [&](const auto& task) { return task.name == name; });
+    if (auto task = tasks_.extract(name)) removed = std::move(task.mapped());
+  }
+  if (removed != nullptr) removed->Disconnect();
+}
+
+void GrpcWorkerCache::DisconnectAll() {
+  for (const std::string& name : ListWorkers()) {
+    if (const auto worker = GetWorker(name); worker.ok())
+      (*worker)->Disconnect();
+  }
 }
 
 std::string GrpcWorkerCache::AddressOf(std::string_view name) const {

@@ -71,7 +71,9 @@ class GrpcWorkerCache {
   absl::StatusOr<std::string> AddWorker(const std::string& job,
                                         const std::string& address)
       ABSL_LOCKS_EXCLUDED(mu_);
+  // Both give back sockets, even of workers that callers still refer to.
   void RemoveWorker(std::string_view name) ABSL_LOCKS_EXCLUDED(mu_);
+  void DisconnectAll() ABSL_LOCKS_EXCLUDED(mu_);
 
   // "HOST:PORT", or kEmbedded for a local worker outside the spec.
   std::string AddressOf(std::string_view name) const;

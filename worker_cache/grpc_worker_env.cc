@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/host_limits.h"
 #include "grpcpp/completion_queue.h"
 #include "worker_cache/grpc_settings.h"
 
@@ -9,8 +10,7 @@ namespace farhand::internal {
 namespace {
 
 int OrByCores(int count, int cores_for_each) {
-  return count > 0 ? count
-                   : std::clamp(AvailableCores() / cores_for_each, 1, 8);
+  return count > 0 ? count : std::clamp(UsableCores() / cores_for_each, 1, 8);
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ GrpcWorkerEnv::GrpcWorkerEnv(
     queue = std::make_shared<PolledQueue>(new_queue());
 }
 
-GrpcWorkerEnv::~GrpcWorkerEnv() {
+void GrpcWorkerEnv::Shutdown() {
   for (const auto& queue : queues_) queue->Shutdown();
   callbacks_->Shutdown();
 }

@@ -27,9 +27,11 @@ class GrpcWorkerEnv {
   GrpcWorkerEnv(const GrpcWorkerEnv&) = delete;
   GrpcWorkerEnv& operator=(const GrpcWorkerEnv&) = delete;
 
-  // Cancels the calls in flight, runs their callbacks, and joins. Must not run
-  // on one of its own threads.
-  ~GrpcWorkerEnv();
+  ~GrpcWorkerEnv() { Shutdown(); }
+
+  // Cancels the calls in flight, runs their callbacks, and joins. Later calls
+  // fail at once. Call from one thread, which must not be one of its own.
+  void Shutdown();
 
   const std::vector<std::shared_ptr<PolledQueue>>& queues() const {
     return queues_;

@@ -14,7 +14,7 @@ struct LocalCall {
   void End(const absl::Status& status) {
     if (responses == nullptr) return;
     if (cancel_deadline) cancel_deadline();
-    std::exchange(requests, nullptr)->Close(status);
+    if (requests != nullptr) std::exchange(requests, nullptr)->Close(status);
     std::exchange(responses, nullptr)->Close(WithContext(description, status));
   }
 
@@ -59,12 +59,17 @@ class LocalWorker final : public WorkerInterface {
               std::shared_ptr<PolledQueue> queue,
               std::shared_ptr<ThreadPool> callbacks)
       : label_(std::move(label)),
-        worker_(std::move(worker)),
         queue_(std::move(queue)),
-        callbacks_(std::move(callbacks)) {}
+        callbacks_(std::move(callbacks)),
+        worker_(std::move(worker)) {}
 
   Canceller Describe(absl::Time deadline, DescribeCallback done) override {
-    return worker_->Describe(
+    const std::shared_ptr<WorkerInterface> worker = Target();
+    if (worker == nullptr) {
+      std::move(done)(Disconnected());
+      return [] {};
+    }
+    return worker->Describe(
         deadline, [callbacks = callbacks_,
                    done = std::move(done)](auto response) mutable {
           callbacks->Schedule([done = std::move(done),
@@ -97,7 +102,23 @@ class LocalWorker final : public WorkerInterface {
     return Call("Read", &WorkerInterface::Read, std::move(responses), deadline);
   }
 
+  void Disconnect() override {
+    std::shared_ptr<WorkerInterface> dropped;
+    MutexLock lock(mu_);
+    dropped.swap(worker_);
+  }
+
  private:
+  static absl::Status Disconnected() {
+    return absl::CancelledError("shutting down");
+  }
+
+  // Null after Disconnect().
+  std::shared_ptr<WorkerInterface> Target() ABSL_LOCKS_EXCLUDED(mu_) {
+    MutexLock lock(mu_);
+    return worker_;
+  }
+
   template <typename Request, typename Response>
   SinkPtr<Request> Call(std::string_view name,
                         SinkPtr<Request> (WorkerInterface::*method)(
@@ -109,12 +130,17 @@ class LocalWorker final : public WorkerInterface {
               absl::StrCat(name, " to ", label_), std::move(responses)});
     const auto to_worker =
         std::make_shared<LocalSink<State, Request>>(call, &State::requests);
+    const std::shared_ptr<WorkerInterface> worker = Target();
+    if (worker == nullptr) {
+      to_worker->Close(Disconnected());
+      return to_worker;
+    }
     call->strand->Dispatch(
         [&] {  // The strand is new, so this runs here and now.
           call->requests =
-              ((*worker_).*method)(std::make_shared<LocalSink<State, Response>>(
-                                       call, &State::responses),
-                                   deadline);
+              ((*worker).*method)(std::make_shared<LocalSink<State, Response>>(
+                                      call, &State::responses),
+                                  deadline);
           if (deadline == absl::InfiniteFuture()) return;
           call->cancel_deadline =
               queue_->RunAt(deadline, [to_worker](bool fired) {
@@ -127,9 +153,11 @@ class LocalWorker final : public WorkerInterface {
   }
 
   const std::string label_;
-  const std::shared_ptr<WorkerInterface> worker_;
   const std::shared_ptr<PolledQueue> queue_;
   const std::shared_ptr<ThreadPool> callbacks_;
+
+  Mutex mu_;
+  std::shared_ptr<WorkerInterface> worker_ ABSL_GUARDED_BY(mu_);
 };
 
 }  // namespace

@@ -57,6 +57,10 @@ class WorkerInterface {
   // Tells a transport the worker's lease. Later calls fail as Unavailable if
   // their connection is silent for a third of it.
   virtual void SetLease(absl::Duration /*lease*/) {}
+
+  // Tells a transport that nobody needs the worker any more, though references
+  // to it remain. It keeps nothing beyond the calls in flight.
+  virtual void Disconnect() {}
 };
 
 }  // namespace farhand::internal

@@ -20,6 +20,7 @@ farhand_library(
     deps = [
         ":host_allocator",
         "//base:errors",
+        "//base:host_limits",
         "//base:threads",
         "//device",
     ],

@@ -1,27 +1,14 @@
 #include "device/cpu/cpu_backend.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <fstream>
 
+#include "base/host_limits.h"
 #include "base/status_macros.h"
 #include "base/thread_pool.h"
 #include "device/cpu/host_allocator.h"
 
 namespace farhand::internal {
 namespace {
-
-// The host's memory, or the container's share of it.
-int64_t UsableMemory() {
-  int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  for (const char* path : {"/sys/fs/cgroup/memory.max",
-                           "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (int64_t limit = 0; std::ifstream(path) >> limit)
-      bytes = std::min(bytes, limit);
-  }
-  return bytes;
-}
 
 class CpuBackend final : public DeviceBackend {
  public:
@@ -36,12 +23,12 @@ class CpuBackend final : public DeviceBackend {
   absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
       int64_t initial_bytes, int64_t max_bytes) override {
     constexpr int64_t kMostIdleBytes = int64_t{512} << 20;
-    constexpr int64_t kLeastSlack = 48 << 20;  // For the network's buffers.
+    // The documented slack, less what may come after the last allocation.
+    const int64_t slack =
+        std::max<int64_t>(max_bytes / 4, 64 << 20) - (16 << 20);
     auto allocator = std::make_unique<HostAllocator>(
         std::max(initial_bytes, std::min(max_bytes / 4, kMostIdleBytes)),
-        owns_process_
-            ? std::optional(max_bytes + std::max(max_bytes / 4, kLeastSlack))
-            : std::nullopt);
+        owns_process_ ? std::optional(max_bytes + slack) : std::nullopt);
     FARHAND_RETURN_IF_ERROR(allocator->Prefill(initial_bytes));
     return allocator;
   }

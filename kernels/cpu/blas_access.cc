@@ -7,6 +7,7 @@
 #include <new>
 
 #include "absl/base/no_destructor.h"
+#include "absl/time/clock.h"
 #include "base/allocation.h"
 #include "base/mutex.h"
 
@@ -36,9 +37,11 @@ class BlasCallers {
 
   bool TryEnter(int threads) ABSL_LOCKS_EXCLUDED(mu_) {
     MutexLock lock(mu_);
-    const int unmapped = callers_ + (has_buffer_ ? 0 : 1);
-    if (unmapped > 0 && !SystemWouldGrant(unmapped * kBufferBytes))
-      return false;
+    while (!HasRoomForAnother()) {
+      if (callers_ == 0 || this_thread_state.polls_queue ||
+          !caller_left_.Wait(mu_, absl::Now() + absl::Seconds(1)))
+        return false;
+    }
     if (!std::exchange(has_buffer_, true))
       blas_memory_free(blas_memory_alloc(0));
     threads = std::min(threads, most_threads_);
@@ -55,9 +58,15 @@ class BlasCallers {
     // Lowering the count frees the threads' buffers, so no call may be running.
     if (--callers_ == 0 && std::exchange(threaded_, false))
       openblas_set_num_threads(1);
+    caller_left_.SignalAll();
   }
 
  private:
+  bool HasRoomForAnother() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    const int unmapped = callers_ + (has_buffer_ ? 0 : 1);
+    return unmapped == 0 || SystemWouldGrant(unmapped * kBufferBytes);
+  }
+
   // OpenBLAS maps 128 MiB for each call that runs at once, and keeps them for
   // later calls. The rest is for what it takes from malloc.
   static constexpr int64_t kBufferBytes = 136 << 20;
@@ -65,6 +74,7 @@ class BlasCallers {
   const int threads_at_start_ = openblas_get_num_threads();
 
   Mutex mu_;
+  CondVar caller_left_;
   int most_threads_ ABSL_GUARDED_BY(mu_) = 1;
   int callers_ ABSL_GUARDED_BY(mu_) = 0;
   bool has_buffer_ ABSL_GUARDED_BY(mu_) = false;  // Enough for a lone caller.

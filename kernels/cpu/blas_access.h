@@ -12,12 +12,13 @@ namespace farhand::internal::cpu {
 void AllowBlasThreads();
 
 // Every call into BLAS or LAPACK is made while one of these lives on its
-// thread. It never waits.
+// thread.
 class BlasAccess {
  public:
   // The calls run on this thread alone, unless `threads` is above 1, that is
-  // allowed, and no other call is under way. Throws std::bad_alloc if the
-  // system would refuse OpenBLAS its buffer.
+  // allowed, and no other call is under way. If the system would refuse
+  // OpenBLAS a buffer, it waits briefly for another call's, and else throws
+  // std::bad_alloc.
   explicit BlasAccess(int threads = 1);
   BlasAccess(const BlasAccess&) = delete;
   BlasAccess& operator=(const BlasAccess&) = delete;

@@ -1,6 +1,5 @@
 """Gives the extension's Array the methods that need not be fast."""
 
-import functools
 import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
@@ -76,25 +75,6 @@ def __array_namespace__(self: Array, /, *, api_version: str | None = None) -> Mo
     if api_version not in (None, *VERSIONS):
         raise ValueError(f"Farhand has no array API version {api_version!r}")
     return sys.modules["farhand"]
-
-
-def _refusing_matrices(multiply: Callable[[Array, Any], Array]) -> Callable[[Array, Any], Array]:
-    matrix = np.matrix  # Looked up once, since every multiplication passes here.
-
-    @functools.wraps(multiply)
-    def checked(self: Array, other: ArrayLike, /) -> Array:
-        if type(other) is not Array and isinstance(other, matrix) and self.ndim > 0:
-            raise TypeError(
-                "* is a matrix product for np.matrix, but elementwise for a Farhand array; "
-                "write @ or multiply()"
-            )
-        return multiply(self, other)
-
-    return checked
-
-
-for _name in ("__mul__", "__rmul__"):
-    setattr(Array, _name, _refusing_matrices(getattr(Array, _name)))
 
 
 @_method

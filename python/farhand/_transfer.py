@@ -13,8 +13,13 @@ from ._session import as_device
 from ._types import ArrayLike, DType
 
 
-def is_array_like(obj: object) -> bool:
-    """Whether an operator takes it, rather than leaving the operation to it."""
+def is_operand(op: str, array: Array, obj: object) -> bool:
+    """Whether an operator of `array` takes `obj`, rather than leaving the operation to it."""
+    if op == "multiply" and isinstance(obj, np.matrix) and array.ndim > 0:
+        raise TypeError(
+            "* is a matrix product for np.matrix, but elementwise for a Farhand array; "
+            "write @ or multiply()"
+        )
     return isinstance(obj, np.ndarray | np.generic | list | tuple | range | complex)
 
 

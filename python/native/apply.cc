@@ -133,7 +133,7 @@ void CheckResultFits(const Array& array, std::string_view op,
 // Whether `base ** exponent` is best done as `base * base`. Raises if the
 // exponent is one that the base cannot take.
 bool IsSquaring(const Array& base, nb::handle exponent) {
-  if (!PyLong_CheckExact(exponent.ptr())) return false;
+  if (!PyLong_Check(exponent.ptr())) return false;
   if (KindOf(base.dtype()) == Kind::kSigned && exponent < nb::int_(0))
     Raise(PyExc_ValueError, "integers cannot be raised to negative powers");
   return base.dtype() != DType::kBool && exponent.equal(nb::int_(2));
@@ -158,10 +158,16 @@ bool TryCombine(std::string_view op, Array& array, nb::handle other) {
   const OpDef& definition = **FindOp(op);
   const DType dtype =
       SessionCore::OperandDTypes(definition, {array.Base(), operand})[0];
+  const auto bring = [&](DType as) {
+    return Issue([&, session = array.session(), device = array.device()] {
+      return session->Convert(operand, as, device);
+    });
+  };
+  // As in NumPy, a number that does not fit is the first thing to be refused.
+  if (scalar.has_value()) tensor = bring(dtype);
   const TensorSpec left = {dtype, array.shape()};
-  const TensorSpec right = {dtype, source != nullptr    ? source->shape()
-                                   : scalar.has_value() ? Shape()
-                                                        : tensor.shape()};
+  const TensorSpec right = {
+      dtype, source != nullptr ? source->shape() : tensor.shape()};
   const absl::StatusOr<OutputSpecs> result =
       definition.Infer({&left, &right}, {});
   OrRaise(WithContext(op, result.status()));
@@ -171,11 +177,7 @@ bool TryCombine(std::string_view op, Array& array, nb::handle other) {
     return false;
   if (itself) return array.Combine(op, nullptr, dtype);
 
-  const Tensor here =
-      Issue([&, session = array.session(), device = array.device()] {
-        return session->Convert(
-            operand, scalar.has_value() ? dtype : tensor.dtype(), device);
-      });
+  const Tensor here = scalar.has_value() ? tensor : bring(tensor.dtype());
   return array.Combine(op, &here, dtype);
 }
 

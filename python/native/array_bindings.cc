@@ -54,11 +54,11 @@ nb::object Wrap(SessionCore::Tensors outputs) {
 }
 
 // Any other type gets the chance to do the operation itself.
-bool IsOperand(nb::handle other) {
+bool IsOperand(std::string_view op, nb::handle self, nb::handle other) {
   PyObject* const raw = other.ptr();
   return AsArray(other) != nullptr || PyFloat_Check(raw) || PyLong_Check(raw) ||
-         CallPackage("farhand._transfer", "is_array_like",
-                     nb::make_tuple(other))
+         CallPackage("farhand._transfer", "is_operand",
+                     nb::make_tuple(op, self, other))
                  .ptr() == Py_True;
 }
 
@@ -67,8 +67,8 @@ void BindOperators(nb::class_<Array>& type) {
     type.def(
         absl::StrCat("__", prefix, it.name, "__").c_str(),
         [op = it.op, compute](Self self, nb::handle other) {
-          return IsOperand(other) ? compute(op, self.h, other)
-                                  : nb::not_implemented();
+          return IsOperand(op, self.h, other) ? compute(op, self.h, other)
+                                              : nb::not_implemented();
         },
         nb::is_operator());
   };

@@ -1,8 +1,10 @@
 #include "python/native/convert.h"
 
+#include <algorithm>
 #include <array>
 #include <complex>
 
+#include "absl/container/fixed_array.h"
 #include "base/errors.h"
 #include "nanobind/stl/string.h"
 #include "tensor/dtype_kind.h"
@@ -10,6 +12,30 @@
 namespace farhand::internal::python {
 
 namespace {
+
+// NumPy's limit on axes. It also ends the walk of a list that holds itself.
+constexpr int kDeepestNesting = 64;
+
+// The same walk in Python would take half as long as converting the list does.
+// This one runs no Python code, so nothing can change a list meanwhile.
+bool HoldsOnly(PyObject* object, absl::Span<const PyObject* const> types,
+               int depth) {
+  const bool is_list = PyList_CheckExact(object);
+  if (!is_list && !PyTuple_CheckExact(object))
+    return std::ranges::find(types, nb::handle(object).type().ptr()) !=
+           types.end();
+  if (depth == kDeepestNesting) return false;
+  const auto item_at = is_list ? PyList_GetItem : PyTuple_GetItem;
+  const PyTypeObject* accepted = nullptr;  // Neighbours mostly share a type.
+  for (Py_ssize_t i = 0, size = Py_SIZE(object); i < size; ++i) {
+    PyObject* const item = item_at(object, i);
+    if (Py_TYPE(item) == accepted) continue;
+    if (!HoldsOnly(item, types, depth + 1)) return false;
+    if (!PyList_CheckExact(item) && !PyTuple_CheckExact(item))
+      accepted = Py_TYPE(item);
+  }
+  return true;
+}
 
 // They are never freed.
 std::array<nb::handle, kNumDTypes> dtype_objects;
@@ -102,6 +128,14 @@ nb::object ToArray(nb::handle object, const Array* neighbour,
           neighbour != nullptr ? nb::cast(DeviceOf(*neighbour)) : nb::none()));
   if (AsArray(array) == nullptr) Raise(PyExc_TypeError, "expected an array");
   return array;
+}
+
+bool HoldsOnlyTypes(nb::handle object, const nb::tuple& types) {
+  // Reading the tuple for each item would cost more than all the rest.
+  absl::FixedArray<const PyObject*> pointers(types.size());
+  for (Py_ssize_t i = 0; i < std::ssize(pointers); ++i)
+    pointers[i] = PyTuple_GetItem(types.ptr(), i);
+  return HoldsOnly(object.ptr(), pointers, 0);
 }
 
 }  // namespace farhand::internal::python

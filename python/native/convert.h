@@ -39,6 +39,10 @@ Shape ToShape(nb::handle integers);
 // Those that are None are left out.
 Attrs ToAttrs(const nb::dict& attrs);
 
+// Whether `object` has exactly one of `types`, or is a list or tuple of such
+// objects at any depth.
+bool HoldsOnlyTypes(nb::handle object, const nb::tuple& types);
+
 // Uploads anything that asarray() takes, beside `neighbour` if there is one.
 nb::object ToArray(nb::handle object, const Array* neighbour,
                    nb::handle dtype = nb::none());

@@ -1,5 +1,9 @@
 #include "base/parallel_for.h"
 
+#include <atomic>
+#include <mutex>
+#include <new>
+#include <thread>
 #include <vector>
 
 #include "base/future.h"
@@ -33,6 +37,54 @@ TEST(ParallelFor, RunsOnSeveralThreadsAtOnce) {
     started[i].Finish();
     EXPECT_OK(started[1 - i].Wait(Soon()));
   });
+}
+
+TEST(ParallelFor, SkipsTheRestOnceCancelled) {
+  std::atomic<bool> cancelled = false;
+  int runs = 0;
+  ParallelFor({nullptr, &cancelled}, 100, 1,
+              [&](int64_t, int64_t) { cancelled = ++runs == 3; });
+  EXPECT_EQ(runs, 3);
+}
+
+TEST(ParallelFor, PassesOnARefusedAllocationFromAnyThread) {
+  ThreadPool pool("test", 2);
+  for (const int64_t refused : {0, 1}) {
+    std::array<Completion, 2> started;
+    EXPECT_THROW(ParallelFor({&pool}, 2, 1,
+                             [&](int64_t i, int64_t /*end*/) {
+                               started[i].Finish();
+                               EXPECT_OK(started[1 - i].Wait(Soon()));
+                               if (i == refused) throw std::bad_alloc();
+                             }),
+                 std::bad_alloc);
+  }
+}
+
+TEST(ParallelFor, HelpersGiveWayToQueuedClosures) {
+  Completion unblock;
+  ThreadPool pool("test", 2);  // Of a kind that starts no spare thread.
+  pool.Schedule([&] { EXPECT_OK(unblock.Wait(absl::InfiniteFuture())); });
+  const std::thread::id caller = std::this_thread::get_id();
+  std::atomic<bool> other_ran = false;
+  std::once_flag once;
+  ParallelFor({&pool, &other_ran}, int64_t{1} << 50, 1, [&](int64_t, int64_t) {
+    if (std::this_thread::get_id() != caller)
+      std::call_once(once, [&] { pool.Schedule([&] { other_ran = true; }); });
+  });
+  EXPECT_TRUE(other_ran);
+  unblock.Finish();
+}
+
+TEST(ThreadPool, AKernelBehindEndlessOnesGetsASpareThread) {
+  Completion unblock;
+  Completion ran;
+  ThreadPool pool("test", 2, ThreadPool::Load::kKernels);
+  for (int i = 0; i < 5; ++i)
+    pool.Schedule([&] { EXPECT_OK(unblock.Wait(absl::InfiniteFuture())); });
+  pool.Schedule([&] { ran.Finish(); });
+  EXPECT_OK(ran.Wait(Soon()));
+  unblock.Finish();
 }
 
 }  // namespace

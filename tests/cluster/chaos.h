@@ -59,8 +59,10 @@ class Chaos {
       const std::jthread second(compute);
       Inflict(faults, count, gap);
     }
-    EXPECT_TRUE(Eventually(
-        [&] { return static_cast<bool>(HoldsNothing(cluster_.session())); }));
+    EXPECT_TRUE(Eventually([&] {
+      if (losses_ == Losses::kAllowed) RemoveNames();
+      return static_cast<bool>(HoldsNothing(cluster_.session()));
+    }));
     RandomProgram(cluster_, seed_).Run(100);
     EXPECT_TRUE(HoldsNothing(cluster_.session()));
     EXPECT_GT(reads_["exact"], 0);
@@ -102,6 +104,14 @@ class Chaos {
     end_until(absl::InfiniteFuture());
   }
 
+  // Those that a program could not reach at its end.
+  void RemoveNames() const {
+    const auto names = cluster_.session().Names(kPatience);
+    if (!names.ok()) return;
+    for (const PublishedTensor& published : *names)
+      cluster_.session().Unpublish(published.name, kPatience).IgnoreError();
+  }
+
   // A loss must name a worker, and what became of it.
   bool Excuse(const absl::Status& status) {
     const auto says = [&](std::string_view part) {
@@ -116,6 +126,9 @@ class Chaos {
         if (says(cause)) outcome = cause;
       }
     }
+    if (losses_ == Losses::kAllowed && absl::IsNotFound(status) &&
+        says("program "))
+      outcome = "name lost with its worker";
     const std::lock_guard lock(mu_);
     ++reads_[outcome];
     return outcome != "exact";

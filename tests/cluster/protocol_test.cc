@@ -377,7 +377,7 @@ TEST_F(ProtocolTest, SideCallsNeedTheRightSessionAndAReadyTensor) {
 TEST_F(ProtocolTest, AVersionMismatchNamesBothSides) {
   EXPECT_ERROR(
       RawCall(*worker_, &WorkerInterface::Run, Hello(99)).responses->End(),
-      Code::kFailedPrecondition, "\"9.9\"", "99 to 99", "speaks 1 to 1");
+      Code::kFailedPrecondition, "\"9.9\"", "99 to 99", "speaks 1 to 2");
 }
 
 TEST_F(ProtocolTest, AResumeRepeatsRepliesAndFencesTheOldStream) {

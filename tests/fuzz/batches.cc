@@ -102,7 +102,11 @@ class BatchBuilder {
          count > 0; --count)
       operands.push_back(Recent());
     ++last_op_;
-    Append(Byte() % 4 == 3 ? v1::OP_AND_RELEASE : v1::OP, operands);
+    const int kind = Byte() % 8;
+    if (kind < 6)
+      return Append(kind == 3 ? v1::OP_AND_RELEASE : v1::OP, operands);
+    operands.insert(operands.begin() + 2, {/*token=*/Byte(), Byte() % 4U});
+    Append(v1::WRITE, operands);
   }
 
   void SetAttr(const AttrDef& definition, v1::Attr& attr) {

@@ -40,6 +40,16 @@ pytest(
 )
 
 pytest(
+    name = "stress_test",
+    srcs = [
+        "fairness_test.py",
+        "ordering_test.py",
+        "resources_test.py",
+    ],
+    data = COMMON,
+)
+
+pytest(
     name = "multiprocessing_test",
     srcs = ["multiprocessing_test.py"],
     data = COMMON,

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -109,6 +110,16 @@ def assert_agrees(function, *inputs, tolerance=0):
     )
     for got, wanted in pairs:
         assert_same(got, wanted, tolerance)
+
+
+def eventually(condition):
+    """For state that changes with no event to wait on."""
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.01)
+    return True
 
 
 def total(session, count):

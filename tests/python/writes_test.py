@@ -1,5 +1,7 @@
 """Arrays change as NumPy's do, though the tensors behind them never do."""
 
+import enum
+import operator
 import threading
 
 import numpy as np
@@ -8,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import farhand as fh
-from conftest import assert_same, total
+from conftest import PATIENCE, assert_agrees, assert_same, total
 
 pytestmark = pytest.mark.usefixtures("session")
 
@@ -76,6 +78,8 @@ def test_a_refused_write_changes_nothing():
             x[:] = value
     with pytest.raises(TypeError):
         x += 0.5
+    with pytest.raises(ValueError, match="negative powers"):
+        fh.arange(3).__ipow__(enum.IntEnum("Exponent", {"INVERSE": -1}).INVERSE)
     with pytest.raises(ValueError, match="read-only"):
         fh.broadcast_to(x, (2, 3))[0] = 2
     assert_same(x, np.ones(3, "u1"))
@@ -98,6 +102,95 @@ def test_a_write_needs_no_room_for_a_second_array():
         assert x[[201, 300], 9].tolist() == [3, 4]
         with pytest.raises(fh.OutOfMemory):
             (x + 1).wait()
+
+
+IN_PLACE = "iadd isub imul ifloordiv imod ipow iand ior ixor ilshift irshift itruediv".split()
+REGIONS = [np.s_[...], np.s_[1], np.s_[:, ::-2], np.s_[1:3, None, 2:]]
+
+
+@pytest.mark.parametrize("name", IN_PLACE)
+@pytest.mark.parametrize("dtypes", ["i4 i4", "i2 i8", "u1 u1", "f4 f8", "f2 i1", "c8 f4", "i4 f4"])
+def test_arithmetic_in_place_on_any_region(name, dtypes):
+    target, operand = dtypes.split()
+    for region in REGIONS:
+
+        def update(xp, x, y, region=region):
+            getattr(operator, name)(x[region], y[region])
+            getattr(operator, name)(x[region], 2)
+            return x
+
+        x = np.arange(1, 21).reshape(4, 5)
+        assert_agrees(update, x.astype(target), (x % 3 + 1).astype(operand), tolerance=16)
+
+
+def test_arithmetic_in_place_needs_no_second_buffer():
+    with fh.local(1, memory_limit="40MiB"):
+        x = fh.ones((2048, 4096), dtype=fh.float32)  # 32 MiB.
+        x *= 3
+        x += x
+        x -= fh.ones(4096, dtype=fh.float64)
+        x[1:] /= 2
+        x.T[::2] **= 2
+        x[:, 1] //= 2
+        assert x[:2, :4].tolist() == [[25, 2, 25, 5], [6.25, 1, 6.25, 2.5]]
+
+
+def test_reads_that_are_under_way_do_not_make_a_write_copy():
+    with fh.local(1, memory_limit="40MiB"):
+        x = fh.ones((2048, 2048))
+        sums = []
+        for i in range(100):
+            sums.append(fh.sum(x[i]) + fh.max(x[:, i + 1]))
+            x[i + 1, 0] = i
+        assert [float(each) for each in sums] == [2049, *range(2048, 2147)]
+
+
+WRITES = {
+    "element": lambda x: x.__setitem__((0, 0), 5),
+    "rows": lambda x: x.__setitem__([0, 1], 5),
+    "whole": lambda x: x.__imul__(5),
+    "view": lambda x: x[:2].__iadd__(5),
+}
+
+
+@pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
+def test_a_write_without_room_is_reported_once_and_loses_nothing(write):
+    with fh.local(1, memory_limit="40MiB") as session:
+        x = fh.ones((2048, 2048))
+        view = x[0]
+        session.publish("shared", x)  # So a write must copy.
+        write(x)
+        with pytest.raises(fh.OutOfMemory):
+            x.wait(PATIENCE)
+        assert (float(fh.sum(x)), float(view[0])) == (2048 * 2048, 1)
+        session.unpublish("shared")
+        x[0, 0] = 2
+        assert float(view[0]) == 2
+
+
+@pytest.mark.parametrize("size", [4, 100_000])
+@pytest.mark.parametrize("refusal", ["index", "operand", "negative power"])
+def test_a_refused_write_leaves_no_trace_and_later_writes_count(size, refusal):
+    x = fh.full(size, 3)
+    bad = fh.asarray([0, size])
+    x[1] = 4
+    if refusal == "index":
+        x[bad] = 9
+    elif refusal == "operand":
+        x[:2] += x[bad]
+    else:
+        x[:2] **= fh.asarray([2, -1])
+    x[2] = 5
+    with pytest.raises(ValueError if refusal == "negative power" else IndexError):
+        x.wait(PATIENCE)
+    assert x[:4].tolist() == [3, 4, 5, 3]
+
+
+def test_a_name_can_be_bound_to_a_new_array_that_replaces_a_large_one():
+    with fh.local(1, memory_limit="40MiB"):
+        for value in range(3):
+            x = fh.full((2048, 2048), float(value))
+            assert float(x[5, 5]) == value
 
 
 def test_an_embedded_worker_shares_no_memory_with_numpy(monkeypatch):

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -55,6 +56,13 @@ class ExecutorTest : public testing::Test {
     executor_.Advance();
   }
 
+  void Tick(int count) {
+    for (int i = 0; i < count; ++i) {
+      executor_.Tick();
+      executor_.EndTurn();
+    }
+  }
+
   // A character for each task.
   std::string Started() const {
     std::string marks;
@@ -63,7 +71,7 @@ class ExecutorTest : public testing::Test {
   }
 
   const std::shared_ptr<MemoryPool> pool_ =
-      std::make_shared<MemoryPool>(std::make_unique<HostAllocator>(0), 100);
+      std::make_shared<MemoryPool>(std::make_unique<HostAllocator>(0), 1600);
   Executor executor_;
   std::vector<FakeTask*> started_;
 };
@@ -81,28 +89,80 @@ TEST_F(ExecutorTest, ATaskThatWaitsHoldsUpNeitherOthersNorTheirCredit) {
   EXPECT_ERROR(started_[0]->InheritedError(), Code::kInternal, "root cause");
 }
 
-TEST_F(ExecutorTest, ReservesInIssueOrderAndFailsOnlyTheOldest) {
-  SubmitNeeding(90);
-  SubmitNeeding(20);
-  SubmitNeeding(1);  // It would fit, but must not overtake.
-  SubmitNeeding(101);
-  EXPECT_EQ(Started(), "x...");
+TEST_F(ExecutorTest, OnlyTheOldestFailsForLackOfMemory) {
+  SubmitNeeding(900);
+  SubmitNeeding(1500);
+  SubmitNeeding(1601);  // It can never fit, so it need not wait.
+  EXPECT_EQ(Started(), "x.x");
+  EXPECT_ERROR(started_[2]->reservation(), Code::kResourceExhausted, "needs");
   Finish(0);
-  ASSERT_EQ(Started(), "xxx.");
+  ASSERT_EQ(Started(), "xxx");
   EXPECT_OK(started_[1]->reservation());
-  Finish(1);
-  Finish(2);
-  ASSERT_EQ(Started(), "xxxx");
-  EXPECT_ERROR(started_[3]->reservation(), Code::kResourceExhausted,
-               "needs 101 B");
 }
 
-TEST_F(ExecutorTest, CapsWhatIsReservedAheadOfTheOldest) {
-  SubmitNeeding(50);
-  for (int i = 0; i < 3; ++i) SubmitNeeding(10);
+TEST_F(ExecutorTest, ATaskThatWaitsForAnInputHoldsNoMemory) {
+  const HandlePtr input = NewHandle();
+  Submit({.inputs = {input}, .memory = pool_.get()}, 1000);
+  EXPECT_EQ(pool_->bytes_in_use(), 0);
+  SubmitNeeding(10);
+  EXPECT_EQ(Started(), ".x");
+  input->Confirm();
+  executor_.Advance();
+  EXPECT_EQ(pool_->bytes_in_use(), 1010);
+}
+
+TEST_F(ExecutorTest, CapsWhatIsReservedEarlyAtASixteenth) {
+  SubmitNeeding(500);
+  for (int i = 0; i < 3; ++i) SubmitNeeding(50);
   EXPECT_EQ(Started(), "xxx.");
   Finish(1);
   EXPECT_EQ(Started(), "xxxx");
+}
+
+TEST_F(ExecutorTest, AnotherSessionsEarlyMemoryTakesNoRoomFromATaskInTurn) {
+  const std::optional<Reservation> early = pool_->TryReserveEarly(100, 100);
+  SubmitNeeding(1600);
+  ASSERT_EQ(Started(), "x");
+  EXPECT_OK(started_[0]->reservation());
+}
+
+TEST_F(ExecutorTest, WaitsForAnOvertakersMemoryButNotForEver) {
+  const std::optional<Reservation> early = pool_->TryReserveEarly(800, 1600);
+  SubmitNeeding(1200);
+  Tick(MemoryAdmission::kMostTicksInTurn - 1);
+  EXPECT_EQ(Started(), ".");
+  Tick(1);
+  ASSERT_EQ(Started(), "x");
+  EXPECT_ERROR(started_[0]->reservation(), Code::kResourceExhausted, "needs");
+}
+
+TEST_F(ExecutorTest, AReleaseJustAfterAnOpMakesRoomForIt) {
+  std::optional<Reservation> old_value = pool_->TryReserve(1000);
+  SubmitNeeding(1000);
+  Tick(1);
+  EXPECT_EQ(Started(), ".");
+  old_value.reset();
+  executor_.Advance();
+  ASSERT_EQ(Started(), "x");
+  EXPECT_OK(started_[0]->reservation());
+}
+
+TEST_F(ExecutorTest, ATaskWithoutRoomFailsOnceSomebodyWaits) {
+  const std::optional<Reservation> held = pool_->TryReserve(1000);
+  SubmitNeeding(1000);
+  Submit({.demand = Demand::kCaller});
+  ASSERT_EQ(Started(), "xx");
+  EXPECT_ERROR(started_[0]->reservation(), Code::kResourceExhausted, "needs");
+}
+
+TEST_F(ExecutorTest, OnlyWantedWorkOvertakesAndOnlyAfterAStall) {
+  Submit({});
+  SubmitNeeding(400);
+  Submit({.memory = pool_.get(), .demand = Demand::kCaller}, 400);
+  Tick(MemoryAdmission::kStalledTicks - 1);
+  EXPECT_EQ(Started(), "x..");
+  Tick(1);
+  EXPECT_EQ(Started(), "x.x");
 }
 
 TEST_F(ExecutorTest, ABarrierWaitsForEarlierTasksButHoldsUpNoLaterOne) {

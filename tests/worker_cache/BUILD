@@ -10,6 +10,7 @@ farhand_test(
         "grpc_worker_cache_test.cc",
     ],
     deps = [
+        "//base:host_limits",
         "//proto:protocol",
         "//tests/support:recorder",
         "//worker:server",

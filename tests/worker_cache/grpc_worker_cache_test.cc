@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/future.h"
+#include "base/host_limits.h"
 #include "proto/protocol.h"
 #include "tests/support/recorder.h"
 #include "worker/server.h"
@@ -61,7 +62,7 @@ TEST(GrpcWorkerEnv, HasTheThreadsAskedForOrAFewByTheCores) {
   EXPECT_TRUE(Eventually([&] {
     return threads_named("farhand-queue") + threads_named("farhand-call") == 0;
   }));
-  EXPECT_LE(std::ssize(GrpcWorkerEnv().queues()), AvailableCores());
+  EXPECT_LE(std::ssize(GrpcWorkerEnv().queues()), UsableCores());
 }
 
 TEST(GrpcWorkerEnvDeathTest, WaitingOnAQueueThreadAborts) {

@@ -10,6 +10,10 @@ namespace {
 // What starting a task costs, in element operations.
 constexpr double kTaskOverhead = 128;
 
+// A client may wait before the window is quite full, since it hears of finished
+// work only now and then.
+constexpr Credit kNearlyFull = {kWindow.ops / 4 * 3, kWindow.bytes / 4 * 3};
+
 }  // namespace
 
 void Task::Proceed() { executor_->Enqueue(*this); }
@@ -72,7 +76,7 @@ bool Executor::Advance() {
 bool Executor::EndTurn() {
   if (!Advance()) return false;
   if (!admission_.review_due()) return true;
-  admission_.Review();
+  admission_.Review(!unfinished_.FitsIn(kNearlyFull));
   return Advance() && !admission_.review_due();
 }
 

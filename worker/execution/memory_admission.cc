@@ -134,9 +134,10 @@ class MemoryAdmission::Survey {
     for (const Task* const task : tasks_) steps_.push_back(Describe(*task));
   }
 
-  std::vector<Task*> Overtakers() const {
+  std::vector<Task*> Overtakers(bool window_is_full) const {
     std::vector<Task*> chosen;
-    for (const size_t index : ChooseOvertakers(steps_, devices_))
+    for (const size_t index :
+         ChooseOvertakers(steps_, devices_, window_is_full))
       chosen.push_back(tasks_[index]);
     return chosen;
   }
@@ -209,10 +210,10 @@ class MemoryAdmission::Survey {
   absl::flat_hash_set<const Buffer*> counted_;
 };
 
-void MemoryAdmission::Review() {
+void MemoryAdmission::Review(bool window_is_full) {
   review_due_ = false;
   overtakers_.clear();
-  for (Task* const task : Survey(*this).Overtakers()) {
+  for (Task* const task : Survey(*this).Overtakers(window_is_full)) {
     if (task->needs_.memory == nullptr) continue;
     task->overtakes_ = true;
     overtakers_.emplace(task->number_, task);

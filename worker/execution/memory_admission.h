@@ -65,7 +65,7 @@ class MemoryAdmission {
   bool review_due() const {
     return review_due_ && stalled_ticks_ >= kStalledTicks && any_waiting();
   }
-  void Review();
+  void Review(bool window_is_full);
 
  private:
   using ByNumber = absl::btree_map<uint64_t, Task*>;

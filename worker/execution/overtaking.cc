@@ -6,19 +6,32 @@
 namespace farhand::internal {
 namespace {
 
+constexpr int64_t kTinyBytes = 4 << 10;
+
 class OvertakingPlanner {
  public:
-  OvertakingPlanner(absl::Span<const PendingStep> steps,
-                    absl::Span<const DeviceUse> devices)
-      : steps_(steps), devices_(devices), refused_(steps.size()) {}
+  // Whose needs it considers. Each includes those above it.
+  enum class Scope : uint8_t { kCallers, kWindow, kTransfers };
 
-  std::vector<size_t> Plan() {
+  OvertakingPlanner(absl::Span<const PendingStep> steps,
+                    absl::Span<const DeviceUse> devices, bool window_is_full,
+                    Scope scope)
+      : steps_(steps),
+        devices_(devices),
+        frees_window_(window_is_full && scope >= Scope::kWindow),
+        serves_large_transfers_(scope >= Scope::kTransfers),
+        refused_(steps.size()) {}
+
+  // Nothing if it found no plan in the time that it may take.
+  std::optional<std::vector<size_t>> Plan() {
     // A refusal blocks the step's dependents, which changes what is wanted.
     constexpr int kMostRounds = 16;
     for (int round = 0; round < kMostRounds; ++round) {
       fates_.assign(steps_.size(), {});
       FindBlocked();
-      ChooseDemanded();
+      ChooseForCallers();
+      if (frees_window_) ChooseIndependent();
+      ChooseTransfers();
       TraceBackwards();
       if (RefuseWhatDoesNotFit()) continue;
       std::vector<size_t> chosen;
@@ -27,7 +40,7 @@ class OvertakingPlanner {
       }
       return chosen;
     }
-    return {};
+    return std::nullopt;
   }
 
  private:
@@ -59,20 +72,53 @@ class OvertakingPlanner {
     }
   }
 
-  void ChooseDemanded() {
+  void ChooseForCallers() {
+    for (size_t i = 0; i < steps_.size(); ++i) {
+      fates_[i].chosen =
+          !fates_[i].blocked && steps_[i].demand == Demand::kCaller;
+    }
+  }
+
+  // Leaves out what feeds a blocked step or a transfer, as it would pile up.
+  void ChooseIndependent() {
+    std::vector<bool> piles_up(steps_.size());
+    for (size_t i = steps_.size(); i-- > 0;) {
+      if (!piles_up[i] && !fates_[i].blocked &&
+          steps_[i].demand != Demand::kTransfer) {
+        fates_[i].chosen = true;
+        continue;
+      }
+      for (const size_t from : steps_[i].producers) piles_up[from] = true;
+    }
+  }
+
+  void ChooseTransfers() {
     std::vector<int64_t> stuck(devices_.size());
-    bool may_transfer = true;
+    std::vector<int64_t> tiny(devices_.size());
+    bool may_transfer = serves_large_transfers_;
     for (size_t i = 0; i < steps_.size(); ++i) {
       if (!fates_[i].blocked) continue;
       const size_t device = steps_[i].device;
-      stuck[device] += steps_[i].early_bytes_held;
+      const int64_t held = steps_[i].early_bytes_held;
+      stuck[device] += held;
+      if (held <= kTinyBytes) tiny[device] += held;
       may_transfer &= stuck[device] <= devices_[device].overdraft;
     }
+    // The most that the step, or any that it depends on, takes.
+    std::vector<int64_t> largest(steps_.size());
     for (size_t i = 0; i < steps_.size(); ++i) {
-      fates_[i].chosen =
-          !fates_[i].blocked && (steps_[i].demand == Demand::kCaller ||
-                                 (steps_[i].demand == Demand::kTransfer &&
-                                  std::exchange(may_transfer, false)));
+      const PendingStep& step = steps_[i];
+      largest[i] = step.memory.bytes;
+      for (const size_t from : step.producers)
+        largest[i] = std::max(largest[i], largest[from]);
+      if (fates_[i].blocked || step.demand != Demand::kTransfer) continue;
+      if (largest[i] <= kTinyBytes &&
+          tiny[step.device] < devices_[step.device].overdraft / 4) {
+        tiny[step.device] += largest[i];
+        fates_[i].chosen = true;
+      } else {
+        fates_[i].chosen = std::exchange(may_transfer, false);
+      }
     }
   }
 
@@ -156,6 +202,8 @@ class OvertakingPlanner {
 
   const absl::Span<const PendingStep> steps_;
   const absl::Span<const DeviceUse> devices_;
+  const bool frees_window_;
+  const bool serves_large_transfers_;
   std::vector<bool> refused_;
   std::vector<Fate> fates_;
 };
@@ -163,8 +211,15 @@ class OvertakingPlanner {
 }  // namespace
 
 std::vector<size_t> ChooseOvertakers(absl::Span<const PendingStep> steps,
-                                     absl::Span<const DeviceUse> devices) {
-  return OvertakingPlanner(steps, devices).Plan();
+                                     absl::Span<const DeviceUse> devices,
+                                     bool window_is_full) {
+  using enum OvertakingPlanner::Scope;
+  for (const auto scope : {kTransfers, kWindow, kCallers}) {
+    if (auto plan =
+            OvertakingPlanner(steps, devices, window_is_full, scope).Plan())
+      return *std::move(plan);
+  }
+  return {};
 }
 
 }  // namespace farhand::internal

@@ -69,8 +69,13 @@ struct DeviceUse {
 //
 // Transfers go one at a time, and none goes while waiting steps hold more early
 // memory than the overdraft. Otherwise a loop of uploads would fill the device.
+// Tiny ones have an allowance of their own.
+//
+// A client whose window is full waits for any step at all to finish, so then
+// all that has nothing to do with a blocked step counts as waited for.
 std::vector<size_t> ChooseOvertakers(absl::Span<const PendingStep> steps,
-                                     absl::Span<const DeviceUse> devices);
+                                     absl::Span<const DeviceUse> devices,
+                                     bool window_is_full = false);
 
 }  // namespace farhand::internal
 
