@@ -42,6 +42,10 @@ int64_t LapackBytes(std::string_view op, const Attrs& attrs,
 
 }  // namespace
 
+bool CpuOpTakesScratch(const OpDef& op) {
+  return op.uses_lapack || op.name == kCombineOp || Sorts(op.name);
+}
+
 int64_t CpuScratchBytes(const OpDef& op, const Attrs& attrs,
                         absl::Span<const PlannedInput> inputs) {
   if (op.uses_lapack) return LapackBytes(op.name, attrs, inputs);

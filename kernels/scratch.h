@@ -37,6 +37,9 @@ int64_t GpuScratchBytes(std::string_view op, const Attrs& attrs,
                         absl::Span<const PlannedInput> inputs,
                         int64_t workspace_limit);
 
+// If not, CpuScratchBytes() is always 0.
+bool CpuOpTakesScratch(const OpDef& op);
+
 }  // namespace farhand::internal
 
 #endif  // FARHAND_KERNELS_SCRATCH_H_

@@ -163,9 +163,9 @@ absl::Status BatchInterpreter::Write(Operands operands) {
   const uint64_t flags = operands[3];
   const Operands inputs = operands.subspan(4);
   FARHAND_RETURN_IF_ERROR(Claim(operands[1], Credit::ForOp(inputs.size())));
+  const WriteTerms terms = {operands[2], (flags & v1::FORGET_REFUSAL) != 0};
   FARHAND_RETURN_IF_ERROR(
-      ops_.Submit(operands[0], operands[1], inputs,
-                  WriteTerms{operands[2], (flags & v1::FORGET_REFUSAL) != 0}));
+      ops_.Submit(operands[0], operands[1], inputs, &terms));
   return (flags & v1::RELEASE_FIRST_INPUT) != 0 ? Release(inputs[0])
                                                 : absl::OkStatus();
 }

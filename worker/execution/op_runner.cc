@@ -88,41 +88,45 @@ absl::StatusOr<OpRunner::SignaturePtr> OpRunner::Resolve(
 
 absl::Status OpRunner::Submit(uint64_t slot, uint64_t op_id,
                               absl::Span<const uint64_t> inputs,
-                              std::optional<WriteTerms> write) {
-  absl::StatusOr<OpTask::Order> order = Check(slot, op_id, inputs);
-  if (order.ok() && write.has_value() && order->outputs.size() != 1)
-    order = Invalid("a write must have one output");
-  if (!order.ok() && write.has_value())
-    order = RefusalOf(order.status(), op_id, inputs);
-  if (!order.ok()) {
-    session_.executor.Skip(Credit::ForOp(inputs.size()));
-    return session_.RefuseOp(op_id, order.status());
+                              const WriteTerms* write) {
+  OpTask::Order order = {.credit = Credit::ForOp(inputs.size())};
+  absl::Status status = Check(slot, op_id, inputs, order);
+  if (write != nullptr && status.ok() && order.outputs.size() != 1)
+    status = Invalid("a write must have one output");
+  if (write != nullptr && !status.ok()) {
+    absl::StatusOr<OpTask::Order> refusal = RefusalOf(status, op_id, inputs);
+    status = refusal.status();
+    if (refusal.ok()) order = *std::move(refusal);
+  }
+  if (!status.ok()) {
+    session_.executor.Skip(order.credit);
+    return session_.RefuseOp(op_id, status);
   }
 
-  FARHAND_RETURN_IF_ERROR(session_.handles->AddOutputs(order->outputs));
+  FARHAND_RETURN_IF_ERROR(session_.handles->AddOutputs(order.outputs));
   // The op need not wait for its other inputs to pass a failure on.
-  if (const absl::Status failure = FirstFailure(order->needs.inputs);
-      !failure.ok() && !write.has_value()) {
-    for (const HandlePtr& output : order->outputs) output->Fail(failure);
-    session_.executor.Skip(order->credit);
+  if (const absl::Status failure = FirstFailure(order.needs.inputs);
+      !failure.ok() && write == nullptr) {
+    for (const HandlePtr& output : order.outputs) output->Fail(failure);
+    session_.executor.Skip(order.credit);
     return absl::OkStatus();
   }
   std::unique_ptr<OpTask> task =
-      write.has_value() || order->signature->op.updates_first_input
-          ? std::make_unique<WriteTask>(session_, *std::move(order), write)
-          : std::make_unique<OpTask>(session_, *std::move(order));
+      write != nullptr || order.signature->op.updates_first_input
+          ? std::make_unique<WriteTask>(session_, std::move(order), write)
+          : std::make_unique<OpTask>(session_, std::move(order));
   const absl::Span<const HandlePtr> outputs = task->outputs();
   session_.executor.Submit(std::move(task), outputs);
   return absl::OkStatus();
 }
 
-absl::StatusOr<OpTask::Order> OpRunner::Check(
-    uint64_t slot, uint64_t op_id, absl::Span<const uint64_t> inputs) {
+absl::Status OpRunner::Check(uint64_t slot, uint64_t op_id,
+                             absl::Span<const uint64_t> inputs,
+                             OpTask::Order& order) {
   if (slot >= signatures_.size() ||
       (signatures_[slot].ok() && *signatures_[slot] == nullptr)) {
     return Invalid("signature slot ", slot, " is not defined");
   }
-  OpTask::Order order = {.credit = Credit::ForOp(inputs.size())};
   FARHAND_ASSIGN_OR_RETURN(order.signature, signatures_[slot]);
   const OpSignature& signature = *order.signature;
   const PlacePtr& place = signature.device.place;
@@ -148,8 +152,7 @@ absl::StatusOr<OpTask::Order> OpRunner::Check(
     order.outputs.push_back(std::make_shared<TensorHandle>(
         HandleId(op_id, order.outputs.size()), std::move(spec), place));
   }
-  FARHAND_RETURN_IF_ERROR(ChooseResources(order));
-  return order;
+  return ChooseResources(order);
 }
 
 // An assign of a value that has failed does just that.

@@ -28,14 +28,15 @@ class OpRunner {
   // Adds the op's outputs to the table. Whatever is wrong with it fails them.
   absl::Status Submit(uint64_t slot, uint64_t op_id,
                       absl::Span<const uint64_t> inputs,
-                      std::optional<WriteTerms> write = std::nullopt);
+                      const WriteTerms* write = nullptr);
 
  private:
   using SignaturePtr = std::shared_ptr<const OpSignature>;
 
   absl::StatusOr<SignaturePtr> Resolve(const v1::Signature& signature) const;
-  absl::StatusOr<OpTask::Order> Check(uint64_t slot, uint64_t op_id,
-                                      absl::Span<const uint64_t> inputs);
+  // Fills in `order`, which is too large to be moved about for every op.
+  absl::Status Check(uint64_t slot, uint64_t op_id,
+                     absl::Span<const uint64_t> inputs, OpTask::Order& order);
   // For a write that cannot run: an op that fails with `error`, and so keeps
   // the value of the first input. Returns `error` if there is none to keep.
   absl::StatusOr<OpTask::Order> RefusalOf(const absl::Status& error,

@@ -22,7 +22,7 @@ absl::Status OpSignature::Blame(const absl::Status& error) const {
       absl::StrCat(op.PublicName(attrs), " on ", device.label, origin), error);
 }
 
-OpTask::OpTask(SessionState& session, Order order)
+OpTask::OpTask(SessionState& session, Order&& order)
     : Task(order.credit, std::move(order.needs)),
       session_(session),
       signature_(std::move(order.signature)),
@@ -57,7 +57,7 @@ MemoryForecast OpTask::Forecast() const {
 }
 
 int64_t OpTask::ScratchBytes() const {
-  if (on_host_) return 0;
+  if (on_host_ || (!on_gpu() && !signature_->takes_cpu_scratch)) return 0;
   absl::InlinedVector<PlannedInput, 4> planned;
   for (const HandlePtr& input : inputs())
     planned.push_back({input->spec(), input->value()});
@@ -99,17 +99,18 @@ void OpTask::Start() {
     results_.push_back(
         {outputs_[0]->spec(), *std::move(view), inputs()[0]->value()->buffer});
     Conclude(absl::OkStatus());
+  } else if (!on_gpu() && cost_ <= kInlineCost) {
+    if (!AllocateOrConclude()) return;
+    executor().Spend(cost_);
+    Conclude(signature_->Blame(RunKernel(nullptr, nullptr)));
   } else if (!InheritedError().ok()) {
     Conclude(InheritedError());
   } else if (on_host_) {
     WhenFilled(session_, inputs(), [this](const absl::Status& filled) {
       filled.ok() ? JoinLaunchQueue() : Conclude(filled);
     });
-  } else if (on_gpu() || cost_ > kInlineCost) {
+  } else {
     JoinLaunchQueue();
-  } else if (AllocateOrConclude()) {
-    executor().Spend(cost_);
-    Conclude(signature_->Blame(RunKernel(nullptr, nullptr)));
   }
 }
 

@@ -11,6 +11,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "device/stream.h"
+#include "kernels/scratch.h"
 #include "worker/execution/task.h"
 #include "worker/session_state.h"
 
@@ -24,8 +25,9 @@ struct OpSignature {
   const OpDef& op;
   Attrs attrs;
   const SessionDevice& device;
-  Kernel cpu_kernel;   // Null for an op that is always a view.
-  Kernel gpu_kernel;   // Null if there is none.
+  Kernel cpu_kernel;  // Null for an op that is always a view.
+  Kernel gpu_kernel;  // Null if there is none.
+  bool takes_cpu_scratch = CpuOpTakesScratch(op);
   std::string origin;  // Empty, or ", issued at ...".
 };
 
@@ -57,7 +59,7 @@ class OpTask : public Task {
     bool on_host = false;
   };
 
-  OpTask(SessionState& session, Order order);
+  OpTask(SessionState& session, Order&& order);
 
   const Outputs& outputs() const { return outputs_; }
 

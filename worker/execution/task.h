@@ -46,7 +46,7 @@ class Task {
   virtual ~Task() = default;
 
  protected:
-  Task(Credit credit, Needs needs)
+  Task(Credit credit, Needs&& needs)
       : credit_(credit), needs_(std::move(needs)) {}
 
   // Called once its inputs have resolved, perhaps from inside the task that

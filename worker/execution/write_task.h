@@ -21,8 +21,9 @@ struct WriteTerms {
 // leaves the old value in the output handle, for the next write to go on from.
 class WriteTask final : public OpTask {
  public:
-  WriteTask(SessionState& session, Order order, std::optional<WriteTerms> terms)
-      : OpTask(session, std::move(order)), terms_(std::move(terms)) {}
+  WriteTask(SessionState& session, Order&& order, const WriteTerms* terms)
+      : OpTask(session, std::move(order)),
+        terms_(terms != nullptr ? std::optional(*terms) : std::nullopt) {}
 
  private:
   void Prepare() override;
