@@ -15,7 +15,10 @@ absl::Status RemoteMgr::AddOutputs(absl::Span<const HandlePtr> outputs) {
   MutexLock lock(mu_);
   FARHAND_RETURN_IF_ERROR(closed_);
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (handles_.try_emplace(outputs[i]->id(), outputs[i]).second) continue;
+    // Ids rise, so the hint spares a search.
+    const size_t size = handles_.size();
+    handles_.try_emplace(handles_.end(), outputs[i]->id(), outputs[i]);
+    if (handles_.size() > size) continue;
     // The caller holds these too, so none is freed under the lock.
     for (const HandlePtr& added : outputs.first(i)) handles_.erase(added->id());
     return absl::AlreadyExistsError(

@@ -101,14 +101,15 @@ void HostAllocator::StopKeeping() {
 
 absl::StatusOr<std::byte*> HostAllocator::AllocateSmall(int64_t bytes) {
   const int64_t cost = bytes + kBookkeepingBytes;
-  if ((small_unchecked_ += cost) > kSmallBytesPerCheck) {
+  if (small_taken_ + cost - taken_at_check_ > kSmallBytesPerCheck) {
     FARHAND_RETURN_IF_ERROR(MakeRoom(bytes, kSpareAfterSmall));
-    small_unchecked_ = 0;
+    taken_at_check_ = small_taken_ + cost;
   }
   void* const block = std::malloc(std::max<int64_t>(bytes, 1));
   if (block == nullptr) return SystemRefused(bytes);
   ++small_blocks_;
-  if (const int64_t in_use = small_bytes_ += cost; in_use > small_peak_)
+  if (const int64_t in_use = (small_taken_ += cost) - small_returned_;
+      in_use > small_peak_)
     small_peak_ = in_use;
   return static_cast<std::byte*>(block);
 }
@@ -117,9 +118,9 @@ void HostAllocator::FreeSmall(std::byte* data, int64_t bytes) {
   std::free(data);
   const int64_t cost = bytes + kBookkeepingBytes;
   --small_blocks_;
-  small_freed_ += cost;
+  small_returned_ += cost;
   // Trimming walks the whole heap, so it waits until there is much to gain.
-  if (const int64_t in_use = small_bytes_ -= cost;
+  if (const int64_t in_use = small_bytes();
       max_growth_.has_value() &&
       small_peak_ - in_use >
           std::max({max_idle_bytes_ / 2, in_use, kSmallBytesPerCheck}))
@@ -127,8 +128,8 @@ void HostAllocator::FreeSmall(std::byte* data, int64_t bytes) {
 }
 
 void HostAllocator::TrimHeap() {
-  small_peak_ = small_bytes_.load();
-  small_freed_ = 0;
+  small_peak_ = small_bytes();
+  returned_at_trim_ = small_returned_.load();
   malloc_trim(0);
 }
 
@@ -137,11 +138,11 @@ void HostAllocator::TrimHeap() {
 absl::Status HostAllocator::MakeRoom(int64_t bytes, int64_t spare) {
   if (!SystemWouldGrant(bytes + spare)) {
     ShrinkIdle(0);
-    if (small_freed_ > kSmallBytesPerCheck) TrimHeap();
+    if (small_freed() > kSmallBytesPerCheck) TrimHeap();
     if (!SystemWouldGrant(bytes + spare)) return SystemRefused(bytes);
   }
   if (Excess(bytes) <= 0) return absl::OkStatus();
-  if (small_freed_ > kSmallBytesPerCheck) TrimHeap();
+  if (small_freed() > kSmallBytesPerCheck) TrimHeap();
   ShrinkIdle(std::max<int64_t>(
       idle_bytes() - RoundUp(std::max<int64_t>(Excess(bytes), 0)), 0));
 
@@ -150,7 +151,7 @@ absl::Status HostAllocator::MakeRoom(int64_t bytes, int64_t spare) {
   const int64_t excess = Excess(bytes);
   const int64_t most_waste = small_blocks_ * 2 * PageBytes();
   if (excess <= 0 ||
-      large_bytes_ + small_bytes_ + most_waste + bytes <= *max_growth_)
+      large_bytes_ + small_bytes() + most_waste + bytes <= *max_growth_)
     return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrCat(
       "out of memory: needs ", FormatBytes(bytes), ", but ",
@@ -161,9 +162,9 @@ absl::Status HostAllocator::MakeRoom(int64_t bytes, int64_t spare) {
 
 int64_t HostAllocator::Excess(int64_t bytes) const {
   // Far from the ceiling, it is not worth asking the system.
-  const int64_t known = large_bytes_ + small_bytes_ + idle_bytes();
+  const int64_t known = large_bytes_ + small_bytes() + idle_bytes();
   if (!max_growth_.has_value() ||
-      known + small_freed_ + small_blocks_ * 2 * PageBytes() + bytes <=
+      known + small_freed() + small_blocks_ * 2 * PageBytes() + bytes <=
           *max_growth_)
     return 0;
   return std::max(ResidentBytes() - resident_at_start_, known) + bytes -

@@ -55,18 +55,22 @@ class HostAllocator final : public Allocator {
   // By how much `bytes` more would pass `max_growth_`.
   int64_t Excess(int64_t bytes) const;
 
+  // In use, and freed since the heap was trimmed.
+  int64_t small_bytes() const { return small_taken_ - small_returned_; }
+  int64_t small_freed() const { return small_returned_ - returned_at_trim_; }
+
   const std::optional<int64_t> max_growth_;
   const int64_t resident_at_start_;
   std::atomic<int64_t> max_idle_bytes_;
 
   std::atomic<int64_t> large_bytes_ = 0;  // In use.
   std::atomic<int64_t> small_blocks_ = 0;
-  // Small blocks in use, each with an estimate of its bookkeeping; the most
-  // since the heap was trimmed; and what was freed since then.
-  std::atomic<int64_t> small_bytes_ = 0;
-  std::atomic<int64_t> small_peak_ = 0;
-  std::atomic<int64_t> small_freed_ = 0;
-  std::atomic<int64_t> small_unchecked_ = 0;  // Taken since MakeRoom().
+  // Running totals of small blocks, each with an estimate of its bookkeeping.
+  std::atomic<int64_t> small_taken_ = 0;
+  std::atomic<int64_t> small_returned_ = 0;
+  std::atomic<int64_t> taken_at_check_ = 0;  // By MakeRoom().
+  std::atomic<int64_t> returned_at_trim_ = 0;
+  std::atomic<int64_t> small_peak_ = 0;  // Since the heap was trimmed.
 
   mutable Mutex mu_;
   // Start to size. No two ranges touch.
