@@ -73,7 +73,7 @@ absl::StatusOr<bool> SessionCore::TryUpdate(Tensor& target, std::string_view op,
     return true;
   }
   // An input may itself have failed by a timeout.
-  const absl::Status error = outputs[0].status();
+  absl::Status error = outputs[0].status();
   if (absl::IsDeadlineExceeded(error) &&
       std::ranges::none_of(inputs, [&](const Operand& input) {
         return input.tensor()->status() == error;

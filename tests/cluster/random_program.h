@@ -204,13 +204,16 @@ class RandomProgram {
     EXPECT_TRUE(Same(read, Host({std::ssize(value.model)}, value.model)));
   }
 
-  static inline std::atomic<int> programs_ = 0;
+  static std::string NewName() {
+    static std::atomic<int> count = 0;
+    return absl::StrCat("program ", ++count);
+  }
 
   const Session session_;
   std::mt19937 random_;
   const Excuse excuse_;
   std::vector<Value> live_;
-  const std::string name_ = absl::StrCat("program ", ++programs_);
+  const std::string name_ = NewName();
   bool published_ = false;
 };
 

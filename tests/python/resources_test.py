@@ -47,7 +47,7 @@ def square(side):
 GREEDY = {
     "array": lambda: fh.ones(400 * MIB, dtype=fh.int8),
     "upload": lambda: fh.asarray(np.ones(400 * MIB, np.int8)),
-    "many small arrays": lambda: [fh.ones(100_000, dtype=fh.int8).wait() for _ in range(9000)][0],
+    "small arrays": lambda: [fh.ones(100_000, dtype=fh.int8).wait() for _ in range(9000)].pop(),
     "matmul": lambda: square(1000) @ square(1000),
     "svd": lambda: fh.linalg.svd(square(1400))[1],
     "sort": lambda: fh.argsort(fh.ones(7 * MIB, dtype=fh.int8)),

@@ -104,7 +104,20 @@ def test_a_write_needs_no_room_for_a_second_array():
             (x + 1).wait()
 
 
-IN_PLACE = "iadd isub imul ifloordiv imod ipow iand ior ixor ilshift irshift itruediv".split()
+IN_PLACE = [
+    "iadd",
+    "isub",
+    "imul",
+    "ifloordiv",
+    "imod",
+    "ipow",
+    "iand",
+    "ior",
+    "ixor",
+    "ilshift",
+    "irshift",
+    "itruediv",
+]
 REGIONS = [np.s_[...], np.s_[1], np.s_[:, ::-2], np.s_[1:3, None, 2:]]
 
 
