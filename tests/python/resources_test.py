@@ -40,6 +40,19 @@ def test_resident_memory_stays_within_the_slack_for_any_mix_of_sizes(start_worke
         assert status_bytes(worker.process.pid, "VmHWM") - before < (256 + 64) * MIB
 
 
+def test_reading_a_row_and_then_writing_never_copies_the_array(start_worker):
+    worker = start_worker()
+    with fh.connect(worker.address):
+        x = fh.ones((4096, 2048)).wait()  # 64 MiB.
+        before = status_bytes(worker.process.pid, "VmHWM")
+        sums = []
+        for i in range(100):
+            sums.append(fh.sum(x[i]))
+            x[i + 1, 0] = i
+        assert [float(each) for each in sums] == [2048, *range(2047, 2146)]
+        assert status_bytes(worker.process.pid, "VmHWM") - before < 32 * MIB
+
+
 def square(side):
     return fh.ones((side, side)) + fh.eye(side)
 

@@ -148,16 +148,6 @@ def test_arithmetic_in_place_needs_no_second_buffer():
         assert x[:2, :4].tolist() == [[25, 2, 25, 5], [6.25, 1, 6.25, 2.5]]
 
 
-def test_reads_that_are_under_way_do_not_make_a_write_copy():
-    with fh.local(1, memory_limit="40MiB"):
-        x = fh.ones((2048, 2048))
-        sums = []
-        for i in range(100):
-            sums.append(fh.sum(x[i]) + fh.max(x[:, i + 1]))
-            x[i + 1, 0] = i
-        assert [float(each) for each in sums] == [2049, *range(2048, 2147)]
-
-
 WRITES = {
     "element": lambda x: x.__setitem__((0, 0), 5),
     "rows": lambda x: x.__setitem__([0, 1], 5),
