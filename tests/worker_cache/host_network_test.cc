@@ -248,6 +248,10 @@ TEST(Listening, AWorkerAcceptsAgainAfterAnyError) {
 }
 
 TEST(Listening, AWorkerServesAgainOnceItHasFileDescriptors) {
+#ifdef FARHAND_ASAN
+  GTEST_SKIP() << "UBSan opens a pipe to check an object's type, and takes a "
+                  "failure to do so for a bad object";
+#endif
   const Cluster cluster(1);
   rlimit usual = {};
   ASSERT_EQ(prlimit(cluster.pid(0), RLIMIT_NOFILE, nullptr, &usual), 0);
