@@ -7,6 +7,7 @@ load("//third_party:cc.bzl", "UNLESS_SANITIZED")
 LAYERS = [
     "python",
     "tools",
+    "embedded",
     "client",
     "worker",
     "worker_cache",
@@ -19,6 +20,12 @@ LAYERS = [
     "base",
 ]
 
+# Pairs in which the first must not depend on the second either.
+UNRELATED = [
+    ("client", "worker"),
+    ("python", "tools"),
+]
+
 [
     package_group(
         name = "above_" + layer,
@@ -29,8 +36,7 @@ LAYERS = [
         ] + [
             "//%s/..." % user
             for user in LAYERS[:index + 1]
-            # The embedded worker reaches the client as a WorkerInterface.
-            if (user, layer) != ("client", "worker")
+            if (user, layer) not in UNRELATED
         ],
     )
     for index, layer in enumerate(LAYERS)

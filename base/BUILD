@@ -32,6 +32,7 @@ farhand_library(
         "future.h",
         "linger.h",
         "mutex.h",
+        "op_origin.h",
         "sanitizers.h",
         "thread_rules.h",
     ],

@@ -4,9 +4,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "absl/time/time.h"
 
 namespace farhand::internal {
+
+inline absl::Time DeadlineAfter(absl::Duration timeout) {
+  // Most calls have no timeout, and need not read the clock.
+  return timeout == absl::InfiniteDuration() ? absl::InfiniteFuture()
+                                             : absl::Now() + timeout;
+}
 
 // While it lives, every wait that this thread makes on a user's behalf ends by
 // `deadline`. So one timeout covers a whole call, with whatever uploads, moves

@@ -5,15 +5,12 @@
 #include <string_view>
 #include <vector>
 
-#include "client/session_core.h"
+#include "client/core/apply.h"
 
 namespace farhand {
 namespace {
 
-Tensor Apply(std::string_view op, absl::Span<const Operand> inputs,
-             const Attrs& attrs = {}) {
-  return internal::SessionCore::Apply(op, inputs, attrs);
-}
+using internal::Apply;
 
 Tensor Reduce(std::string_view op, const Tensor& x, const Shape& axes,
               bool keepdims) {

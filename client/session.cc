@@ -1,8 +1,9 @@
 #include "client/session.h"
 
+#include "base/deadline_scope.h"
 #include "base/errors.h"
-#include "client/session_core.h"
-#include "worker_cache/discovery.h"
+#include "client/core/session_core.h"
+#include "worker_cache/cluster/discovery.h"
 
 namespace farhand {
 
@@ -11,98 +12,103 @@ using internal::DeadlineAfter;
 using internal::FileFormat;
 using internal::SessionCore;
 
-const std::vector<Device>& Session::devices() const { return core_->devices(); }
+const std::vector<Device>& Session::devices() const {
+  return core_->members().devices();
+}
 
 absl::StatusOr<Device> Session::FindDevice(std::string_view name) const {
   FARHAND_ASSIGN_OR_RETURN(const internal::DevicePtr device,
-                           core_->topology().Find(name));
-  return SessionCore::Wrap(*device);
+                           core_->members().topology().Find(name));
+  return internal::TensorAccess::Wrap(*device);
 }
 
 absl::StatusOr<std::vector<Device>> Session::AddWorker(
     const std::string& address, const AddWorkerOptions& options) const {
-  return core_->AddWorker(address, options.job, DeadlineAfter(options.timeout));
+  return core_->members().AddWorker(address, options.job,
+                                    DeadlineAfter(options.timeout));
 }
 
 absl::Status Session::RemoveWorker(const Device& device,
                                    absl::Duration timeout) const {
-  return core_->RemoveWorker(device, DeadlineAfter(timeout));
+  return core_->members().RemoveWorker(device, DeadlineAfter(timeout));
 }
 
 Tensor Session::Upload(const HostTensor& tensor, const Device& device,
                        absl::Duration timeout) const {
-  return core_->Upload(tensor, device, DeadlineAfter(timeout));
+  return core_->data().Upload(tensor, device, DeadlineAfter(timeout));
 }
 
 Tensor Session::Fill(Shape shape, Scalar value, DType dtype,
                      const Device& device) const {
-  return core_->Fill(std::move(shape), value, dtype, device);
+  return core_->ops().Fill(std::move(shape), value, dtype, device);
 }
 
 absl::StatusOr<std::vector<Tensor>> Session::Call(
     std::string_view op, absl::Span<const Operand> inputs, const Attrs& attrs,
     const Device& device) const {
   FARHAND_ASSIGN_OR_RETURN(
-      SessionCore::Tensors outputs,
-      core_->Call(op, inputs, attrs, device == Device() ? nullptr : &device));
+      internal::Tensors outputs,
+      core_->ops().Call(op, inputs, attrs,
+                        device == Device() ? nullptr : &device));
   return std::vector<Tensor>(outputs.begin(), outputs.end());
 }
 
 absl::Status Session::Publish(std::string_view name, const Tensor& tensor,
                               absl::Duration timeout) const {
-  return core_->Publish({{std::string(name), tensor}}, DeadlineAfter(timeout));
+  return core_->names().Publish({{std::string(name), tensor}},
+                                DeadlineAfter(timeout));
 }
 
 absl::StatusOr<Tensor> Session::Lookup(std::string_view name,
                                        absl::Duration timeout) const {
   FARHAND_ASSIGN_OR_RETURN(
       const NamedTensors found,
-      core_->Lookup({std::string(name)}, DeadlineAfter(timeout)));
+      core_->names().Lookup({std::string(name)}, DeadlineAfter(timeout)));
   return found.begin()->second;
 }
 
 absl::Status Session::Unpublish(std::string_view name,
                                 absl::Duration timeout) const {
-  return core_->Unpublish({std::string(name)}, DeadlineAfter(timeout));
+  return core_->names().Unpublish({std::string(name)}, DeadlineAfter(timeout));
 }
 
 absl::StatusOr<std::vector<PublishedTensor>> Session::Names(
     absl::Duration timeout) const {
-  return core_->Names("", DeadlineAfter(timeout));
+  return core_->names().List("", DeadlineAfter(timeout));
 }
 
 absl::StatusOr<Tensor> Session::LoadNpy(std::string_view path,
                                         const Device& device,
                                         absl::Duration timeout) const {
-  FARHAND_ASSIGN_OR_RETURN(
-      const NamedTensors loaded,
-      core_->Load({path, FileFormat::kNpy}, device,
-                  std::vector<std::string>{""}, DeadlineAfter(timeout)));
+  FARHAND_ASSIGN_OR_RETURN(const NamedTensors loaded,
+                           core_->files().Load({path, FileFormat::kNpy}, device,
+                                               std::vector<std::string>{""},
+                                               DeadlineAfter(timeout)));
   return loaded.begin()->second;
 }
 
 absl::StatusOr<NamedTensors> Session::LoadSafetensors(
     std::string_view path, const Device& device,
     const LoadOptions& options) const {
-  return core_->Load({path, FileFormat::kSafetensors}, device, options.keys,
-                     DeadlineAfter(options.timeout));
+  return core_->files().Load({path, FileFormat::kSafetensors}, device,
+                             options.keys, DeadlineAfter(options.timeout));
 }
 
 absl::Status Session::SaveNpy(std::string_view path, const Tensor& tensor,
                               absl::Duration timeout) const {
-  return core_->Save({path, FileFormat::kNpy}, {{"", tensor}},
-                     DeadlineAfter(timeout));
+  return core_->files().Save({path, FileFormat::kNpy}, {{"", tensor}},
+                             DeadlineAfter(timeout));
 }
 
 absl::Status Session::SaveSafetensors(std::string_view path,
                                       const NamedTensors& tensors,
                                       absl::Duration timeout) const {
-  return core_->Save({path, FileFormat::kSafetensors}, tensors,
-                     DeadlineAfter(timeout));
+  return core_->files().Save({path, FileFormat::kSafetensors}, tensors,
+                             DeadlineAfter(timeout));
 }
 
 std::vector<WorkerStats> Session::Stats(absl::Duration timeout) const {
-  return core_->Stats(DeadlineAfter(timeout));
+  return core_->members().Stats(DeadlineAfter(timeout));
 }
 
 void Session::Close() const { core_->Close(); }

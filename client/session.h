@@ -152,7 +152,7 @@ class Session {
   void Close() const;
 
  private:
-  friend class internal::SessionCore;
+  friend class internal::TensorAccess;
 
   explicit Session(std::shared_ptr<internal::SessionCore> core)
       : core_(std::move(core)) {}

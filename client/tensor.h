@@ -22,6 +22,7 @@ namespace farhand {
 
 namespace internal {
 class SessionCore;
+class TensorAccess;
 class TensorHandle;
 struct DeviceInfo;
 }  // namespace internal
@@ -45,7 +46,7 @@ class Device {
   }
 
  private:
-  friend class internal::SessionCore;
+  friend class internal::TensorAccess;
 
   explicit Device(std::shared_ptr<const internal::DeviceInfo> info)
       : info_(std::move(info)) {}
@@ -87,9 +88,7 @@ class Tensor {
       absl::Duration timeout = absl::InfiniteDuration()) const;
 
  private:
-  friend class internal::SessionCore;
-
-  const internal::TensorHandle& handle() const;
+  friend class internal::TensorAccess;
 
   // Null if it was refused at the call, or holds nothing.
   std::shared_ptr<internal::SessionCore> session_;
@@ -109,7 +108,7 @@ class Operand {
   // NOLINTEND(google-explicit-constructor)
 
  private:
-  friend class internal::SessionCore;
+  friend class internal::TensorAccess;
 
   const Tensor* tensor() const {
     const auto* const held = std::get_if<const Tensor*>(&value_);

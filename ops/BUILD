@@ -25,6 +25,7 @@ farhand_library(
         "attrs.h",
         "custom_op.h",
         "op_def.h",
+        "placement.h",
         "promotion.h",
         "registry.h",
         "shape_rules.h",

@@ -35,6 +35,16 @@ DType SignedHolding(DType unsigned_dtype) {
   }
 }
 
+DType PromoteWithNumber(DType tensor, DType number) {
+  if (KindOf(number) <= KindOf(tensor) ||
+      (IsInteger(number) && IsInteger(tensor)))
+    return tensor;
+  if (IsInteger(number)) return DType::kInt64;
+  return KindOf(tensor) == Kind::kFloat
+             ? Inexact(Kind::kComplex, ByteWidth(tensor))
+             : number;
+}
+
 }  // namespace
 
 DType Promote(DType a, DType b) {
@@ -52,14 +62,15 @@ DType Promote(DType a, DType b) {
              : Inexact(KindOf(b), FloatWidthFor(a));
 }
 
-DType Promote(DType tensor, const Scalar& scalar) {
-  const DType own = DefaultDType(scalar);
-  if (KindOf(own) <= KindOf(tensor) || (IsInteger(own) && IsInteger(tensor)))
-    return tensor;
-  if (IsInteger(own)) return DType::kInt64;
-  return KindOf(tensor) == Kind::kFloat
-             ? Inexact(Kind::kComplex, ByteWidth(tensor))
-             : own;
+DType CommonDType(absl::Span<const DType> tensors,
+                  absl::Span<const DType> numbers) {
+  // Promotion is not associative. As in NumPy, the highest kind leads.
+  DType common = DType::kBool;
+  for (const DType dtype : tensors)
+    common = std::ranges::max(common, dtype, {}, KindOf);
+  for (const DType dtype : tensors) common = Promote(common, dtype);
+  for (const DType dtype : numbers) common = PromoteWithNumber(common, dtype);
+  return common;
 }
 
 DType DefaultDType(const Scalar& scalar) {

@@ -3,6 +3,7 @@
 #ifndef FARHAND_OPS_PROMOTION_H_
 #define FARHAND_OPS_PROMOTION_H_
 
+#include "absl/types/span.h"
 #include "ops/attrs.h"
 #include "tensor/dtype.h"
 
@@ -11,8 +12,12 @@ namespace farhand::internal {
 // The smallest dtype that holds both, or else float64.
 DType Promote(DType a, DType b);
 
-// The tensor's dtype, unless the scalar is of a higher kind.
-DType Promote(DType tensor, const Scalar& scalar);
+// The dtype of an op's operands taken together. `numbers` are the
+// DefaultDType() of each plain number. As in NumPy, a number's width does not
+// count: it changes the result only if it is of a higher kind, as 0.5 is beside
+// an int8 tensor.
+DType CommonDType(absl::Span<const DType> tensors,
+                  absl::Span<const DType> numbers);
 
 // bool, int64, uint64, float64 or complex128.
 DType DefaultDType(const Scalar& scalar);

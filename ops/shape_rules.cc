@@ -1,5 +1,7 @@
 #include "ops/shape_rules.h"
 
+#include <algorithm>
+
 #include "absl/numeric/int128.h"
 #include "base/errors.h"
 #include "ops/op_def.h"
@@ -21,6 +23,29 @@ absl::StatusOr<Shape> BroadcastShapes(absl::Span<const int64_t> a,
     }
   }
   return shape;
+}
+
+absl::Status CheckBroadcastsTo(const Shape& shape, const Shape& wanted) {
+  const absl::StatusOr<Shape> both = BroadcastShapes(shape, wanted);
+  if (both.ok() && *both == wanted) return absl::OkStatus();
+  return Invalid("shape ", FormatShape(shape), " does not broadcast to ",
+                 FormatShape(wanted));
+}
+
+absl::StatusOr<Shape> ReshapedShape(const TensorSpec& input,
+                                    const Shape& wanted) {
+  TensorSpec output = {input.dtype, wanted};
+  const auto unknown = std::ranges::find(output.shape, -1);
+  const bool infers = unknown != output.shape.end();
+  if (infers) *unknown = 1;
+  FARHAND_RETURN_IF_ERROR(output.Validate());
+  const bool ambiguous = infers && output.elements() == 0;
+  if (infers && !ambiguous) *unknown = input.elements() / output.elements();
+  if (ambiguous || output.elements() != input.elements()) {
+    return Invalid("cannot turn shape ", FormatShape(input.shape), " into ",
+                   FormatShape(wanted));
+  }
+  return output.shape;
 }
 
 absl::StatusOr<int> NormalizeAxis(int64_t axis, int rank) {

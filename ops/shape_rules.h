@@ -19,6 +19,13 @@ using AxisSet = std::bitset<kMaxRank>;
 absl::StatusOr<Shape> BroadcastShapes(absl::Span<const int64_t> a,
                                       absl::Span<const int64_t> b);
 
+absl::Status CheckBroadcastsTo(const Shape& shape, const Shape& wanted);
+
+// `wanted`, with a size of -1 replaced by whatever gives as many elements as
+// `input` has. Fails if no size does.
+absl::StatusOr<Shape> ReshapedShape(const TensorSpec& input,
+                                    const Shape& wanted);
+
 // All but the last two axes.
 inline absl::Span<const int64_t> BatchOf(const Shape& shape) {
   return absl::MakeSpan(shape).first(shape.size() < 2 ? 0 : shape.size() - 2);

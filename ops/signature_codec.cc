@@ -86,12 +86,16 @@ void EncodeSpec(const TensorSpec& spec, v1::Listed& listed) {
   listed.mutable_shape()->Assign(spec.shape.begin(), spec.shape.end());
 }
 
-absl::StatusOr<TensorSpec> DecodeSpec(const v1::Listed& listed) {
-  FARHAND_ASSIGN_OR_RETURN(const DType dtype, DTypeFromNumber(listed.dtype()));
-  TensorSpec spec = {dtype,
-                     Shape(listed.shape().begin(), listed.shape().end())};
+absl::StatusOr<TensorSpec> DecodeSpec(uint64_t dtype_number, Shape shape) {
+  FARHAND_ASSIGN_OR_RETURN(const DType dtype, DTypeFromNumber(dtype_number));
+  TensorSpec spec = {dtype, std::move(shape)};
   FARHAND_RETURN_IF_ERROR(spec.Validate());
   return spec;
+}
+
+absl::StatusOr<TensorSpec> DecodeSpec(const v1::Listed& listed) {
+  return DecodeSpec(listed.dtype(),
+                    Shape(listed.shape().begin(), listed.shape().end()));
 }
 
 }  // namespace farhand::internal

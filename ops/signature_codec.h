@@ -1,7 +1,9 @@
-// Attributes to and from the wire.
+// Attributes and tensor specs to and from the wire.
 
 #ifndef FARHAND_OPS_SIGNATURE_CODEC_H_
 #define FARHAND_OPS_SIGNATURE_CODEC_H_
+
+#include <cstdint>
 
 #include "absl/status/statusor.h"
 #include "ops/attrs.h"
@@ -16,7 +18,8 @@ absl::StatusOr<Attrs> DecodeAttrs(const v1::Signature& signature);
 
 void EncodeSpec(const TensorSpec& spec, v1::Listed& listed);
 
-// The result is valid.
+// These check a dtype and shape that came in a message, so the result is valid.
+absl::StatusOr<TensorSpec> DecodeSpec(uint64_t dtype_number, Shape shape);
 absl::StatusOr<TensorSpec> DecodeSpec(const v1::Listed& listed);
 
 }  // namespace farhand::internal

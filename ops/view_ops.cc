@@ -1,11 +1,11 @@
 // Ops that show their input's buffer in another layout.
 
-#include <algorithm>
-#include <limits>
+#include <utility>
 
 #include "base/errors.h"
 #include "ops/families.h"
 #include "ops/shape_rules.h"
+#include "tensor/view.h"
 
 namespace farhand::internal {
 namespace {
@@ -13,20 +13,9 @@ namespace {
 // ---- reshape, contiguous ----
 
 absl::StatusOr<OutputSpecs> ReshapeRule(InputSpecs inputs, const Attrs& attrs) {
-  const Shape& wanted = *FindAttr<Shape>(attrs, "shape");
-  TensorSpec output = {inputs[0]->dtype, wanted};
-  const auto inferred = std::ranges::find(output.shape, -1);
-  if (inferred != output.shape.end()) *inferred = 1;
-  FARHAND_RETURN_IF_ERROR(output.Validate());
-  const bool ambiguous =
-      inferred != output.shape.end() && output.elements() == 0;
-  if (inferred != output.shape.end() && !ambiguous)
-    *inferred = inputs[0]->elements() / output.elements();
-  if (ambiguous || output.elements() != inputs[0]->elements()) {
-    return Invalid("cannot turn shape ", FormatShape(inputs[0]->shape),
-                   " into ", FormatShape(wanted));
-  }
-  return OutputSpecs{output};
+  FARHAND_ASSIGN_OR_RETURN(
+      Shape shape, ReshapedShape(*inputs[0], *FindAttr<Shape>(attrs, "shape")));
+  return OutputSpecs{{inputs[0]->dtype, std::move(shape)}};
 }
 
 absl::StatusOr<OutputSpecs> SameSpec(InputSpecs inputs,
@@ -43,12 +32,10 @@ std::optional<Layout> RowMajorView(const StridedTensor& input,
 
 // ---- transpose ----
 
-Shape Permute(const Shape& values, const Attrs& attrs) {
-  Shape permuted;
-  for (const int64_t axis : *FindAttr<Shape>(attrs, "axes")) {
-    permuted.push_back(values[axis < 0 ? axis + std::ssize(values) : axis]);
-  }
-  return permuted;
+View Transposed(const View& input, const Attrs& attrs) {
+  Shape axes = *FindAttr<Shape>(attrs, "axes");
+  for (int64_t& axis : axes) axis += axis < 0 ? std::ssize(axes) : 0;
+  return input.PickAxes(axes);
 }
 
 absl::StatusOr<OutputSpecs> TransposeRule(InputSpecs inputs,
@@ -59,13 +46,15 @@ absl::StatusOr<OutputSpecs> TransposeRule(InputSpecs inputs,
     return Invalid("axes ", FormatShape(axes), " do not cover shape ",
                    FormatShape(inputs[0]->shape));
   }
-  return OutputSpecs{{inputs[0]->dtype, Permute(inputs[0]->shape, attrs)}};
+  return OutputSpecs{
+      {inputs[0]->dtype,
+       Transposed(View::RowMajor(inputs[0]->shape), attrs).shape}};
 }
 
 std::optional<Layout> TransposeView(const StridedTensor& input,
                                     const Attrs& attrs,
                                     const TensorSpec& /*output*/) {
-  return Layout{Permute(input.strides(), attrs), input.layout.offset};
+  return Transposed(View::Of(input), attrs).layout();
 }
 
 // ---- broadcast_to ----
@@ -73,44 +62,22 @@ std::optional<Layout> TransposeView(const StridedTensor& input,
 absl::StatusOr<OutputSpecs> BroadcastRule(InputSpecs inputs,
                                           const Attrs& attrs) {
   const Shape& wanted = *FindAttr<Shape>(attrs, "shape");
-  if (const auto shape = BroadcastShapes(inputs[0]->shape, wanted);
-      !shape.ok() || *shape != wanted) {
-    return Invalid("shape ", FormatShape(inputs[0]->shape),
-                   " does not broadcast to ", FormatShape(wanted));
-  }
+  FARHAND_RETURN_IF_ERROR(CheckBroadcastsTo(inputs[0]->shape, wanted));
   return OutputSpecs{{inputs[0]->dtype, wanted}};
 }
 
 std::optional<Layout> BroadcastView(const StridedTensor& input,
                                     const Attrs& /*attrs*/,
                                     const TensorSpec& output) {
-  return Layout{BroadcastStrides(input, output.shape), input.layout.offset};
+  return View::Of(input).BroadcastTo(output.shape).layout();
 }
 
 // ---- slice ----
 
-struct AxisSlice {
-  int64_t first;
-  int64_t count;
-  int64_t step;
-};
-
-// As in Python: negative bounds count from the end, and all are clamped. A
-// slice of under two elements gets step 1, so that no stride can overflow.
-AxisSlice SliceAxis(const Attrs& attrs, size_t axis, int64_t size) {
-  const int64_t step = std::max((*FindAttr<Shape>(attrs, "steps"))[axis],
-                                -std::numeric_limits<int64_t>::max());
-  const auto bound = [&](std::string_view name) {
-    const int64_t given = (*FindAttr<Shape>(attrs, name))[axis];
-    const int64_t low = step > 0 ? 0 : -1;
-    return std::clamp(given < 0 ? given + size : given, low, size + low);
-  };
-  const int64_t first = bound("starts");
-  const int64_t distance =
-      step > 0 ? bound("stops") - first : first - bound("stops");
-  if (distance <= 0) return {0, 0, 1};
-  const int64_t count = (distance - 1) / std::abs(step) + 1;
-  return {first, count, count > 1 ? step : 1};
+AxisRange SliceAxis(const Attrs& attrs, size_t axis, int64_t size) {
+  return AxisRange::FromSlice((*FindAttr<Shape>(attrs, "starts"))[axis],
+                              (*FindAttr<Shape>(attrs, "stops"))[axis],
+                              (*FindAttr<Shape>(attrs, "steps"))[axis], size);
 }
 
 absl::StatusOr<OutputSpecs> SliceRule(InputSpecs inputs, const Attrs& attrs) {
@@ -133,16 +100,12 @@ absl::StatusOr<OutputSpecs> SliceRule(InputSpecs inputs, const Attrs& attrs) {
 
 std::optional<Layout> SliceView(const StridedTensor& input, const Attrs& attrs,
                                 const TensorSpec& output) {
-  Layout layout = input.layout;
-  if (output.elements() == 0)
-    return layout;  // An offset could leave the buffer.
-  for (size_t axis = 0; axis < FindAttr<Shape>(attrs, "steps")->size();
-       ++axis) {
-    const AxisSlice slice = SliceAxis(attrs, axis, input.shape()[axis]);
-    layout.offset += slice.first * layout.strides[axis];
-    layout.strides[axis] *= slice.step;
-  }
-  return layout;
+  // The offset of an empty slice could lie outside the buffer.
+  if (output.elements() == 0) return input.layout;
+  View view = View::Of(input);
+  for (size_t axis = 0; axis < FindAttr<Shape>(attrs, "steps")->size(); ++axis)
+    view.Slice(axis, SliceAxis(attrs, axis, input.shape()[axis]));
+  return view.layout();
 }
 
 // ---- as_strided ----

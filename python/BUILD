@@ -17,10 +17,11 @@ NATIVE_DEPS = [
     "//client:session",
     "//tensor",
     "//tensor:files",
-    "//tools:embedded",
-    "//worker_cache:discovery",
-    "//worker_cache:cluster_spec",
-    "//worker_cache:grpc_settings",
+    "//embedded",
+    "//client/binding",
+    "//worker_cache/cluster:discovery",
+    "//worker_cache/cluster",
+    "//worker_cache/grpc",
 ]
 
 nanobind_extension(

@@ -3,12 +3,11 @@
 #include <utility>
 
 #include "base/errors.h"
-#include "tensor/dtype_kind.h"
 
 namespace farhand::internal {
 
-std::shared_ptr<RemoteMgr> RemoteMgr::Create(std::optional<LocalWorker> local) {
-  return std::shared_ptr<RemoteMgr>(new RemoteMgr(std::move(local)));
+std::shared_ptr<RemoteMgr> RemoteMgr::Create() {
+  return std::shared_ptr<RemoteMgr>(new RemoteMgr());
 }
 
 absl::Status RemoteMgr::AddOutputs(absl::Span<const HandlePtr> outputs) {
@@ -52,10 +51,10 @@ absl::StatusOr<v1::RemoteHandle> RemoteMgr::Serialize(
   HandlePtr chosen = handle->FindMirror(place);
   if (chosen == nullptr) chosen = handle;
 
-  RemoteAddress address = {chosen->place(), chosen->id()};
-  if (wait_until.has_value()) {
-    FARHAND_ASSIGN_OR_RETURN(address, WaitForAddress(chosen, *wait_until));
-  }
+  FARHAND_ASSIGN_OR_RETURN(RemoteAddress address,
+                           wait_until.has_value()
+                               ? WaitForAddress(chosen, *wait_until)
+                               : chosen->address());
   FARHAND_RETURN_IF_ERROR(chosen->status());
 
   // Only now, with the wait over, is the table consulted.
@@ -66,9 +65,9 @@ absl::StatusOr<v1::RemoteHandle> RemoteMgr::Serialize(
   }
 
   v1::RemoteHandle serialized;
-  serialized.set_task_name(address.place->worker);
-  serialized.set_incarnation(address.place->incarnation);
-  serialized.set_device(address.place->device);
+  serialized.set_task_name(std::move(address.worker));
+  serialized.set_incarnation(address.incarnation);
+  serialized.set_device(chosen->place()->device);
   serialized.set_handle(address.id.word());
   serialized.set_dtype(static_cast<uint32_t>(chosen->spec().dtype));
   serialized.mutable_shape()->Add(chosen->spec().shape.begin(),
@@ -78,6 +77,9 @@ absl::StatusOr<v1::RemoteHandle> RemoteMgr::Serialize(
 
 absl::StatusOr<RemoteAddress> RemoteMgr::WaitForAddress(const HandlePtr& handle,
                                                         absl::Time deadline) {
+  // Checked before locking, since a caller that held the table's own mutex
+  // would deadlock right there, and never reach the check inside the wait.
+  CheckMayWait();
   std::list<HandlePtr>::iterator entry;
   {
     MutexLock lock(mu_);
@@ -93,20 +95,15 @@ absl::StatusOr<RemoteAddress> RemoteMgr::WaitForAddress(const HandlePtr& handle,
 absl::StatusOr<HandlePtr> RemoteMgr::Deserialize(
     const v1::RemoteHandle& serialized) const {
   const HandleId id = HandleId::FromWord(serialized.handle());
-  if (local_.has_value() && local_->name == serialized.task_name() &&
-      local_->incarnation == serialized.incarnation()) {
-    return Get(id);
+  FARHAND_ASSIGN_OR_RETURN(HandlePtr handle, Get(id));
+  // A refused op has no address, and its error says more than a mismatch would.
+  FARHAND_RETURN_IF_ERROR(handle->status());
+  if (handle->address() !=
+      RemoteAddress{serialized.task_name(), serialized.incarnation(), id}) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("handle ", id, " of ", Quote(serialized.task_name()),
+                     " is from another worker, or from another run of it"));
   }
-  FARHAND_ASSIGN_OR_RETURN(const DType dtype,
-                           DTypeFromNumber(serialized.dtype()));
-  TensorSpec spec = {
-      dtype, Shape(serialized.shape().begin(), serialized.shape().end())};
-  FARHAND_RETURN_IF_ERROR(spec.Validate());
-  auto handle = std::make_shared<TensorHandle>(
-      id, std::move(spec),
-      std::make_shared<Place>(serialized.task_name(), serialized.incarnation(),
-                              serialized.device()));
-  handle->Confirm();
   return handle;
 }
 

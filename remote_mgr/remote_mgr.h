@@ -5,7 +5,6 @@
 #include <list>
 #include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "absl/container/btree_map.h"
@@ -27,16 +26,9 @@ namespace farhand::internal {
 // needs the lock exclusively to add H before it can make H ready.
 class RemoteMgr : public std::enable_shared_from_this<RemoteMgr> {
  public:
-  // The worker whose tensors are in this process. The client's table has none.
-  struct LocalWorker {
-    std::string name;
-    uint64_t incarnation = 0;
-  };
+  static std::shared_ptr<RemoteMgr> Create();
 
-  static std::shared_ptr<RemoteMgr> Create(
-      std::optional<LocalWorker> local = std::nullopt);
-
-  // Adds each under its id: all of them, or none if an id is taken.
+  // Adds each handle under its id: all of them, or none if an id is taken.
   absl::Status AddOutputs(absl::Span<const HandlePtr> outputs)
       ABSL_LOCKS_EXCLUDED(mu_);
   absl::Status Add(const HandlePtr& handle) { return AddOutputs({&handle, 1}); }
@@ -44,18 +36,23 @@ class RemoteMgr : public std::enable_shared_from_this<RemoteMgr> {
   // The reference is taken under the lock, so it cannot race with Delete().
   absl::StatusOr<HandlePtr> Get(HandleId id) const ABSL_LOCKS_EXCLUDED(mu_);
 
-  // A pending handle stays pending, for those who still hold it.
+  // Removes a handle from the table. If it is pending, it stays so for those
+  // who still hold it.
   absl::Status Delete(HandleId id) ABSL_LOCKS_EXCLUDED(mu_);
 
-  // Describes `handle` for use at `place`: its mirror there, if it has one, and
-  // else itself. With `wait_until`, first blocks until that is ready. Fails if
-  // it has failed, or is not the handle that the table has under its id.
+  // Chooses which copy of a tensor to use at `place`, and describes it: the
+  // tensor's mirror there if it has one, and otherwise its home, `handle`
+  // itself. With `wait_until`, first blocks until that copy is ready. Fails if
+  // the copy has failed, or if the table has another handle under its id.
   absl::StatusOr<v1::RemoteHandle> Serialize(
       const HandlePtr& handle, const Place& place,
       std::optional<absl::Time> wait_until) ABSL_LOCKS_EXCLUDED(mu_);
 
-  // The table's own handle if the tensor is in this process. Otherwise a new
-  // one, outside the table, that knows the address and owns nothing.
+  // The handle for what Serialize() described, here or in another process. On
+  // the worker that has the tensor, that is its local handle. In the client, it
+  // is a handle to a tensor that lives elsewhere, and owns nothing: dropping it
+  // releases no memory, and holding it keeps none. Fails if the tensor has
+  // failed, or if the description is of another worker or another run of it.
   absl::StatusOr<HandlePtr> Deserialize(
       const v1::RemoteHandle& serialized) const ABSL_LOCKS_EXCLUDED(mu_);
 
@@ -67,19 +64,18 @@ class RemoteMgr : public std::enable_shared_from_this<RemoteMgr> {
   std::vector<HandlePtr> All() const ABSL_LOCKS_EXCLUDED(mu_);
 
  private:
+  friend class RemoteMgrTestPeer;
+
   // Ids only rise, so a tree stays full and its busy end stays in the cache. A
   // hash table would take three times the memory as it grows.
   using Table = absl::btree_map<HandleId, HandlePtr>;
 
-  explicit RemoteMgr(std::optional<LocalWorker> local)
-      : local_(std::move(local)) {}
+  RemoteMgr() = default;
 
   absl::StatusOr<RemoteAddress> WaitForAddress(const HandlePtr& handle,
                                                absl::Time deadline)
       ABSL_LOCKS_EXCLUDED(mu_);
   absl::Status Missing(HandleId id) const ABSL_SHARED_LOCKS_REQUIRED(mu_);
-
-  const std::optional<LocalWorker> local_;
 
   mutable Mutex mu_;
   Table handles_ ABSL_GUARDED_BY(mu_);

@@ -11,11 +11,17 @@ HandlePtr TensorHandle::Failed(HandleId id, absl::Status error) {
   return handle;
 }
 
+RemoteAddress TensorHandle::address() const {
+  const RemoteAddress* const reported = ResolvedTo<RemoteAddress>();
+  return reported != nullptr
+             ? *reported
+             : RemoteAddress{place_->worker, place_->incarnation, id_};
+}
+
 absl::StatusOr<RemoteAddress> TensorHandle::WaitForAddress(
     absl::Time deadline) {
   FARHAND_RETURN_IF_ERROR(content_.Wait(deadline));
-
-  return RemoteAddress{place_, id_};
+  return address();
 }
 
 HandlePtr TensorHandle::FindMirror(const Place& place) const {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <variant>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -18,58 +19,70 @@
 
 namespace farhand::internal {
 
-// One device, in one session on one run of one worker.
+// Where a tensor is meant to be: one device, in one session on one run of one
+// worker. All handles for that device share one Place.
 struct Place {
   bool SameDevice(const Place& other) const {
     return device == other.device && worker == other.worker;
   }
 
   std::string worker;  // "/job:worker/task:1"
-  // In the client, 0 until the worker has said; that is before it confirms any
-  // handle.
+  // Which run of the worker. A client can issue ops before the worker has
+  // answered its hello, and until then this is 0.
   std::atomic<uint64_t> incarnation = 0;
-  uint32_t device = 0;  // Its index on the worker.
-  // If set, it fails when all tensors there are lost, ready or not.
+  uint32_t device = 0;  // An index among the worker's devices.
+  // In the client: fails when the link to the worker is lost, and with it every
+  // tensor at this place, ready or not. Null on a worker.
   std::shared_ptr<const Completion> lost;
 };
 using PlacePtr = std::shared_ptr<const Place>;
 
-// Where a tensor has been confirmed to be.
+// Names a tensor from outside the process that holds it.
 struct RemoteAddress {
-  PlacePtr place;
-  HandleId id;
+  friend bool operator==(const RemoteAddress&, const RemoteAddress&) = default;
+
+  std::string worker;
+  uint64_t incarnation = 0;
+  HandleId id;  // The op that made the tensor, and which of its outputs.
 };
 
 class TensorHandle;
 using HandlePtr = std::shared_ptr<TensorHandle>;
 
-// A tensor that may not exist yet. Its spec and its place are known from the
-// start. It is pending, and then for good either failed or ready: with its
-// value on the worker that has it, and with its remote address anywhere else.
+// A tensor that may not exist yet. Its dtype, shape and place are known from
+// the start. The rest is a future, which is pending at first and then resolves,
+// once and for good, to one of three things:
+//
+//   a value            on the worker that has the tensor
+//   a remote address   in the client, once the worker says that it is ready
+//   an error           on either
+//
 // Thread-safe.
 class TensorHandle {
  public:
-  // Without a buffer where the value is in another process.
-  using Content = StridedTensor;
+  using Content = std::variant<StridedTensor, RemoteAddress>;
 
   TensorHandle(HandleId id, TensorSpec spec, PlacePtr place)
       : id_(id), spec_(std::move(spec)), place_(std::move(place)) {}
 
-  // A handle whose op was refused. Its spec and place mean nothing.
+  // A handle for an op that was refused. Its spec and place mean nothing.
   static HandlePtr Failed(HandleId id, absl::Status error);
 
   HandleId id() const { return id_; }
   const TensorSpec& spec() const { return spec_; }
   const PlacePtr& place() const { return place_; }
 
-  // The first of these wakes every waiter; later ones change nothing. Call with
-  // no lock held.
+  // Each of these resolves the future and wakes every waiter. Only the first
+  // call has an effect. Call with no lock held.
   void SetValue(StridedTensor value) { content_.Resolve(std::move(value)); }
-  void Confirm() { content_.Resolve(Content()); }
+  void SetRemoteAddress(RemoteAddress address) {
+    content_.Resolve(std::move(address));
+  }
   void Fail(absl::Status error) { content_.Resolve(std::move(error)); }
 
-  // On a worker: fails the output of a write, which keeps the array's value for
-  // the next write. Only the session's strand uses these two.
+  // On a worker, for a write that was refused: fails the write's output, but
+  // keeps the array's old value in it, so that the next write can go on from
+  // there. Call these two only on the session's strand.
   void FailAndKeep(absl::Status error, StridedTensor value) {
     kept_ = std::make_unique<StridedTensor>(std::move(value));
     Fail(std::move(error));
@@ -78,7 +91,7 @@ class TensorHandle {
 
   Future<Content>& content() { return content_; }
   bool pending() const { return !content_.resolved(); }
-  // OK unless it has failed, or its place is lost.
+  // OK unless the tensor has failed, or its place has been lost.
   absl::Status status() const {
     if (content_.failed()) return content_.result().status();
     return place_->lost != nullptr && place_->lost->resolved()
@@ -86,29 +99,40 @@ class TensorHandle {
                : absl::OkStatus();
   }
 
-  // Null unless it is ready, and in this process.
-  const StridedTensor* value() const {
-    return pending() || content_.failed() ||
-                   content_.result()->buffer == nullptr
-               ? nullptr
-               : &*content_.result();
-  }
+  // Null unless the tensor is ready and in this process.
+  const StridedTensor* value() const { return ResolvedTo<StridedTensor>(); }
 
-  // Blocks until it is ready or has failed. Call with no lock held.
+  // The remote address, if the future has resolved to one. Otherwise the
+  // address that follows from the handle's place and id. Does not wait.
+  RemoteAddress address() const;
+
+  // Blocks until the tensor is ready, and returns its address or its error.
+  // Call with no lock held.
   absl::StatusOr<RemoteAddress> WaitForAddress(absl::Time deadline);
 
-  // ---- Mirrors: copies on other devices, kept while this handle lives ----
+  // ---- Mirrors ----
+  //
+  // A mirror is a copy of this tensor on another device, which an op there
+  // needed. The handle keeps it for later ops, for as long as it lives itself.
 
-  // Null if there is none, or it has failed, or its worker has since restarted.
+  // The mirror at `place`. Null if there is none, if it has failed, or if it
+  // was on an earlier run of that worker.
   HandlePtr FindMirror(const Place& place) const ABSL_LOCKS_EXCLUDED(mu_);
 
-  // Returns the mirror that it replaces, for the caller to drop with no lock
-  // held.
+  // Returns the mirror that `mirror` replaces, if any. The caller must drop
+  // that with no lock held.
   [[nodiscard]] HandlePtr SetMirror(HandlePtr mirror) ABSL_LOCKS_EXCLUDED(mu_);
 
   void DropMirrors() ABSL_LOCKS_EXCLUDED(mu_);
 
  private:
+  template <typename T>
+  const T* ResolvedTo() const {
+    return content_.resolved() && content_.result().ok()
+               ? std::get_if<T>(&*content_.result())
+               : nullptr;
+  }
+
   const HandleId id_;
   const TensorSpec spec_;
   const PlacePtr place_;
@@ -117,7 +141,7 @@ class TensorHandle {
   std::unique_ptr<const StridedTensor> kept_;
 
   mutable Mutex mu_;
-  // One word, as a worker may have millions of handles.
+  // An empty list takes one word, and a worker may have millions of handles.
   std::forward_list<HandlePtr> mirrors_ ABSL_GUARDED_BY(mu_);
 };
 

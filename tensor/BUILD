@@ -11,6 +11,7 @@ farhand_library(
         "host_tensor.cc",
         "strided_tensor.cc",
         "tensor_spec.cc",
+        "view.cc",
     ],
     hdrs = [
         "buffer.h",
@@ -20,6 +21,7 @@ farhand_library(
         "shape.h",
         "strided_tensor.h",
         "tensor_spec.h",
+        "view.h",
     ],
     deps = [
         "//base:errors",

@@ -1,5 +1,7 @@
 #include "tensor/strided_tensor.h"
 
+#include "tensor/view.h"
+
 namespace farhand::internal {
 
 Strides RowMajorStrides(absl::Span<const int64_t> shape) {
@@ -13,24 +15,12 @@ Strides RowMajorStrides(absl::Span<const int64_t> shape) {
 }
 
 bool StridedTensor::IsRowMajor() const {
-  int64_t expected = 1;
-  for (int axis = spec.rank() - 1; axis >= 0; --axis) {
-    if (shape()[axis] != 1 && strides()[axis] != expected)
-      return spec.elements() == 0;
-    expected *= shape()[axis];
-  }
-  return true;
+  return internal::IsRowMajor(shape(), strides());
 }
 
 Strides BroadcastStrides(const StridedTensor& tensor,
                          absl::Span<const int64_t> shape) {
-  Strides strides(shape.size(), 0);
-  const size_t added = shape.size() - tensor.shape().size();
-  for (size_t axis = 0; axis < tensor.shape().size(); ++axis) {
-    if (tensor.shape()[axis] != 1)
-      strides[added + axis] = tensor.strides()[axis];
-  }
-  return strides;
+  return BroadcastStrides(tensor.shape(), tensor.strides(), shape);
 }
 
 }  // namespace farhand::internal

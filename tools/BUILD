@@ -34,8 +34,8 @@ farhand_library(
         "//base:errors",
         "//base:threads",
         "//ops",
-        "//worker:server",
-        "//worker_cache:cluster_spec",
+        "//worker/server",
+        "//worker_cache/cluster",
     ],
 )
 
@@ -47,12 +47,13 @@ cc_binary(
     deps = [
         ":program",
         "//base:errors",
+        "//client/binding",
         "//tools/bench",
         "//tools/names",
         "//tools/selftest",
         "//tools/status",
-        "//worker_cache:cluster_spec",
-        "//worker_cache:discovery",
+        "//worker_cache/cluster",
+        "//worker_cache/cluster:discovery",
     ],
 )
 
@@ -62,7 +63,7 @@ farhand_library(
     hdrs = ["embedded.h"],
     deps = [
         "//client:session",
-        "//worker",
+        "//embedded",
     ],
 )
 
@@ -75,7 +76,7 @@ farhand_library(
         "//base:errors",
         "//base:version",
         "//third_party:tsan_linking",
-        "//worker_cache:grpc_settings",
+        "//worker_cache/grpc",
     ],
 )
 
@@ -113,8 +114,8 @@ farhand_library(
     visibility = ["//:above_tools"],
     deps = [
         ":program",
-        "//client:daemon",
         "//client:farhand",
+        "//client/daemon",
     ],
 )
 

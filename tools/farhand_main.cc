@@ -8,7 +8,7 @@
 
 #include "absl/flags/flag.h"
 #include "base/errors.h"
-#include "client/session_core.h"
+#include "client/binding/binding.h"
 #include "tools/bench/bench.h"
 #include "tools/bench/floors.h"
 #include "tools/names/commands.h"
@@ -16,8 +16,8 @@
 #include "tools/program.h"
 #include "tools/selftest/selftest.h"
 #include "tools/status/status.h"
-#include "worker_cache/address.h"
-#include "worker_cache/discovery.h"
+#include "worker_cache/cluster/address.h"
+#include "worker_cache/cluster/discovery.h"
 
 ABSL_FLAG(std::string, workers, "",
           "HOST:PORT,...; by default, FARHAND_WORKERS, else TF_CONFIG, else "
@@ -110,7 +110,7 @@ absl::Status Bench() {
 absl::Status WorkWithNames(const std::vector<std::string>& arguments) {
   FARHAND_ASSIGN_OR_RETURN(const ClusterSpec cluster, Cluster());
   FARHAND_ASSIGN_OR_RETURN(const Session session,
-                           SessionCore::Connect(cluster, ConnectFlags()));
+                           binding::Connect(cluster, ConnectFlags()));
   std::optional<Device> device;
   if (const std::string name = absl::GetFlag(FLAGS_device); !name.empty()) {
     FARHAND_ASSIGN_OR_RETURN(device, session.FindDevice(name));

@@ -14,8 +14,8 @@
 #include "base/errors.h"
 #include "base/thread_pool.h"
 #include "tools/program.h"
-#include "worker/server.h"
-#include "worker_cache/address.h"
+#include "worker/server/server.h"
+#include "worker_cache/cluster/address.h"
 
 using farhand::internal::ByteSize;
 using farhand::internal::DeviceOptions;

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "client/daemon.h"
+#include "client/daemon/daemon.h"
 #include "client/farhand.h"
 #include "tools/program.h"
 

@@ -10,14 +10,14 @@
 #include "device/gpu/gpu_backend.h"
 #include "kernels/cpu/blas_access.h"
 #include "ops/registry.h"
-#include "worker/calls.h"
 #include "worker/gpu_loader.h"
-#include "worker/session_registry.h"
+#include "worker/session/call_handlers.h"
+#include "worker/session/session_registry.h"
 
 namespace farhand::internal {
 namespace {
 
-v1::DescribeResponse DescriptionOf(const WorkerState& worker,
+v1::DescribeResponse DescriptionOf(const WorkerContext& worker,
                                    const absl::Status& gpus) {
   v1::DescribeResponse description;
   description.set_release(kRelease);
@@ -55,14 +55,14 @@ class WorkerImpl final : public Worker {
         names_(options.max_handles),
         data_(std::move(data)),
         peers_(env, ClusterSpec(), {.channels = PeerChannels(options)}),
-        state_{options,         SecureRandom(),
-               *devices_,       gpu_kernels.value_or(nullptr),
-               std::move(ops),  names_,
-               data_.get(),     peers_,
-               env.callbacks(), env.queues().front(),
-               &counters_,      [this] { return Stats(); }},
-        description_(DescriptionOf(state_, gpu_kernels.status())),
-        sessions_(std::make_shared<SessionRegistry>(state_, description_)) {
+        context_{options,         SecureRandom(),
+                 *devices_,       gpu_kernels.value_or(nullptr),
+                 std::move(ops),  names_,
+                 data_.get(),     peers_,
+                 env.callbacks(), env.queues().front(),
+                 &counters_,      [this] { return Stats(); }},
+        description_(DescriptionOf(context_, gpu_kernels.status())),
+        sessions_(std::make_shared<SessionRegistry>(context_, description_)) {
     sessions_->TickOn(env.queues().front());
     options.gpu_fault->OnResolved(
         [sessions = sessions_, &fault = *options.gpu_fault] {
@@ -119,7 +119,7 @@ class WorkerImpl final : public Worker {
       report.add_bytes_in_use(devices_->bytes_in_use(id));
     report.set_names(names_.size());
     report.set_sessions(sessions_->All().size());
-    if (const Completion& fault = *state_.options.gpu_fault; fault.resolved())
+    if (const Completion& fault = *context_.options.gpu_fault; fault.resolved())
       EncodeError(fault.result().status(), report.mutable_gpu_fault());
     for (size_t kind = 0; kind < kErrorKindNames.size(); ++kind)
       (*report.mutable_errors())[kErrorKindNames[kind]] =
@@ -152,7 +152,7 @@ class WorkerImpl final : public Worker {
   NameTable names_;
   const std::unique_ptr<DataFolder> data_;
   GrpcWorkerCache peers_;
-  const WorkerState state_;
+  const WorkerContext context_;
   const v1::DescribeResponse description_;
   const std::shared_ptr<SessionRegistry> sessions_;
 };

@@ -4,10 +4,10 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "worker/counters.h"
-#include "worker/options.h"
-#include "worker_cache/grpc_worker_env.h"
-#include "worker_cache/worker_interface.h"
+#include "worker/context/counters.h"
+#include "worker/context/options.h"
+#include "worker_cache/calls/worker_interface.h"
+#include "worker_cache/grpc/grpc_worker_env.h"
 
 namespace farhand::internal {
 

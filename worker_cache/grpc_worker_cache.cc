@@ -8,7 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "base/errors.h"
 #include "tensor/device_name.h"
-#include "worker_cache/local_worker.h"
+#include "worker_cache/transport/local_worker.h"
 
 namespace farhand::internal {
 

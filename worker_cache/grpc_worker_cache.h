@@ -13,10 +13,10 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
 #include "base/mutex.h"
-#include "worker_cache/cluster_spec.h"
-#include "worker_cache/grpc_remote_worker.h"
-#include "worker_cache/grpc_worker_env.h"
-#include "worker_cache/worker_interface.h"
+#include "worker_cache/calls/worker_interface.h"
+#include "worker_cache/cluster/cluster_spec.h"
+#include "worker_cache/grpc/grpc_worker_env.h"
+#include "worker_cache/transport/grpc_remote_worker.h"
 
 namespace farhand::internal {
 

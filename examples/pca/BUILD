@@ -22,8 +22,8 @@ farhand_library(
     ],
     deps = [
         "//base:errors",
-        "//client:daemon",
         "//client:farhand",
+        "//client/daemon",
         "//kernels:functors",
         "//tensor",
         "//tools:program",

@@ -10,7 +10,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/errors.h"
-#include "client/daemon.h"
+#include "client/daemon/daemon.h"
 #include "client/farhand.h"
 #include "examples/pca/local_check.h"
 #include "examples/pca/principal_component.h"

@@ -12,8 +12,9 @@ from ._core import Array, Device, apply
 from ._dtypes import as_dtype, complex128, float64, int64, is_exact, uint64
 from ._errors import CopyNeeded
 from ._inputs import as_numpy, refuse_extra_meaning
+from ._operands import as_array
 from ._session import as_device
-from ._transfer import as_array, move, upload_plain
+from ._transfer import move, upload_plain
 from ._types import ArrayLike, DeviceLike, DTypeLike, Ints
 from ._views import broadcast_shapes, broadcast_to, expand_dims, reshape
 
@@ -237,7 +238,7 @@ def eye(
     columns, k = map(operator.index, (n_rows if n_cols is None else n_cols, k))
     matrix = zeros((n_rows, columns), dtype=dtype, device=device)
     corner = matrix[max(-k, 0) :, max(k, 0) :]
-    _core.view(corner, [min(corner.shape)], [columns + 1], _core.layout(corner)[1], True)[:] = 1
+    _core.diagonal(corner, True)[:] = 1
     return matrix
 
 

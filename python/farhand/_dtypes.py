@@ -31,7 +31,7 @@ _SIGNED = (int8, int16, int32, int64)
 _UNSIGNED = (uint8, uint16, uint32, uint64)
 _FLOATS = (float16, bfloat16, float32, float64)
 _COMPLEX = (complex64, complex128)
-ALL = (bool, *_SIGNED, *_UNSIGNED, *_FLOATS, *_COMPLEX)  # In the order of tensor/dtype.h.
+ALL = (bool, *_SIGNED, *_UNSIGNED, *_FLOATS, *_COMPLEX)
 _core.set_dtypes(ALL)
 
 _CANONICAL = {dtype: dtype for dtype in ALL}
@@ -99,17 +99,17 @@ def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> builti
 
 def result_type(*arrays_and_dtypes: Array | DTypeLike | complex) -> DType:
     """The dtype to which these arrays, dtypes and Python numbers promote."""
-    given: list[Any] = [
-        each
-        if type(each) in (builtins.bool, int, float, complex)
-        else as_dtype(each if isinstance(each, type) else getattr(each, "dtype", each))  # type: ignore[arg-type]
-        for each in arrays_and_dtypes
-    ]
-    # bfloat16 promotes as float16 does, except with it.
-    result = as_dtype(np.result_type(*(float16 if each is bfloat16 else each for each in given)))
-    if result is float16 and any(each is bfloat16 for each in given):
-        return float32 if any(each is float16 for each in given) else bfloat16
-    return result
+    if not arrays_and_dtypes:
+        raise ValueError("at least one array or dtype is required")
+    dtypes, numbers, alone = [], [], len(arrays_and_dtypes) == 1
+    for each in arrays_and_dtypes:
+        if type(each) in (builtins.bool, int, float, complex):
+            # A number's value counts only if it stands alone.
+            numbers.append(as_dtype(np.asarray(each).dtype if alone else type(each)))
+        else:
+            dtype: Any = each if isinstance(each, type) else getattr(each, "dtype", each)
+            dtypes.append(as_dtype(dtype))
+    return numbers[0] if alone and numbers else _core.common_dtype(dtypes, numbers)
 
 
 def can_cast(from_: DTypeLike | Array, to: DTypeLike, /) -> builtins.bool:

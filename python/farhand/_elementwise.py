@@ -4,7 +4,7 @@ from . import _core, _dtypes
 from ._core import Array, apply
 from ._creation import cast, zeros_like
 from ._dtypes import iinfo, is_complex, is_exact
-from ._transfer import as_array
+from ._operands import as_array
 from ._types import ArrayLike
 
 # ---- Each of these is one op ----

@@ -9,8 +9,9 @@ from ._axes import one_axis
 from ._core import Array, apply
 from ._creation import asarray, cast, full, positions
 from ._inputs import as_numpy
+from ._operands import as_array
 from ._searching import nonzero
-from ._transfer import as_array, upload
+from ._transfer import upload
 from ._types import ArrayLike
 from ._views import broadcast_shapes, broadcast_to, expand_dims, flatten, moveaxis, reshape
 
@@ -115,7 +116,7 @@ def get(x: Array, key: object) -> Array:
     span = 1 + sum((size - 1) * abs(stride) for size, stride in indexed)
     axes.insert(picks.place, (span if all(size for size, _ in indexed) else 0, 1))
     shape, strides = zip(*axes, strict=True)
-    source = _core.view(x, shape, strides, _core.layout(picks.view)[1] + lowest, False)
+    source = _core.strided_view(x, shape, strides, _core.layout(picks.view)[1] + lowest)
     return apply("gather", source, picks.offsets() - lowest, axis=picks.place)
 
 

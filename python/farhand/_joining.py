@@ -8,7 +8,8 @@ from ._axes import along, as_ints, one_axis
 from ._core import Array, apply
 from ._creation import asarray, cast, positions
 from ._dtypes import int64, is_exact
-from ._transfer import as_array, fetch
+from ._operands import as_array
+from ._transfer import fetch
 from ._types import ArrayLike, Ints
 from ._views import broadcast_to, expand_dims, flatten, reshape
 

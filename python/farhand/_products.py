@@ -9,8 +9,8 @@ from ._core import Array, apply
 from ._dtypes import is_complex
 from ._elementwise import conj
 from ._joining import stack
+from ._operands import as_array
 from ._reductions import sum
-from ._transfer import as_array
 from ._types import ArrayLike, Ints
 from ._views import moveaxis, permute_dims, reshape, unstack
 

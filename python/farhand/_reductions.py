@@ -11,7 +11,7 @@ from ._creation import asarray, cast, full
 from ._dtypes import is_complex, is_exact
 from ._elementwise import logical_not, truth
 from ._joining import concat
-from ._transfer import as_array
+from ._operands import as_array
 from ._types import ArrayLike, DTypeLike, Ints
 from ._views import broadcast_to, flatten
 

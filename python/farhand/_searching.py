@@ -7,7 +7,7 @@ from ._core import Array, apply
 from ._creation import asarray, count_to
 from ._dtypes import iinfo
 from ._elementwise import truth
-from ._transfer import as_array
+from ._operands import as_array
 from ._types import ArrayLike
 from ._views import flatten
 

@@ -17,6 +17,7 @@ from ._core import Array, Device
 from ._daemons import Daemons
 from ._dtypes import as_dtype
 from ._errors import Error
+from ._transfer import upload
 from ._types import ArrayLike, DeviceLike
 
 _File: TypeAlias = str | os.PathLike[str]
@@ -182,8 +183,6 @@ class Session:
         return self.device(device) if isinstance(device, str) else as_device(device)
 
     def _own(self, x: ArrayLike, device: Device | None = None) -> Array:
-        from ._transfer import upload  # Which needs this module.
-
         return x if isinstance(x, Array) else upload(x, None, self._as_device(device))
 
     def __enter__(self) -> Self:

@@ -7,8 +7,8 @@ from ._core import Array, apply
 from ._creation import cast, full, zeros_like
 from ._dtypes import is_complex, uint64
 from ._joining import concat
+from ._operands import as_array
 from ._searching import argsort, flat_nonzero
-from ._transfer import as_array
 from ._types import ArrayLike
 from ._views import flatten, reshape
 

@@ -9,33 +9,23 @@ from . import _core, _progress
 from ._core import Array, Device
 from ._dtypes import as_dtype
 from ._inputs import as_numpy, refuse_own_arithmetic
-from ._session import as_device
-from ._types import ArrayLike, DType
+from ._types import DType
 
 
-def is_operand(op: str, array: Array, obj: object) -> bool:
-    """Whether an operator of `array` takes `obj`, rather than leaving the operation to it."""
-    if op == "multiply" and isinstance(obj, np.matrix) and array.ndim > 0:
-        raise TypeError(
-            "* is a matrix product for np.matrix, but elementwise for a Farhand array; "
-            "write @ or multiply()"
-        )
-    return isinstance(obj, np.ndarray | np.generic | list | tuple | range | complex)
-
-
-def as_array(obj: ArrayLike) -> Array:
-    return obj if isinstance(obj, Array) else upload(obj, None, None)
-
-
-def upload(obj: object, dtype: DType | None, device: Device | None) -> Array:
-    """For an argument that the caller has not converted with asarray()."""
+def as_operand(obj: object, dtype: DType | None) -> npt.NDArray[Any]:
+    """The elements of an argument that the caller has not converted with asarray()."""
     refuse_own_arithmetic(obj)
-    return upload_plain(as_numpy(obj, dtype), device)
+    host = as_numpy(obj, dtype)
+    as_dtype(host.dtype)  # Raises for a dtype that Farhand lacks, before a session is implied.
+    return host
 
 
-def upload_plain(host: npt.NDArray[Any], device: Device | None) -> Array:
+def upload(obj: object, dtype: DType | None, device: Device) -> Array:
+    return upload_plain(as_operand(obj, dtype), device)
+
+
+def upload_plain(host: npt.NDArray[Any], device: Device) -> Array:
     dtype = as_dtype(host.dtype)
-    device = as_device(device)
     if _core.is_embedded(device) or not host.flags.aligned:
         host = np.array(host, dtype, order="C")  # An embedded worker keeps what it is given.
     data = np.asarray(host, dtype, order="C").reshape(-1).view(np.uint8)

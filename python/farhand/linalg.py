@@ -15,9 +15,9 @@ from ._core import Array, apply, apply_many, copy
 from ._creation import cast, eye
 from ._dtypes import finfo
 from ._elementwise import conj
+from ._operands import as_array
 from ._products import cross, matmul, outer, tensordot, vecdot
 from ._reductions import narrowed, widened
-from ._transfer import as_array
 from ._types import ArrayLike, DTypeLike, Ints
 from ._views import as_matrices, broadcast_to, diagonal, expand_dims, matrix_transpose
 

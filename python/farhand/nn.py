@@ -4,7 +4,7 @@ import operator
 from typing import Literal, NamedTuple
 
 from ._core import Array, apply, apply_many
-from ._transfer import as_array
+from ._operands import as_array
 from ._types import ArrayLike
 
 __all__ = ["gelu", "layer_norm", "softmax", "top_k"]

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "ops/placement.h"
 #include "ops/registry.h"
 #include "python/native/issue.h"
 #include "tensor/dtype_kind.h"
@@ -22,14 +23,12 @@ bool IsComparison(std::string_view op) {
 
 // The array whose device an op runs on, if there is any.
 const Array* Anchor(absl::Span<const nb::handle> inputs) {
-  const Array* anchor = nullptr;
-  for (const nb::handle input : inputs) {
-    const Array* const array = AsArray(input);
-    if (array != nullptr && (anchor == nullptr || (anchor->shape().empty() &&
-                                                   !array->shape().empty())))
-      anchor = array;
-  }
-  return anchor;
+  const nb::handle* const anchor =
+      PlacementAnchor(inputs, [](nb::handle input) {
+        const Array* const array = AsArray(input);
+        return array != nullptr ? &array->shape() : nullptr;
+      });
+  return anchor != nullptr ? AsArray(*anchor) : nullptr;
 }
 
 // An op's inputs as they are now, whatever other threads write later.
@@ -73,15 +72,13 @@ bool NeedsExactComparison(std::string_view op, absl::Span<const Tensor> pair) {
 
 Tensor CompareExactly(std::string_view op, const Tensor& a, const Tensor& b) {
   const Tensor negative = Less(a.dtype() == DType::kUInt64 ? b : a, 0);
-  return Where(negative, SessionCore::Apply(op, {a, b}),
-               SessionCore::Apply(
-                   op, {Cast(a, DType::kUInt64), Cast(b, DType::kUInt64)}));
+  return Where(
+      negative, binding::Apply(op, {a, b}),
+      binding::Apply(op, {Cast(a, DType::kUInt64), Cast(b, DType::kUInt64)}));
 }
 
-SessionCore::Tensors ApplyAsGiven(std::string_view op,
-                                  absl::Span<const nb::handle> objects,
-                                  const Attrs& attrs,
-                                  const SessionDevice* device) {
+Tensors ApplyAsGiven(std::string_view op, absl::Span<const nb::handle> objects,
+                     const Attrs& attrs, const SessionDevice* device) {
   if (objects.empty() && device == nullptr)
     Raise(PyExc_ValueError, absl::StrCat(op, ": it needs at least one array"));
   const Inputs inputs(op, objects);
@@ -89,19 +86,17 @@ SessionCore::Tensors ApplyAsGiven(std::string_view op,
   if (NeedsExactComparison(op, tensors))
     return {Issue([&] { return CompareExactly(op, tensors[0], tensors[1]); })};
 
-  SessionCore& session =
-      device != nullptr ? **device->session : *SessionCore::Of(tensors[0]);
-  SessionCore::Tensors outputs = OrRaise(WithOrigin([&] {
-    return session.Call(op, inputs.operands(), attrs,
-                        device != nullptr ? &device->device : nullptr);
+  Tensors outputs = OrRaise(WithOrigin([&] {
+    return device != nullptr ? binding::CallOn(*device->session, device->device,
+                                               op, inputs.operands(), attrs)
+                             : binding::Call(op, inputs.operands(), attrs);
   }));
   RaiseIfRefused(outputs[0]);
   return outputs;
 }
 
 // An int that the array's dtype cannot hold compares as an infinity does.
-SessionCore::Tensors Compare(std::string_view op,
-                             std::array<nb::handle, 2> pair) {
+Tensors Compare(std::string_view op, std::array<nb::handle, 2> pair) {
   try {
     return ApplyAsGiven(op, pair, {}, nullptr);
   } catch (nb::python_error& error) {
@@ -157,10 +152,10 @@ bool TryCombine(std::string_view op, Array& array, nb::handle other) {
 
   const OpDef& definition = **FindOp(op);
   const DType dtype =
-      SessionCore::OperandDTypes(definition, {array.Base(), operand})[0];
+      binding::OperandDType(definition, {array.Base(), operand});
   const auto bring = [&](DType as) {
     return Issue([&, session = array.session(), device = array.device()] {
-      return session->Convert(operand, as, device);
+      return binding::Convert(session, operand, as, device);
     });
   };
   // As in NumPy, a number that does not fit is the first thing to be refused.
@@ -183,9 +178,8 @@ bool TryCombine(std::string_view op, Array& array, nb::handle other) {
 
 }  // namespace
 
-SessionCore::Tensors Apply(std::string_view op,
-                           absl::Span<const nb::handle> inputs,
-                           const Attrs& attrs, const SessionDevice* device) {
+Tensors Apply(std::string_view op, absl::Span<const nb::handle> inputs,
+              const Attrs& attrs, const SessionDevice* device) {
   if (inputs.size() != 2) return ApplyAsGiven(op, inputs, attrs, device);
   if (IsComparison(op)) return Compare(op, {inputs[0], inputs[1]});
   if (const Array* const base = op == "pow" ? AsArray(inputs[0]) : nullptr;

@@ -10,10 +10,8 @@ namespace farhand::internal::python {
 
 // Issues an op on arrays, numbers, or anything that asarray() takes. `device`
 // may be null, unless there are no inputs.
-SessionCore::Tensors Apply(std::string_view op,
-                           absl::Span<const nb::handle> inputs,
-                           const Attrs& attrs = {},
-                           const SessionDevice* device = nullptr);
+Tensors Apply(std::string_view op, absl::Span<const nb::handle> inputs,
+              const Attrs& attrs = {}, const SessionDevice* device = nullptr);
 
 // `target op= other`.
 void ApplyInPlace(std::string_view op, nb::handle target, nb::handle other);

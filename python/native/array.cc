@@ -8,57 +8,57 @@
 
 namespace farhand::internal::python {
 
-struct Array::Window {
-  ~Window() { storage->reads().erase(this); }
+// Where an array lies in the storage that it shares with its views.
+struct Array::Alias {
+  ~Alias() { storage->reads().erase(this); }
 
   const std::shared_ptr<Storage> storage;
-  const Region region;
+  const View view;
   const bool writable;
 };
 
 Array::Array(Tensor value) : value_(std::move(value)) {}
-Array::Array(std::unique_ptr<Window> window) : window_(std::move(window)) {}
+Array::Array(std::unique_ptr<Alias> alias) : alias_(std::move(alias)) {}
 Array::Array(Array&&) noexcept = default;
 Array::~Array() = default;
 
 const Tensor& Array::Base() const {
-  return *window_ != nullptr ? (*window_)->storage->value() : *value_;
+  return *alias_ != nullptr ? (*alias_)->storage->value() : *value_;
 }
 
 const Shape& Array::shape() const {
-  return *window_ != nullptr ? (*window_)->region.shape : value_->shape();
+  return *alias_ != nullptr ? (*alias_)->view.shape : value_->shape();
 }
 
-// In row-major order.
+// Whether the array is all of its storage, in row-major order.
 bool Array::CoversStorage() const {
-  if (*window_ == nullptr) return true;
-  const auto& [shape, strides, offset] = (*window_)->region;
-  int64_t covered = 1;
-  for (size_t axis = shape.size(); axis-- > 0; covered *= shape[axis]) {
-    if (shape[axis] != 1 && strides[axis] != covered) return false;
-  }
-  return covered == NumElements(Base().shape());
+  if (*alias_ == nullptr) return true;
+  const View& view = (*alias_)->view;
+  return NumElements(view.shape) == NumElements(Base().shape()) &&
+         IsRowMajor(view.shape, view.strides);
 }
 
 Tensor Array::Read() const {
   RaiseIfForked();
-  if (*window_ == nullptr) return *value_;
-  const Window& window = **window_;
-  Storage& storage = *window.storage;
+  if (*alias_ == nullptr) return *value_;
+  const Alias& alias = **alias_;
+  Storage& storage = *alias.storage;
   Tensor base = storage.Read();
   const bool whole = CoversStorage();
   if (whole && shape() == base.shape()) return base;
-  if (const auto found = storage.reads().find(&window);
+  if (const auto found = storage.reads().find(&alias);
       found != storage.reads().end())
     return found->second;
 
   const uint64_t version = storage.version();
   Tensor read = Issue([&] {
-    return whole ? Reshape(base, window.region.shape)
-                 : AsStrided(base, window.region);
+    return whole ? Reshape(base, alias.view.shape)
+                 : AsStrided(base, {alias.view.shape, alias.view.strides,
+                                    alias.view.offset});
   });
-  if (storage.version() == version && SessionCore::WasIssued(read))
-    storage.reads().emplace(&window, read);
+  if (storage.version() == version &&
+      binding::FateOf(read) == binding::Fate::kIssued)
+    storage.reads().emplace(&alias, read);
   return read;
 }
 
@@ -69,38 +69,38 @@ Array Array::Copy() const {
   return Array(Issue([&] { return Cast(value, value.dtype()); }));
 }
 
-const Region& Array::region() {
-  if (*window_ == nullptr) {
-    Region whole = {shape(), RowMajorStrides(shape())};
-    *window_ = std::make_unique<Window>(
+const View& Array::view() {
+  if (*alias_ == nullptr) {
+    View whole = View::RowMajor(shape());
+    *alias_ = std::make_unique<Alias>(
         std::make_shared<Storage>(std::move(*value_)), std::move(whole), true);
   }
-  return (*window_)->region;
+  return (*alias_)->view;
 }
 
-Array Array::View(Region region, bool writable) {
-  OrRaise(TensorSpec{dtype(), region.shape}.Validate());
-  if (region.strides.size() != region.shape.size())
+Array Array::WithView(View view, bool writable) {
+  OrRaise(TensorSpec{dtype(), view.shape}.Validate());
+  if (view.strides.size() != view.shape.size())
     Raise(PyExc_ValueError, "shape and strides differ in length");
-  this->region();
-  return Array(std::make_unique<Window>((*window_)->storage, std::move(region),
-                                        writable && (*window_)->writable));
+  this->view();
+  return Array(std::make_unique<Alias>((*alias_)->storage, std::move(view),
+                                       writable && (*alias_)->writable));
 }
 
 // ---- Writes ----
 
 Storage& Array::StorageToWrite() {
   RaiseIfForked();
-  region();
-  if (!(*window_)->writable)
+  view();
+  if (!(*alias_)->writable)
     Raise(PyExc_ValueError, "assignment destination is read-only");
-  return *(*window_)->storage;
+  return *(*alias_)->storage;
 }
 
 Tensor Array::Fitted(const Operand& value, size_t rank) const {
   Tensor fitted =
       Issue([&, session = session(), dtype = dtype(), device = device()] {
-        return session->Convert(value, dtype, device);
+        return binding::Convert(session, value, dtype, device);
       });
   Shape shape = fitted.shape();
   while (shape.size() > rank && shape[0] == 1) shape.erase(shape.begin());
@@ -110,28 +110,28 @@ Tensor Array::Fitted(const Operand& value, size_t rank) const {
 }
 
 bool Array::IsSameView(const Array& other) const {
-  return this == &other || (*window_ != nullptr && *other.window_ != nullptr &&
-                            (*window_)->storage == (*other.window_)->storage &&
-                            (*window_)->region == (*other.window_)->region);
+  return this == &other || (*alias_ != nullptr && *other.alias_ != nullptr &&
+                            (*alias_)->storage == (*other.alias_)->storage &&
+                            (*alias_)->view == (*other.alias_)->view);
 }
 
 // If `source` is a view of this array, it is copied first. Otherwise it would
 // keep the old buffer alive, and the write would have to copy the whole array.
 Tensor Array::Apart(const Array& source) const {
-  const bool shared = *window_ != nullptr && *source.window_ != nullptr &&
-                      (*window_)->storage == (*source.window_)->storage;
+  const bool shared = *alias_ != nullptr && *source.alias_ != nullptr &&
+                      (*alias_)->storage == (*source.alias_)->storage;
   return shared ? source.Copy().Read() : source.Read();
 }
 
-Attrs Array::RegionAsAttrs() {
-  const auto& [shape, strides, offset] = region();
+Attrs Array::ViewAsAttrs() {
+  const auto& [shape, strides, offset] = view();
   return {{"shape", shape}, {"strides", strides}, {"offset", offset}};
 }
 
 void Array::Write(const Operand& value) {
   const Tensor values = Fitted(value, shape().size());
   const CallerOrigin origin;
-  OrRaise(StorageToWrite().Write("assign", {values}, RegionAsAttrs()));
+  OrRaise(StorageToWrite().Write("assign", {values}, ViewAsAttrs()));
 }
 
 void Array::Write(const Array& source) {
@@ -143,7 +143,7 @@ void Array::Write(const Array& source) {
 void Array::Scatter(const Tensor& positions, const Array& values) {
   const Tensor fitted = Fitted(Apart(values), positions.shape().size());
   const Tensor indices = Issue([&, session = session(), device = device()] {
-    return session->Convert(positions, DType::kInt64, device);
+    return binding::Convert(session, positions, DType::kInt64, device);
   });
   const CallerOrigin origin;
   Storage& storage = StorageToWrite();
@@ -179,7 +179,7 @@ bool Array::Combine(std::string_view op, const Tensor* operand, DType dtype) {
           storage.TryWrite(op, {operand != nullptr ? *operand : Base()}, {});
       continue;
     }
-    Attrs attrs = RegionAsAttrs();
+    Attrs attrs = ViewAsAttrs();
     attrs.insert(
         {{"op", std::ranges::find(kCombinableOps, op) - kCombinableOps.begin()},
          {"dtype", dtype}});
@@ -199,7 +199,7 @@ bool Array::WriteResult(const Tensor& result, uint64_t version) {
   const CallerOrigin origin;
   const std::optional<absl::Status> status =
       storage.version() == version
-          ? storage.TryWrite("assign", {result}, RegionAsAttrs())
+          ? storage.TryWrite("assign", {result}, ViewAsAttrs())
           : std::nullopt;
   if (status.has_value()) RefuseUnlessIssued(storage, *status);
   return status.has_value();

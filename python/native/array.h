@@ -5,17 +5,18 @@
 #include <memory>
 #include <string_view>
 
+#include "client/binding/binding.h"
 #include "client/ops.h"
-#include "client/session_core.h"
 #include "python/native/host.h"
 #include "python/native/storage.h"
+#include "tensor/view.h"
 
 namespace farhand::internal::python {
 
 // A mutable array with NumPy's views, made of immutable tensors.
 //
 // An array starts as just a tensor. Once it is viewed or written, that becomes
-// the value of a Storage, and each array that shares it is a region of that. A
+// the value of a Storage, and each array that shares it is a View of that. A
 // view costs nothing until it is read; then it keeps its tensor until the next
 // write. A write gives the storage a new value, so ops that were issued before
 // keep the old one.
@@ -33,18 +34,16 @@ class Array {
   DType dtype() const { return Base().dtype(); }
   const Shape& shape() const;
   Device device() const { return Base().device(); }
-  const std::shared_ptr<SessionCore>& session() const {
-    return SessionCore::Of(Base());
-  }
+  Session session() const { return binding::SessionOf(Base()); }
 
   // Its present value.
   Tensor Read() const;
   Array Copy() const;
 
   // Where it lies in its storage.
-  const Region& region();
-  // Another region of the same storage.
-  Array View(Region region, bool writable = true);
+  const View& view();
+  // An array that shows other elements of the same storage.
+  Array WithView(View view, bool writable = true);
 
   // `value` is cast and broadcast to fit.
   void Write(const Operand& value);
@@ -70,20 +69,20 @@ class Array {
   const Tensor& Base() const;
 
  private:
-  struct Window;
+  struct Alias;
 
-  explicit Array(std::unique_ptr<Window> window);
+  explicit Array(std::unique_ptr<Alias> alias);
 
   bool CoversStorage() const;
   Storage& StorageToWrite();
   // `value` with this dtype and device, less leading axes of size 1 beyond
   // `rank`.
   Tensor Fitted(const Operand& value, size_t rank) const;
-  Attrs RegionAsAttrs();
+  Attrs ViewAsAttrs();
 
   // Only one of these is set.
   ParentOnly<Tensor> value_;
-  ParentOnly<std::unique_ptr<Window>> window_;
+  ParentOnly<std::unique_ptr<Alias>> alias_;
 };
 
 }  // namespace farhand::internal::python

@@ -46,7 +46,7 @@ constexpr auto kComparisonOperators = std::to_array<Operator>({
 constexpr auto kUnaryOperators = std::to_array<Operator>(
     {{"neg", "negative"}, {"abs", "abs"}, {"invert", "bitwise_invert"}});
 
-nb::object Wrap(SessionCore::Tensors outputs) {
+nb::object Wrap(Tensors outputs) {
   if (outputs.size() == 1) return nb::cast(Array(std::move(outputs[0])));
   nb::list arrays;
   for (Tensor& output : outputs) arrays.append(Array(std::move(output)));
@@ -57,7 +57,7 @@ nb::object Wrap(SessionCore::Tensors outputs) {
 bool IsOperand(std::string_view op, nb::handle self, nb::handle other) {
   PyObject* const raw = other.ptr();
   return AsArray(other) != nullptr || PyFloat_Check(raw) || PyLong_Check(raw) ||
-         CallPackage("farhand._transfer", "is_operand",
+         CallPackage("farhand._operands", "is_operand",
                      nb::make_tuple(op, self, other))
                  .ptr() == Py_True;
 }
@@ -130,18 +130,10 @@ void BindArray(nb::module_& module) {
              nb::arg("device").none() = nb::none(), nb::arg("attrs"));
   module.attr("apply_many") = module.attr("apply");
   module.def("copy", &Array::Copy);
-  module.def("layout", [](Array& x) {
-    return nb::make_tuple(FromShape(x.region().strides), x.region().offset);
-  });
-  module.def("view", [](Array& x, nb::handle shape, nb::handle strides,
-                        int64_t offset, bool writable) {
-    return x.View({ToShape(shape), ToShape(strides), offset}, writable);
-  });
   module.def("scatter",
              [](Array& x, const Array& positions, const Array& values) {
                x.Scatter(positions.Read(), values);
              });
-  module.def("set_dtypes", SetDTypes);
   module.def("set_debug", [](bool on) { debug_origins = on; });
 }
 

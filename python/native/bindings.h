@@ -8,10 +8,12 @@
 namespace farhand::internal::python {
 
 void BindArray(nb::module_& module);
+void BindDTypes(nb::module_& module);
 void BindDlpack(nb::module_& module);
 void BindSession(nb::module_& module);
-void BindStorage(nb::module_& module);
+void BindStore(nb::module_& module);
 void BindTransfers(nb::module_& module);
+void BindViews(nb::module_& module);
 
 }  // namespace farhand::internal::python
 

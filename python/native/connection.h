@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "client/session_core.h"
+#include "client/binding/binding.h"
 #include "python/native/convert.h"
 #include "python/native/host.h"
 
@@ -17,10 +17,8 @@ struct Connection {
     return wrapped;
   }
   SessionDevice Wrap(const Device& device) const {
-    return {ParentOnly(SessionCore::Of(*session)), device};
+    return {ParentOnly(*session), device};
   }
-
-  SessionCore& core() const { return *SessionCore::Of(*session); }
 
   ParentOnly<Session> session;
 };

@@ -74,8 +74,13 @@ std::optional<Scalar> AsScalar(nb::handle object, bool may_round) {
 }
 
 void SetDTypes(const nb::tuple& dtypes) {
-  for (size_t i = 0; i < dtype_objects.size(); ++i)
-    dtype_objects[i] = nb::object(dtypes[i]).release();
+  for (const nb::handle dtype : dtypes) {
+    const auto name = nb::cast<std::string>(dtype.attr("name"));
+    for (size_t i = 0; i < kAllDTypes.size(); ++i) {
+      if (DTypeName(kAllDTypes[i]) == name)
+        dtype_objects[i] = nb::borrow(dtype).release();
+    }
+  }
 }
 
 nb::object FromDType(DType dtype) {
@@ -122,7 +127,7 @@ Attrs ToAttrs(const nb::dict& attrs) {
 nb::object ToArray(nb::handle object, const Array* neighbour,
                    nb::handle dtype) {
   nb::object array = CallPackage(
-      "farhand._transfer", "upload",
+      "farhand._operands", "upload_operand",
       nb::make_tuple(
           object, dtype,
           neighbour != nullptr ? nb::cast(DeviceOf(*neighbour)) : nb::none()));

@@ -3,17 +3,16 @@
 #ifndef FARHAND_PYTHON_NATIVE_CONVERT_H_
 #define FARHAND_PYTHON_NATIVE_CONVERT_H_
 
-#include <memory>
 #include <optional>
 
-#include "client/session_core.h"
+#include "client/binding/binding.h"
 #include "python/native/array.h"
 
 namespace farhand::internal::python {
 
 // A device, with the session through which it is used.
 struct SessionDevice {
-  ParentOnly<std::shared_ptr<SessionCore>> session;
+  ParentOnly<Session> session;
   Device device;
 };
 
@@ -28,7 +27,7 @@ Array* AsArray(nb::handle object);
 // dtype. An int beyond 64 bits raises OverflowError, unless it `may_round`.
 std::optional<Scalar> AsScalar(nb::handle object, bool may_round);
 
-// NumPy's objects for the dtypes, in the order of DType.
+// NumPy's objects for the dtypes, in any order.
 void SetDTypes(const nb::tuple& dtypes);
 nb::object FromDType(DType dtype);
 DType ToDType(nb::handle dtype);

@@ -3,6 +3,8 @@
 // them back to the system as they are freed; faulting them in again halves the
 // speed of a fetch. And malloc's settings are the host program's.
 
+#include "python/native/grpc_buffers.h"
+
 #include <grpc/event_engine/memory_request.h>
 #include <grpc/slice.h>
 
@@ -26,6 +28,7 @@ class ReadBuffers {
 
   void* Take() ABSL_LOCKS_EXCLUDED(mu_) {
     MutexLock lock(mu_);
+    ++taken_;
     if (idle_.empty()) return operator new(kBytes);
     void* const buffer = idle_.back();
     idle_.pop_back();
@@ -39,12 +42,21 @@ class ReadBuffers {
                              : operator delete(buffer);
   }
 
+  int64_t taken() ABSL_LOCKS_EXCLUDED(mu_) {
+    MutexLock lock(mu_);
+    return taken_;
+  }
+
  private:
   Mutex mu_;
   std::vector<void*> idle_ ABSL_GUARDED_BY(mu_);
+  int64_t taken_ ABSL_GUARDED_BY(mu_) = 0;
 };
 
 }  // namespace
+
+int64_t PooledReadCount() { return ReadBuffers::Get().taken(); }
+
 }  // namespace farhand::internal
 
 namespace grpc_core {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "worker_cache/grpc_settings.h"
+#include "worker_cache/grpc/grpc_settings.h"
 
 namespace grpc_core {
 

@@ -7,6 +7,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "base/errors.h"
+#include "python/native/exceptions.h"
 
 namespace farhand::internal::python {
 
@@ -48,12 +49,12 @@ absl::flat_hash_set<uint64_t>& RaisedWriteTokens() {
 void Raise(const absl::Status& status) {
   if (const uint64_t token = WriteTokenOf(status); token != 0)
     RaisedWriteTokens().insert(token);
-  const nb::object error = CallPackage(
-      "farhand._errors", "from_status",
-      nb::make_tuple(
-          absl::StatusCodeToString(status.code()).c_str(),
-          static_cast<int>(MistakeOf(status)),
-          nb::bytes(status.message().data(), status.message().size())));
+  const nb::object message = nb::steal(
+      PyUnicode_DecodeUTF8(status.message().data(),
+                           std::ssize(status.message()), "backslashreplace"));
+  if (!message.is_valid()) throw nb::python_error();
+  const auto [module, name] = ExceptionFor(status);
+  const nb::object error = CallPackage(module, name, nb::make_tuple(message));
   PyErr_SetObject(error.type().ptr(), error.ptr());
   throw nb::python_error();
 }

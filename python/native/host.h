@@ -39,7 +39,7 @@ void SleepIfEnded(const Call& call) {
 // `object`'s __index__(). Raises `overflow` if that does not fit.
 int64_t AsIndex(nb::handle object, PyObject* overflow);
 
-// Runs `function` of `module`, which is one of the package's.
+// Imports `module`, and calls its `function`.
 nb::object CallPackage(const char* module, const char* function,
                        const nb::tuple& arguments);
 

@@ -47,7 +47,18 @@ int64_t Position(nb::handle item, size_t axis, int64_t size) {
   return index < 0 ? index + size : index;
 }
 
-Region Select(const Region& from, const Items& items) {
+AxisRange RangeOf(nb::handle slice, int64_t size) {
+  Py_ssize_t start = 0;
+  Py_ssize_t stop = 0;
+  Py_ssize_t step = 0;
+  SleepIfEnded([&] {  // A bound's __index__() may be Python code.
+    if (PySlice_Unpack(slice.ptr(), &start, &stop, &step) != 0)
+      throw nb::python_error();
+  });
+  return AxisRange::FromSlice(start, stop, step, size);
+}
+
+View Select(const View& from, const Items& items) {
   const size_t ellipses = std::ranges::count_if(items, IsEllipsis);
   const size_t indexed = items.size() - ellipses -
                          std::ranges::count_if(items, &nb::handle::is_none);
@@ -60,35 +71,22 @@ Region Select(const Region& from, const Items& items) {
                        indexed, " were indexed"));
   }
 
-  Region to = {.offset = from.offset};
-  const auto add_axis = [&](int64_t size, int64_t stride) {
-    to.shape.push_back(size);
-    to.strides.push_back(stride);
-  };
-  size_t axis = 0;
-  const auto keep_axes = [&](size_t end) {
-    for (; axis < end; ++axis) add_axis(from.shape[axis], from.strides[axis]);
-  };
+  View to = from;
+  size_t axis = 0;     // Of `from`: the next that an item applies to.
+  size_t to_axis = 0;  // The same axis in `to`.
   for (const nb::handle item : items) {
     if (item.is_none()) {
-      add_axis(1, 0);
+      to.InsertAxis(to_axis++);
     } else if (IsEllipsis(item)) {
-      keep_axes(axis + rank - indexed);
+      axis += rank - indexed;
+      to_axis += rank - indexed;
     } else if (PySlice_Check(item.ptr())) {
-      SleepIfEnded([&] {
-        const auto [start, stop, step, count] =
-            nb::borrow<nb::slice>(item).compute(from.shape[axis]);
-        if (count > 0) to.offset += start * from.strides[axis];
-        // A huge step would overflow.
-        add_axis(static_cast<int64_t>(count),
-                 from.strides[axis++] * (count > 1 ? step : 1));
-      });
+      to.Slice(to_axis++, RangeOf(item, from.shape[axis++]));
     } else {
-      to.offset += Position(item, axis, from.shape[axis]) * from.strides[axis];
+      to.Index(to_axis, Position(item, axis, from.shape[axis]));
       ++axis;
     }
   }
-  keep_axes(rank);
   if (to.shape.size() > kMaxRank)
     Raise(PyExc_IndexError,
           absl::StrCat("an array can have at most ", kMaxRank, " axes"));
@@ -102,7 +100,7 @@ nb::object GetItem(nb::pointer_and_handle<Array> array, nb::handle key) {
   if (!items)
     return CallPackage("farhand._indexing", "get",
                        nb::make_tuple(array.h, key));
-  Array view = array.p->View(Select(array.p->region(), *items));
+  Array view = array.p->WithView(Select(array.p->view(), *items));
   // As in NumPy, a single element is a value and not a view.
   const bool element =
       view.shape().empty() && std::ranges::none_of(*items, IsEllipsis);
@@ -117,7 +115,7 @@ void SetItem(nb::pointer_and_handle<Array> array, nb::handle key,
                 nb::make_tuple(array.h, key, value));
     return;
   }
-  Array view = array.p->View(Select(array.p->region(), *items));
+  Array view = array.p->WithView(Select(array.p->view(), *items));
   if (const Array* const source = AsArray(value)) return view.Write(*source);
   // NumPy checks a float that becomes an integer, and takes any number's truth.
   const bool needs_numpy =

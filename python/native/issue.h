@@ -5,8 +5,8 @@
 
 #include <string>
 
-#include "client/op_origin.h"
-#include "client/session_core.h"
+#include "base/op_origin.h"
+#include "client/binding/binding.h"
 #include "python/native/host.h"
 
 namespace farhand::internal::python {
@@ -31,8 +31,9 @@ class CallerOrigin {
 // tensor, even if it is known by now, so that timing does not decide where it
 // shows.
 inline void RaiseIfRefused(const Tensor& tensor) {
-  if (SessionCore::WasIssued(tensor)) return;
-  if (SessionCore::Of(tensor) == nullptr ||
+  const binding::Fate fate = binding::FateOf(tensor);
+  if (fate == binding::Fate::kIssued) return;
+  if (fate == binding::Fate::kRefused ||
       absl::IsFailedPrecondition(tensor.status()))
     Raise(tensor.status());
 }

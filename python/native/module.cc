@@ -1,6 +1,7 @@
 #include "base/version.h"
 #include "python/native/bindings.h"
 #include "python/native/convert.h"
+#include "python/native/grpc_buffers.h"
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the macro's choice.
 NB_MODULE(_core, module) {
@@ -11,8 +12,11 @@ NB_MODULE(_core, module) {
   python::BindSession(module);
   python::BindArray(module);
   python::BindTransfers(module);
-  python::BindStorage(module);
+  python::BindStore(module);
+  python::BindViews(module);
+  python::BindDTypes(module);
   python::BindDlpack(module);
+  module.def("pooled_reads", farhand::internal::PooledReadCount);
   module.def("holds_only", python::HoldsOnlyTypes, nanobind::arg().none(),
              nanobind::arg());
 }

@@ -7,6 +7,7 @@
 
 #include "base/deadline_scope.h"
 #include "base/errors.h"
+#include "embedded/embedded_session.h"
 #include "nanobind/stl/optional.h"
 #include "nanobind/stl/string.h"
 #include "nanobind/stl/string_view.h"
@@ -14,10 +15,9 @@
 #include "python/native/bindings.h"
 #include "python/native/connection.h"
 #include "python/native/convert.h"
-#include "tools/embedded.h"
-#include "worker_cache/address.h"
-#include "worker_cache/discovery.h"
-#include "worker_cache/grpc_settings.h"
+#include "worker_cache/cluster/address.h"
+#include "worker_cache/cluster/discovery.h"
+#include "worker_cache/grpc/grpc_settings.h"
 
 namespace farhand::internal::python {
 
@@ -91,9 +91,11 @@ void BindDevice(nb::module_& module) {
            })
       .def("__copy__", itself)
       .def("__deepcopy__", itself);
-  module.def("same_session",
-             [](Self a, Self b) { return *a.session == *b.session; });
-  module.def("is_embedded", [](Self it) { return (*it.session)->embedded(); });
+  module.def("same_session", [](Self a, Self b) {
+    return binding::IsSameSession(*a.session, *b.session);
+  });
+  module.def("is_embedded",
+             [](Self it) { return binding::IsEmbedded(*it.session); });
 }
 
 }  // namespace
@@ -106,7 +108,7 @@ void BindSession(nb::module_& module) {
       .def_static("remote", OpenRemote, optional, nb::arg(), optional, optional,
                   optional, optional, optional)
       .def_static("embedded",
-                  [] { return Open([] { return ConnectEmbedded(); }); })
+                  [] { return Open([] { return OpenEmbeddedSession(); }); })
       .def("devices", [](Self it) { return it.Wrap(it.session->devices()); })
       .def("find_device",
            [](Self it, std::string_view name) {

@@ -22,8 +22,7 @@ Storage::~Storage() { RaisedWriteTokens().erase(token_); }
 
 Tensor Storage::Read() {
   RecoverIfReported();
-  return refusal_.ok() ? value_
-                       : SessionCore::Of(value_)->FailedLike(value_, refusal_);
+  return refusal_.ok() ? value_ : binding::FailedLike(value_, refusal_);
 }
 
 void Storage::RecoverIfReported() {
@@ -65,18 +64,18 @@ std::optional<absl::Status> Storage::TryIssue(std::string_view op,
                                               const Attrs& attrs,
                                               bool forgets_refusal) {
   reads_.clear();  // They would share the buffer, and force a copy.
-  SessionCore& session = *SessionCore::Of(value_);
   const absl::StatusOr<bool> issued = [&] {
     const CancelScope keep_the_gil(nullptr);
-    return session.TryUpdate(value_, op, others, attrs,
-                             {token_, forgets_refusal});
+    return binding::TryUpdate(value_, op, others, attrs,
+                              {token_, forgets_refusal});
   }();
   if (issued.value_or(true)) {
     ++version_;
     return issued.status();
   }
+  const Session session = binding::SessionOf(value_);
   const Device device = value_.device();
-  OrRaise(Waiter().Run([&] { return session.AwaitRoom(device); }));
+  OrRaise(Waiter().Run([&] { return binding::AwaitRoom(session, device); }));
   return std::nullopt;
 }
 

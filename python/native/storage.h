@@ -7,7 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
-#include "client/session_core.h"
+#include "client/binding/binding.h"
 
 namespace farhand::internal::python {
 

@@ -43,7 +43,7 @@ struct Reporter {
                         nb::make_tuple(progress, bytes->load()));
         }) {}
 
-  const SessionCore::Progress bytes;
+  const Progress bytes;
   Waiter waiter;
 };
 
@@ -57,8 +57,8 @@ Array Upload(const Bytes& bytes, nb::handle dtype, nb::handle shape,
       source));
   Reporter reporter(progress);
   Tensor tensor = reporter.waiter.Run([&] {
-    return (*device.session)
-        ->Upload(host, device.device, absl::InfiniteFuture(), reporter.bytes);
+    return binding::Upload(*device.session, host, device.device,
+                           reporter.bytes);
   });
   RaiseIfRefused(tensor);
   return Array(std::move(tensor));
@@ -69,10 +69,8 @@ nb::ndarray<nb::numpy, uint8_t> Fetch(const Array& array, nb::handle progress) {
   const Tensor tensor = array.Read();
   Reporter reporter(progress);
   using Held = ParentOnly<HostTensor>;
-  auto* const host = new Held(OrRaise(reporter.waiter.RunLong([&] {
-    return SessionCore::Of(tensor)->Fetch(tensor, absl::InfiniteFuture(),
-                                          reporter.bytes);
-  })));
+  auto* const host = new Held(OrRaise(reporter.waiter.RunLong(
+      [&] { return binding::Fetch(tensor, reporter.bytes); })));
   const nb::capsule owner(
       host, [](void* held) noexcept { delete static_cast<Held*>(held); });
   DropWhenUnused();

@@ -9,7 +9,7 @@ farhand_test(
     ],
     also_on_fake_gpu = True,
     deps = [
-        "//client:batch_queue",
+        "//client/stream",
         "//ops",
         "//tests/support:cluster",
         "//tools:embedded",

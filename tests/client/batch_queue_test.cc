@@ -1,4 +1,4 @@
-#include "client/batch_queue.h"
+#include "client/stream/batch_queue.h"
 
 #include <cmath>
 

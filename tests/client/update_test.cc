@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "client/session_core.h"
+#include "client/binding/binding.h"
 #include "tests/support/cluster.h"
 #include "tools/embedded.h"
 
@@ -12,7 +12,7 @@ namespace {
 absl::Status SetElement(Tensor& target, int64_t index, const Tensor& value) {
   FARHAND_ASSIGN_OR_RETURN(
       const bool issued,
-      SessionCore::Of(target)->TryUpdate(
+      binding::TryUpdate(
           target, "assign", {value},
           {{"shape", Shape()}, {"strides", Shape()}, {"offset", index}},
           {.token = 7}));

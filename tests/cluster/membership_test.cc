@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "base/version.h"
-#include "client/session_core.h"
+#include "client/core/session_core.h"
 #include "tests/support/cluster.h"
 #include "tools/embedded.h"
 #include "worker/worker.h"

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "client/session_core.h"
+#include "client/binding/binding.h"
 #include "tests/support/cluster.h"
 
 namespace farhand::internal {
@@ -154,12 +154,13 @@ class RandomProgram {
   static bool Write(Value& target, std::string_view op,
                     absl::Span<const Operand> others, const Attrs& attrs = {},
                     bool forgets_refusal = false) {
-    const auto session = SessionCore::Of(target.tensor);
     while (true) {
-      const absl::StatusOr<bool> issued = session->TryUpdate(
+      const absl::StatusOr<bool> issued = binding::TryUpdate(
           target.tensor, op, others, attrs, {/*token=*/1, forgets_refusal});
       if (issued.value_or(true)) return issued.ok();
-      if (!session->AwaitRoom(target.device).ok()) return false;
+      if (!binding::AwaitRoom(binding::SessionOf(target.tensor), target.device)
+               .ok())
+        return false;
     }
   }
 

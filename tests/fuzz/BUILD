@@ -15,8 +15,8 @@ farhand_library(
         "//tensor:device_name",
         "//tensor:files",
         "//worker",
-        "//worker_cache:cluster_spec",
-        "//worker_cache:discovery",
+        "//worker_cache/cluster",
+        "//worker_cache/cluster:discovery",
     ],
 )
 

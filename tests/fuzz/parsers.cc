@@ -11,8 +11,8 @@
 #include "tensor/tensor_file.h"
 #include "tensor/tensor_spec.h"
 #include "tests/fuzz/targets.h"
-#include "worker_cache/cluster_spec.h"
-#include "worker_cache/discovery.h"
+#include "worker_cache/cluster/cluster_spec.h"
+#include "worker_cache/cluster/discovery.h"
 
 namespace farhand::internal {
 namespace {

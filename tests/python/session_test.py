@@ -215,3 +215,11 @@ def test_a_transfer_needs_no_real_stderr(monkeypatch):
     with fh.local(1):
         monkeypatch.setattr(sys, "stderr", object())
         assert np.asarray(fh.asarray(np.ones(2**20))).all()
+
+
+def test_grpc_still_takes_its_read_buffers_from_the_extension():
+    """native/grpc_buffers.cc replaces a private function of gRPC, which an upgrade may rename."""
+    with fh.local(1):
+        before = fh._core.pooled_reads()
+        np.asarray(fh.zeros(32 << 20, dtype=fh.uint8))
+        assert fh._core.pooled_reads() - before >= 128  # A quarter of it, in buffers of 64 KiB.

@@ -57,6 +57,16 @@ def test_both_programs_run(site):
         )
 
 
+def test_its_renamed_grpc_takes_read_buffers_from_the_extension(site):
+    source = """
+        import farhand as fh, numpy as np
+        with fh.local(1):
+            np.asarray(fh.zeros(32 << 20, dtype=fh.uint8))
+        print(fh._core.pooled_reads())
+        """
+    assert int(run_python(source, PYTHONPATH=str(site)).stdout) >= 128
+
+
 @pytest.mark.parametrize("order", ["other(); ours()", "ours(); other(); ours()"])
 def test_it_shares_nothing_with_another_grpc_in_the_process(site, order):
     """The same release, loaded globally: every symbol would clash."""

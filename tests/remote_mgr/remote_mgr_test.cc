@@ -3,11 +3,32 @@
 #include <memory>
 #include <thread>
 
+#include "absl/log/log.h"
 #include "device/cpu/host_allocator.h"
 #include "tests/support/matchers.h"
 
 namespace farhand::internal {
+
+class RemoteMgrTestPeer {
+ public:
+  static Mutex& MutexOf(RemoteMgr& mgr) { return mgr.mu_; }
+};
+
 namespace {
+
+// Each test here takes milliseconds, unless threads deadlock. Those could not
+// be joined, so this ends the program and says why.
+class DeadlockAlarm {
+  Completion disarmed_;
+  std::jthread thread_{[this] {
+    LOG_IF(FATAL, !disarmed_.Wait(absl::Now() + absl::Seconds(10)).ok())
+        << "deadlock: RemoteMgr must let readers share its mutex, and must not "
+           "hold it while it waits for a handle";
+  }};
+
+ public:
+  ~DeadlockAlarm() { disarmed_.Finish(); }
+};
 
 class RemoteMgrTest : public testing::Test {
  protected:
@@ -19,10 +40,14 @@ class RemoteMgrTest : public testing::Test {
   }
   HandlePtr Pending(uint64_t op) const { return Pending(HandleId(op), home_); }
 
+  static void MakeReady(TensorHandle& handle) {
+    handle.SetRemoteAddress(handle.address());
+  }
+
+  DeadlockAlarm alarm_;
   const Place home_ = {"/job:worker/task:0", 10, 0};
   const Place away_ = {"/job:worker/task:1", 20, 0};
-  std::shared_ptr<RemoteMgr> mgr_ = RemoteMgr::Create(
-      RemoteMgr::LocalWorker{home_.worker, home_.incarnation});
+  std::shared_ptr<RemoteMgr> mgr_ = RemoteMgr::Create();
 };
 
 TEST_F(RemoteMgrTest, AddsGetsAndDeletes) {
@@ -77,15 +102,30 @@ TEST_F(RemoteMgrTest, WhatGetReturnsSurvivesARacingDelete) {
   EXPECT_EQ(mgr_->size(), 0);
 }
 
-TEST(MutexTest, ReadersShareIt) {
-  Mutex mu;
-  const ReaderMutexLock held(mu);
-  bool entered = false;
+TEST_F(RemoteMgrTest, ReadersGoOnWhileAnotherReaderHoldsTheMutex) {
+  const HandlePtr handle = Pending(1);
+  ASSERT_OK(mgr_->Add(handle));
+  const ReaderMutexLock held(RemoteMgrTestPeer::MutexOf(*mgr_));
   std::jthread([&] {
-    const ReaderMutexLock also_held(mu);
-    entered = true;
+    EXPECT_EQ(*mgr_->Get(handle->id()), handle);
+    EXPECT_EQ(mgr_->size(), 1);
+    EXPECT_OK(mgr_->Deserialize(*mgr_->Serialize(handle, home_, std::nullopt)));
   }).join();
-  EXPECT_TRUE(entered);
+}
+
+TEST_F(RemoteMgrTest, SerializesTheAddressThatTheFutureCarries) {
+  // The worker has not said which run of it this is, so the place cannot know.
+  const HandlePtr handle = Pending(HandleId(7, 2), {home_.worker, 0, 3});
+  ASSERT_OK(mgr_->Add(handle));
+  const RemoteAddress reported = {home_.worker, 42, HandleId(7, 2)};
+  handle->SetRemoteAddress(reported);
+  EXPECT_EQ(*handle->WaitForAddress(Soon()), reported);
+  ASSERT_OK_AND_ASSIGN(const v1::RemoteHandle serialized,
+                       mgr_->Serialize(handle, home_, Soon()));
+  EXPECT_EQ(serialized.task_name(), home_.worker);
+  EXPECT_EQ(serialized.incarnation(), 42);
+  EXPECT_EQ(serialized.device(), 3);
+  EXPECT_EQ(serialized.handle(), HandleId(7, 2).word());
 }
 
 TEST_F(RemoteMgrTest, SerializesTheMirrorWhereThereIsOneAndElseTheHome) {
@@ -123,25 +163,37 @@ TEST_F(RemoteMgrTest, RefusesToSerializeAnImpostor) {
                Code::kFailedPrecondition, "1:0", "another handle");
 }
 
-TEST_F(RemoteMgrTest, DeserializesToTheLocalHandleOrToOneThatOwnsNothing) {
-  const HandlePtr handle = Pending(1);
-  ASSERT_OK(mgr_->Add(handle));
+TEST_F(RemoteMgrTest, AWorkerDeserializesToItsLocalHandle) {
+  const HandlePtr in_client = Pending(1);
+  ASSERT_OK(mgr_->Add(in_client));
+  const auto on_worker = RemoteMgr::Create();
+  const HandlePtr local = Pending(1);
+  ASSERT_OK(on_worker->Add(local));
   ASSERT_OK_AND_ASSIGN(v1::RemoteHandle serialized,
-                       mgr_->Serialize(handle, home_, std::nullopt));
-  EXPECT_EQ(*mgr_->Deserialize(serialized), handle);
+                       mgr_->Serialize(in_client, home_, std::nullopt));
+  EXPECT_EQ(*on_worker->Deserialize(serialized), local);
 
   serialized.set_incarnation(home_.incarnation + 1);
-  ASSERT_OK_AND_ASSIGN(HandlePtr elsewhere, mgr_->Deserialize(serialized));
-  EXPECT_EQ(elsewhere->value(), nullptr);
-  EXPECT_EQ(elsewhere->spec(), handle->spec());
-  EXPECT_EQ(elsewhere->WaitForAddress(Soon())->place->incarnation,
-            home_.incarnation + 1);
-  elsewhere.reset();
-  EXPECT_EQ(*mgr_->Get(HandleId(1)), handle);
+  EXPECT_ERROR(on_worker->Deserialize(serialized), Code::kFailedPrecondition,
+               "1:0", "another run");
+}
 
-  serialized.add_shape(-1);
-  EXPECT_ERROR(mgr_->Deserialize(serialized), Code::kInvalidArgument,
-               "negative");
+TEST_F(RemoteMgrTest, TheClientDeserializesToAHandleThatOwnsNothing) {
+  const HandlePtr home = Pending(1);
+  const HandlePtr listed = Pending(HandleId(2), away_);
+  ASSERT_OK(mgr_->AddOutputs({home, listed}));
+  bool released = false;
+  EXPECT_EQ(home->SetMirror(HandlePtr(listed.get(),
+                                      [&](TensorHandle*) { released = true; })),
+            nullptr);
+  ASSERT_OK_AND_ASSIGN(
+      const HandlePtr elsewhere,
+      mgr_->Deserialize(*mgr_->Serialize(home, away_, std::nullopt)));
+  EXPECT_EQ(elsewhere->address(),
+            (RemoteAddress{away_.worker, away_.incarnation, HandleId(2)}));
+  EXPECT_EQ(elsewhere->value(), nullptr);
+  home->DropMirrors();
+  EXPECT_TRUE(released);
 }
 
 TEST_F(RemoteMgrTest, FailureWakesEveryWaiterWithTheOriginalStatus) {
@@ -160,7 +212,7 @@ TEST_F(RemoteMgrTest, FailureWakesEveryWaiterWithTheOriginalStatus) {
 TEST_F(RemoteMgrTest, CloseFailsPendingHandlesAndLaterCalls) {
   const HandlePtr pending = Pending(1);
   const HandlePtr ready = Pending(2);
-  ready->Confirm();
+  MakeReady(*ready);
   ASSERT_OK(mgr_->AddOutputs({pending, ready}));
   const absl::Status reason = absl::UnavailableError("closing");
   mgr_->Close(reason);
@@ -207,7 +259,7 @@ class WaitingSerializeTest : public RemoteMgrTest {
 TEST_F(WaitingSerializeTest, DoesNotKeepTheHandleFromBeingAdded) {
   StartA();
   AddFromB();
-  handle_->Confirm();
+  MakeReady(*handle_);
   ASSERT_OK_AND_ASSIGN(const v1::RemoteHandle serialized, ResultOfA());
   EXPECT_EQ(serialized.handle(), handle_->id().word());
 }
@@ -223,7 +275,7 @@ TEST_F(WaitingSerializeTest, NoticesADeletion) {
   StartA();
   AddFromB();
   ASSERT_OK(mgr_->Delete(handle_->id()));
-  handle_->Confirm();
+  MakeReady(*handle_);
   EXPECT_ERROR(ResultOfA(), Code::kNotFound, "5:0");
 }
 
@@ -231,7 +283,7 @@ TEST_F(WaitingSerializeTest, EndsAtItsDeadlineAndLeavesTheHandleUsable) {
   StartA(absl::Now() + kMoment);
   ASSERT_OK(mgr_->Add(handle_));
   EXPECT_ERROR(ResultOfA(), Code::kDeadlineExceeded);
-  handle_->Confirm();
+  MakeReady(*handle_);
   EXPECT_OK(mgr_->Serialize(handle_, away_, Soon()));
 }
 
@@ -254,7 +306,7 @@ TEST_F(WaitingSerializeTest, KeepsTheTableAlive) {
   b_.join();
   const std::weak_ptr<RemoteMgr> table = std::exchange(mgr_, nullptr);
   EXPECT_FALSE(table.expired());
-  handle_->Confirm();
+  MakeReady(*handle_);
   EXPECT_OK(ResultOfA());
   EXPECT_TRUE(table.expired());
 }

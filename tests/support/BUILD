@@ -39,7 +39,7 @@ farhand_library(
     deps = [
         ":support",
         "//base:sync",
-        "//worker_cache:worker_interface",
+        "//worker_cache/calls",
     ],
 )
 
@@ -58,8 +58,9 @@ farhand_library(
     data = ["//tools:farhand-worker"],
     deps = [
         ":support",
-        "//client:daemon",
         "//client:farhand",
+        "//client/binding",
+        "//client/daemon",
         "//tensor",
     ],
 )
@@ -69,6 +70,6 @@ farhand_library(
     hdrs = ["plain_call.h"],
     deps = [
         ":support",
-        "//worker_cache:grpc_settings",
+        "//worker_cache/grpc",
     ],
 )

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "client/daemon.h"
+#include "client/daemon/daemon.h"
 #include "client/farhand.h"
 #include "tests/support/proxy.h"    // IWYU pragma: export
 #include "tests/support/tensors.h"  // IWYU pragma: export

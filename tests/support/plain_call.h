@@ -7,7 +7,7 @@
 #include "grpcpp/channel.h"
 #include "grpcpp/generic/generic_stub.h"
 #include "tests/support/matchers.h"
-#include "worker_cache/grpc_settings.h"
+#include "worker_cache/grpc/grpc_settings.h"
 
 namespace farhand::internal {
 

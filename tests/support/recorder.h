@@ -8,7 +8,7 @@
 
 #include "base/mutex.h"
 #include "tests/support/matchers.h"
-#include "worker_cache/sink.h"
+#include "worker_cache/calls/sink.h"
 
 namespace farhand::internal {
 

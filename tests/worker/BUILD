@@ -8,6 +8,6 @@ farhand_test(
     ],
     deps = [
         "//device/cpu:host_allocator",
-        "//worker:executor",
+        "//worker/execution",
     ],
 )

@@ -106,7 +106,7 @@ TEST_F(ExecutorTest, ATaskThatWaitsForAnInputHoldsNoMemory) {
   EXPECT_EQ(pool_->bytes_in_use(), 0);
   SubmitNeeding(10);
   EXPECT_EQ(Started(), ".x");
-  input->Confirm();
+  input->SetValue({});
   executor_.Advance();
   EXPECT_EQ(pool_->bytes_in_use(), 1010);
 }
@@ -182,12 +182,12 @@ TEST_F(ExecutorTest, AChainOfAMillionRunsInTurnsAndOffTheStack) {
     const HandlePtr output = NewHandle();
     executor_.Submit(std::make_unique<FakeTask>(Task::Needs{.inputs = {last}},
                                                 0, [output](FakeTask& task) {
-                                                  output->Confirm();
+                                                  output->SetValue({});
                                                   task.Finish();
                                                 }));
     last = output;
   }
-  first->Confirm();
+  first->SetValue({});
   int turns = 1;
   for (; !executor_.Advance(); ++turns) executor_.BeginTurn();
   EXPECT_FALSE(last->pending());

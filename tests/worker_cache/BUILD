@@ -13,11 +13,11 @@ farhand_test(
         "//base:host_limits",
         "//proto:protocol",
         "//tests/support:recorder",
-        "//worker:server",
+        "//worker/server",
         "//worker_cache",
-        "//worker_cache:bulk",
-        "//worker_cache:cluster_spec",
-        "//worker_cache:discovery",
+        "//worker_cache/bulk",
+        "//worker_cache/cluster",
+        "//worker_cache/cluster:discovery",
     ],
 )
 
@@ -33,7 +33,7 @@ farhand_test(
     deps = [
         "//base:sync",
         "//tests/support:cluster",
-        "//worker:server",
+        "//worker/server",
         "//worker_cache",
     ],
 )

@@ -1,4 +1,4 @@
-#include "worker_cache/chunks.h"
+#include "worker_cache/bulk/chunks.h"
 
 #include <array>
 

@@ -1,4 +1,4 @@
-#include "worker_cache/cluster_spec.h"
+#include "worker_cache/cluster/cluster_spec.h"
 
 #include "tests/support/matchers.h"
 

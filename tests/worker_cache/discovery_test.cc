@@ -1,4 +1,4 @@
-#include "worker_cache/discovery.h"
+#include "worker_cache/cluster/discovery.h"
 
 #include <cstdlib>
 #include <map>

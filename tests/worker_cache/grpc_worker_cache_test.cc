@@ -11,7 +11,7 @@
 #include "base/host_limits.h"
 #include "proto/protocol.h"
 #include "tests/support/recorder.h"
-#include "worker/server.h"
+#include "worker/server/server.h"
 
 namespace farhand::internal {
 namespace {

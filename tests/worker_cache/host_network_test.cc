@@ -12,7 +12,7 @@
 #include "tests/support/cluster.h"
 #include "tests/support/programs.h"
 #include "tests/worker_cache/fake_libc.h"
-#include "worker/server.h"
+#include "worker/server/server.h"
 #include "worker_cache/grpc_worker_cache.h"
 
 namespace farhand::internal {

@@ -30,15 +30,15 @@ farhand_library(
     deps = [
         "//base:errors",
         "//base:subprocess",
-        "//client:daemon",
         "//client:farhand",
+        "//client/daemon",
         "//device/cpu:host_allocator",
         "//remote_mgr",
         "//tools:program",
         "//tools:self_signed",
         "//tools:worker_pair",
-        "//worker_cache:cluster_spec",
-        "//worker_cache:grpc_settings",
+        "//worker_cache/cluster",
+        "//worker_cache/grpc",
         "@conda//:grpc",
     ],
 )

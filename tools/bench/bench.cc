@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "client/daemon.h"
+#include "client/daemon/daemon.h"
 #include "client/farhand.h"
 #include "tools/bench/floors.h"
 #include "tools/bench/gpu_bench.h"

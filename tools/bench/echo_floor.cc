@@ -5,7 +5,7 @@
 #include "grpcpp/generic/generic_stub.h"
 #include "grpcpp/grpcpp.h"
 #include "tools/bench/floors.h"
-#include "worker_cache/grpc_settings.h"
+#include "worker_cache/grpc/grpc_settings.h"
 
 namespace farhand::internal {
 namespace {

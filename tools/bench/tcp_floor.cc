@@ -11,7 +11,7 @@
 #include "base/errors.h"
 #include "device/cpu/host_allocator.h"
 #include "tools/bench/floors.h"
-#include "worker_cache/address.h"
+#include "worker_cache/cluster/address.h"
 
 namespace farhand::internal {
 namespace {

@@ -15,7 +15,7 @@ farhand_library(
     visibility = ["//:above_tools"],
     deps = [
         "//base:errors",
-        "//client:session",
+        "//client/binding",
         "//tensor:files",
         "@conda//:json",
     ],

@@ -5,14 +5,12 @@
 #include "absl/strings/strip.h"
 #include "base/errors.h"
 #include "base/status_macros.h"
-#include "client/session_core.h"
+#include "client/binding/binding.h"
 #include "tensor/tensor_file.h"
 #include "tools/names/progress_meter.h"
 
 namespace farhand::internal {
 namespace {
-
-constexpr absl::Time kNoDeadline = absl::InfiniteFuture();
 
 int64_t TotalBytes(const std::vector<StoredTensor>& tensors) {
   int64_t bytes = 0;
@@ -24,9 +22,8 @@ int64_t TotalBytes(const std::vector<StoredTensor>& tensors) {
 
 absl::StatusOr<std::vector<PublishedTensor>> NameCommands::List(
     const std::string& prefix) const {
-  FARHAND_ASSIGN_OR_RETURN(
-      std::vector<PublishedTensor> all,
-      SessionCore::Of(session_)->Names(prefix, kNoDeadline));
+  FARHAND_ASSIGN_OR_RETURN(std::vector<PublishedTensor> all,
+                           binding::ListNames(session_, prefix));
   std::erase_if(all, [&](const PublishedTensor& each) {
     return device_.has_value() && each.device != *device_;
   });
@@ -53,8 +50,7 @@ absl::Status NameCommands::Put(const std::string& name,
   if (name.empty()) return Invalid("a name cannot be empty");
   FARHAND_ASSIGN_OR_RETURN(const NamedTensors tensors, Upload(name, path));
   // No signal ends this wait, as the names might appear all the same.
-  FARHAND_RETURN_IF_ERROR(
-      SessionCore::Of(session_)->Publish(tensors, kNoDeadline));
+  FARHAND_RETURN_IF_ERROR(binding::Publish(session_, tensors));
   // A single tensor of that name would hide these from get.
   if (!tensors.contains(name)) session_.Unpublish(name).IgnoreError();
   return absl::OkStatus();
@@ -72,7 +68,6 @@ absl::StatusOr<NamedTensors> NameCommands::Upload(
   for (const StoredTensor& stored : file.tensors())
     FARHAND_RETURN_IF_ERROR(InFile(path, stored.supported));
 
-  SessionCore& core = *SessionCore::Of(session_);
   ProgressMeter meter("put", TotalBytes(file.tensors()));
   NamedTensors tensors;
   for (const StoredTensor& stored : file.tensors()) {
@@ -83,8 +78,8 @@ absl::StatusOr<NamedTensors> NameCommands::Upload(
             ? name
             : absl::StrCat(absl::StripSuffix(name, "/"), "/", stored.name);
     const Tensor& uploaded = tensors[full_name] =
-        core.Upload(host, device_.value_or(session_.devices()[0]), kNoDeadline,
-                    meter.current());
+        binding::Upload(session_, host, device_.value_or(session_.devices()[0]),
+                        meter.current());
     FARHAND_RETURN_IF_ERROR(meter.Advance(stored.spec.bytes()));
     FARHAND_RETURN_IF_ERROR(uploaded.status());
   }
@@ -95,9 +90,8 @@ absl::Status NameCommands::Get(const std::string& name,
                                const std::string& path) const {
   FARHAND_ASSIGN_OR_RETURN(const FileFormat format, FormatOfPath(path));
   FARHAND_ASSIGN_OR_RETURN(const std::vector<std::string> names, Expand(name));
-  SessionCore& core = *SessionCore::Of(session_);
   FARHAND_ASSIGN_OR_RETURN(const NamedTensors found,
-                           core.Lookup(names, kNoDeadline));
+                           binding::Lookup(session_, names));
   NamedTensors by_key;
   std::vector<StoredTensor> stored;
   for (const auto& [full_name, tensor] : found) {
@@ -117,7 +111,7 @@ absl::Status NameCommands::Get(const std::string& name,
   for (const StoredTensor& next : stored) {
     FARHAND_ASSIGN_OR_RETURN(
         const HostTensor host,
-        core.Fetch(by_key[next.name], kNoDeadline, meter.current()));
+        binding::Fetch(by_key[next.name], meter.current()));
     FARHAND_RETURN_IF_ERROR(
         InFile(path, file.Append(host.bytes().data(), host.bytes().size())));
     FARHAND_RETURN_IF_ERROR(meter.Advance(next.spec.bytes()));
@@ -127,7 +121,7 @@ absl::Status NameCommands::Get(const std::string& name,
 
 absl::Status NameCommands::Remove(const std::string& name) const {
   FARHAND_ASSIGN_OR_RETURN(const std::vector<std::string> names, Expand(name));
-  return SessionCore::Of(session_)->Unpublish(names, kNoDeadline);
+  return binding::Unpublish(session_, names);
 }
 
 }  // namespace farhand::internal

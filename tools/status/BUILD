@@ -11,6 +11,7 @@ farhand_library(
     deps = [
         "//base:errors",
         "//client:session",
+        "//client/core",
         "//proto:protocol",
         "//worker_cache",
     ],

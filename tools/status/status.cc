@@ -7,7 +7,7 @@
 #include "absl/time/clock.h"
 #include "base/errors.h"
 #include "base/future.h"
-#include "client/client_credentials.h"
+#include "client/core/client_credentials.h"
 #include "worker_cache/grpc_worker_cache.h"
 
 namespace farhand::internal {

@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "client/session.h"
 #include "proto/worker.pb.h"
-#include "worker_cache/cluster_spec.h"
+#include "worker_cache/cluster/cluster_spec.h"
 
 namespace farhand::internal {
 

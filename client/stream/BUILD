@@ -1,0 +1,62 @@
+# One ordered stream of entries to each worker: links, windows, batches, replies
+# and bulk calls. It knows handles, but not Tensor or Session.
+
+load("//third_party:cc.bzl", "farhand_library")
+
+farhand_library(
+    name = "stream",
+    srcs = [
+        "asked_question.cc",
+        "awaited_replies.cc",
+        "batch_queue.cc",
+        "bulk_calls.cc",
+        "dispatcher.cc",
+        "link.cc",
+        "link_lifecycle.cc",
+        "link_set.cc",
+        "op_stream.cc",
+        "owning_handles.cc",
+        "relay.cc",
+        "reply_handler.cc",
+        "topology.cc",
+        "transaction.cc",
+        "transfer_entries.cc",
+    ],
+    hdrs = [
+        "asked_question.h",
+        "awaited_replies.h",
+        "batch_queue.h",
+        "bulk_calls.h",
+        "dispatcher.h",
+        "link.h",
+        "link_lifecycle.h",
+        "link_set.h",
+        "op_stream.h",
+        "owning_handles.h",
+        "relay.h",
+        "reply_handler.h",
+        "topology.h",
+        "transaction.h",
+        "transfer_entries.h",
+    ],
+    visibility = [
+        "//client/core:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//base:errors",
+        "//base:sync",
+        "//base:threads",
+        "//base:version",
+        "//ops",
+        "//ops:signature_codec",
+        "//proto:protocol",
+        "//remote_mgr",
+        "//tensor:device_name",
+        "//worker_cache",
+        "//worker_cache/bulk",
+        "//worker_cache/calls",
+        "//worker_cache/grpc",
+        "//worker_cache/transport",
+    ],
+)

@@ -1,0 +1,66 @@
+// The workers and devices of a session.
+
+#ifndef FARHAND_CLIENT_STREAM_TOPOLOGY_H_
+#define FARHAND_CLIENT_STREAM_TOPOLOGY_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "absl/types/span.h"
+#include "worker_cache/grpc_worker_cache.h"
+
+namespace farhand::internal {
+
+// As found when it joined.
+struct WorkerInfo {
+  std::string label() const { return name + " (" + address + ")"; }
+  bool embedded() const { return address == kEmbedded; }
+
+  int index = 0;  // Never reused in the session.
+  std::string name;
+  std::string address;  // As the client dials it.
+  uint32_t num_devices = 0;
+  absl::Duration lease;
+  std::string no_gpu_reason;
+  std::shared_ptr<WorkerInterface> calls;
+};
+using WorkerPtr = std::shared_ptr<const WorkerInfo>;
+
+struct DeviceInfo : std::enable_shared_from_this<DeviceInfo> {
+  std::string label() const { return name + " (" + address + ")"; }
+
+  std::string name;
+  std::string address;
+  int64_t memory_limit = 0;
+  int worker = 0;      // WorkerInfo::index.
+  uint32_t index = 0;  // On its worker.
+  bool is_gpu = false;
+};
+using DevicePtr = std::shared_ptr<const DeviceInfo>;
+
+struct Topology {
+  // Asks the named workers at once, and blocks for their answers. They get the
+  // indices from `first_index` on.
+  static absl::StatusOr<Topology> Discover(GrpcWorkerCache& cache,
+                                           absl::Span<const std::string> names,
+                                           int first_index,
+                                           absl::Time deadline);
+
+  Topology With(const Topology& added) const;
+  Topology Without(int worker) const;
+
+  // The first device that has every part of `name`.
+  absl::StatusOr<DevicePtr> Find(std::string_view name) const;
+
+  std::vector<WorkerPtr> workers;
+  std::vector<DevicePtr> devices;  // GPUs first.
+};
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_CLIENT_STREAM_TOPOLOGY_H_

@@ -1,0 +1,27 @@
+"""Turns the operands of a function or an operator into arrays."""
+
+import numpy as np
+
+from ._core import Array, Device
+from ._session import as_device
+from ._transfer import as_operand, upload_plain
+from ._types import ArrayLike, DType
+
+
+def is_operand(op: str, array: Array, obj: object) -> bool:
+    """Whether an operator of `array` takes `obj`, rather than leaving the operation to it."""
+    if op == "multiply" and isinstance(obj, np.matrix) and array.ndim > 0:
+        raise TypeError(
+            "* is a matrix product for np.matrix, but elementwise for a Farhand array; "
+            "write @ or multiply()"
+        )
+    return isinstance(obj, np.ndarray | np.generic | list | tuple | range | complex)
+
+
+def as_array(obj: ArrayLike) -> Array:
+    return obj if isinstance(obj, Array) else upload_operand(obj, None, None)
+
+
+def upload_operand(obj: object, dtype: DType | None, device: Device | None) -> Array:
+    """Without a device, it goes to the first device of the current session."""
+    return upload_plain(as_operand(obj, dtype), as_device(device))

@@ -1,0 +1,106 @@
+// A worker's store: its published names, and its files.
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "python/native/array.h"
+#include "python/native/bindings.h"
+#include "python/native/connection.h"
+#include "python/native/issue.h"
+
+namespace farhand::internal::python {
+namespace {
+
+// The package sets the deadline around the whole call, through within().
+template <typename Call>
+auto Await(const Call& call) {
+  return OrRaise(Waiter().RunLong(call));
+}
+
+WorkerFile FileAt(const nb::bytes& path) {
+  const std::string_view text(path.c_str(), path.size());
+  return {text, OrRaise(FormatOfPath(text))};
+}
+
+NamedTensors ToTensors(const nb::dict& arrays) {
+  NamedTensors tensors;
+  for (const auto [name, array] : arrays)
+    tensors[nb::cast<std::string>(name)] = nb::cast<const Array&>(array).Read();
+  return tensors;
+}
+
+// A worker loads a file in Fortran order as a column-major tensor. An Array's
+// storage must be row-major, so it is that tensor's transpose.
+Array FromFile(const Tensor& tensor) {
+  if (!binding::MaybeStrided(tensor)) return Array(tensor);
+  Tensor transposed = Issue([&] { return Transpose(tensor); });
+  OrRaise(transposed.status());
+  return Array(std::move(transposed))
+      .WithView(View::ColumnMajor(tensor.shape()));
+}
+
+nb::dict ToArrays(const NamedTensors& tensors) {
+  nb::dict arrays;
+  for (const auto& [name, tensor] : tensors)
+    arrays[nb::cast(name)] = FromFile(tensor);
+  return arrays;
+}
+
+void BindNames(nb::module_& module) {
+  module.def("publish", [](const Connection& in, const nb::dict& arrays) {
+    Await([&, tensors = ToTensors(arrays)] {
+      return binding::Publish(*in.session, tensors);
+    });
+  });
+  module.def("lookup", [](const Connection& in, const std::string& name) {
+    return Array(
+        Await([&] { return binding::Lookup(*in.session, {name}); }).at(name));
+  });
+  module.def("unpublish", [](const Connection& in, const std::string& name) {
+    Await([&] { return binding::Unpublish(*in.session, {name}); });
+  });
+  module.def("names", [](const Connection& in) {
+    nb::list names;
+    for (const PublishedTensor& each :
+         Await([&] { return binding::ListNames(*in.session, ""); }))
+      names.append(each.name);
+    return names;
+  });
+}
+
+void BindFiles(nb::module_& module) {
+  module.def("is_npy", [](const nb::bytes& path) {
+    return FileAt(path).format == FileFormat::kNpy;
+  });
+  module.def("keys_of", [](const Connection& in, const nb::bytes& path,
+                           const SessionDevice& on) {
+    return Await([&, file = FileAt(path)] {
+      return binding::KeysOf(*in.session, file, on.device);
+    });
+  });
+  module.def(
+      "load",
+      [](const Connection& in, const nb::bytes& path, const SessionDevice& on,
+         const std::optional<std::vector<std::string>>& keys) {
+        return ToArrays(Await([&, file = FileAt(path)] {
+          return binding::Load(*in.session, file, on.device, keys);
+        }));
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def("save", [](const Connection& in, const nb::bytes& path,
+                        const nb::dict& arrays) {
+    Await([&, file = FileAt(path), tensors = ToTensors(arrays)] {
+      return binding::Save(*in.session, file, tensors);
+    });
+  });
+}
+
+}  // namespace
+
+void BindStore(nb::module_& module) {
+  BindNames(module);
+  BindFiles(module);
+}
+
+}  // namespace farhand::internal::python

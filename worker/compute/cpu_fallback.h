@@ -1,0 +1,35 @@
+#ifndef FARHAND_WORKER_COMPUTE_CPU_FALLBACK_H_
+#define FARHAND_WORKER_COMPUTE_CPU_FALLBACK_H_
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "absl/types/span.h"
+#include "kernels/kernel.h"
+#include "worker/context/session_context.h"
+#include "worker/transfer/payload.h"
+
+namespace farhand::internal {
+
+// An op on a GPU that has no kernel for it.
+struct FallbackOp {
+  Kernel cpu_kernel;
+  const CustomOp* custom;
+  const Attrs& attrs;
+  uint32_t device;
+  absl::Span<const HandlePtr> inputs;  // Filled.
+  absl::Span<const StridedTensor> outputs;
+  const std::atomic<bool>* cancelled;
+};
+
+// Copies the inputs to the host, runs the kernel on `cpu_stream`, and copies
+// the results into the outputs. The host's copies count against the CPU's
+// limit. Call on the session's strand; what `op` refers to must last until
+// `then`.
+void RunOnCpu(SessionContext& session, const FallbackOp& op,
+              std::shared_ptr<Stream> cpu_stream, StatusCallback then);
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_WORKER_COMPUTE_CPU_FALLBACK_H_

@@ -1,0 +1,236 @@
+#include "worker/compute/op_task.h"
+
+#include <utility>
+
+#include "base/allocation.h"
+#include "base/errors.h"
+#include "kernels/scratch.h"
+#include "worker/compute/cpu_fallback.h"
+
+namespace farhand::internal {
+namespace {
+
+// In element operations. Below this, waking another thread costs more than the
+// op does.
+constexpr double kInlineCost = 1 << 14;
+
+}  // namespace
+
+absl::Status OpSignature::Blame(const absl::Status& error) const {
+  if (error.ok()) return error;
+  return WithContext(
+      absl::StrCat(op.PublicName(attrs), " on ", device.label, origin), error);
+}
+
+OpTask::OpTask(SessionContext& session, Order&& order)
+    : Task(order.credit, std::move(order.needs)),
+      session_(session),
+      signature_(std::move(order.signature)),
+      outputs_(std::move(order.outputs)),
+      cost_(order.cost),
+      launches_(*order.launches),
+      on_host_(order.on_host) {
+  if (session.worker.options.observe_op) arrival_ = Clock::now();
+}
+
+std::string OpTask::Name() const {
+  return absl::StrCat(outputs_[0]->id(), " (",
+                      op().PublicName(signature_->attrs), " on ",
+                      signature_->device.short_name, ")");
+}
+
+// ---- Memory ----
+
+int64_t OpTask::BytesNeeded() const {
+  if (TryView().has_value()) return 0;
+  int64_t bytes = ScratchBytes();
+  if (WritesInPlace()) return bytes;
+  for (const HandlePtr& output : outputs_) bytes += output->spec().bytes();
+  return bytes;
+}
+
+MemoryForecast OpTask::Forecast() const {
+  if (op().view != nullptr && !op().may_copy)
+    return {.shares_first_input = true};
+  return {.bytes = BytesNeeded(),
+          .exact = op().view == nullptr && ScratchBytes() == 0};
+}
+
+int64_t OpTask::ScratchBytes() const {
+  if (on_host_ || (!on_gpu() && !signature_->takes_cpu_scratch)) return 0;
+  absl::InlinedVector<PlannedInput, 4> planned;
+  for (const HandlePtr& input : inputs())
+    planned.push_back({input->spec(), input->value()});
+  return on_gpu() ? GpuScratchBytes(op().name, signature_->attrs, planned,
+                                    session_.worker.devices.workspace_limit())
+                  : CpuScratchBytes(op(), signature_->attrs, planned);
+}
+
+bool OpTask::AllocateOrConclude() {
+  absl::Status status = InheritedError();
+  status.Update(session_.devices.Fault(device()));
+  if (status.ok()) status = signature_->Blame(Allocate());
+  if (status.ok()) return true;
+  Conclude(status);
+  return false;
+}
+
+absl::Status OpTask::Allocate() {
+  FARHAND_RETURN_IF_ERROR(reservation().status());
+  if (WritesInPlace()) {
+    const StridedTensor& old = *inputs()[0]->value();
+    results_.push_back(StridedTensor::RowMajor(old.spec, old.buffer));
+    results_[0].layout.offset = old.layout.offset;
+    return absl::OkStatus();
+  }
+  for (const HandlePtr& output : outputs_) {
+    FARHAND_ASSIGN_OR_RETURN(BufferPtr buffer,
+                             reservation()->Allocate(output->spec().bytes()));
+    results_.push_back(
+        StridedTensor::RowMajor(output->spec(), std::move(buffer)));
+  }
+  return absl::OkStatus();
+}
+
+// ---- Running ----
+
+void OpTask::Start() {
+  if (std::optional<Layout> view = TryView()) {
+    results_.push_back(
+        {outputs_[0]->spec(), *std::move(view), inputs()[0]->value()->buffer});
+    Conclude(absl::OkStatus());
+  } else if (!on_gpu() && cost_ <= kInlineCost) {
+    if (!AllocateOrConclude()) return;
+    executor().Spend(cost_);
+    Conclude(signature_->Blame(RunKernel(nullptr, nullptr)));
+  } else if (!InheritedError().ok()) {
+    Conclude(InheritedError());
+  } else if (on_host_) {
+    WhenFilled(session_, inputs(), [this](const absl::Status& filled) {
+      filled.ok() ? JoinLaunchQueue() : Conclude(filled);
+    });
+  } else {
+    JoinLaunchQueue();
+  }
+}
+
+std::optional<Layout> OpTask::TryView() const {
+  if (op().view == nullptr || inputs()[0]->value() == nullptr)
+    return std::nullopt;
+  return op().view(*inputs()[0]->value(), signature_->attrs,
+                   outputs_[0]->spec());
+}
+
+void OpTask::JoinLaunchQueue() {
+  launches_.waiting.push_back(this);
+  LaunchWaiting(launches_);
+}
+
+void OpTask::LaunchWaiting(LaunchQueue& launches) {
+  while (!launches.waiting.empty() && launches.in_flight < launches.capacity) {
+    OpTask* const task = launches.waiting.front();
+    launches.waiting.pop_front();
+    if (task->Launch()) ++launches.in_flight;
+  }
+}
+
+bool OpTask::Launch() {
+  if (!AllocateOrConclude()) return false;
+  on_host_ ? LaunchOnHost() : LaunchOnDevice();
+  return true;
+}
+
+void OpTask::LaunchOnHost() {
+  ++session_.worker.counters->cpu_fallbacks;
+  RunOnCpu(session_,
+           {signature_->cpu_kernel, op().custom, signature_->attrs, device(),
+            inputs(), results_, &cancelled()},
+           launches_.stream,
+           [this, done = WhenDone()](const absl::Status& status) mutable {
+             std::move(done)(signature_->Blame(status));
+           });
+}
+
+void OpTask::LaunchOnDevice() {
+  ThreadPool* const helpers = on_gpu() ? nullptr : &launches_.stream->threads();
+  Stream::Work work = {.run =
+                           [this, helpers](internal::Launch* launch) {
+                             return RunKernel(launch, helpers);
+                           },
+                       .blame =
+                           [this](const absl::Status& error) {
+                             return signature_->Blame(error);
+                           }};
+  for (const HandlePtr& input : inputs())
+    work.reads.push_back(input->value()->buffer);
+  for (const StridedTensor& result : results_)
+    work.writes.push_back(result.buffer);
+  const std::shared_ptr<Event> finished =
+      launches_.stream->Launch(std::move(work));
+  // On a GPU, the next op can follow at once. Readers wait in WhenFilled().
+  for (size_t i = 0; on_gpu() && ResolvesAtLaunch() && i < outputs_.size(); ++i)
+    outputs_[i]->SetValue(results_[i]);
+  finished->OnResolved([finished, done = WhenDone()]() mutable {
+    std::move(done)(finished->result().status());
+  });
+}
+
+StatusCallback OpTask::WhenDone() {
+  return [this, enter = session_.enter](absl::Status status) {
+    enter([this, status = std::move(status)] {
+      LaunchQueue& launches = launches_;
+      --launches.in_flight;
+      Conclude(status);
+      LaunchWaiting(launches);
+    });
+  };
+}
+
+absl::Status OpTask::RunKernel(internal::Launch* launch, ThreadPool* helpers) {
+  if (cancelled()) return absl::CancelledError("cancelled");
+  FARHAND_RETURN_IF_ERROR(CatchRefusal([&]() -> absl::Status {
+    absl::InlinedVector<const StridedTensor*, 4> values;
+    for (const HandlePtr& input : inputs()) values.push_back(input->value());
+    FARHAND_ASSIGN_OR_RETURN(DeviceResources* const resources,
+                             session_.worker.devices.ForThisThread(device()));
+    const Kernel kernel =
+        on_gpu() ? signature_->gpu_kernel : signature_->cpu_kernel;
+    return kernel({signature_->attrs, values, results_, *resources,
+                   &*reservation(), launch, Team{helpers, &cancelled()},
+                   op().custom});
+  }));
+  // If it was cancelled in the meantime, the results may be unfinished.
+  return cancelled() ? absl::CancelledError("cancelled") : absl::OkStatus();
+}
+
+// ---- Ending ----
+
+void OpTask::Resolve(const absl::Status& status) {
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    status.ok() ? outputs_[i]->SetValue(std::move(results_[i]))
+                : outputs_[i]->Fail(status);
+  }
+}
+
+void OpTask::Conclude(const absl::Status& status) {
+  Resolve(status);
+  Count(status);
+  Finish();
+}
+
+void OpTask::Count(const absl::Status& status) const {
+  const WorkerContext& worker = session_.worker;
+  if (status.ok()) {
+    ++worker.counters->ops_executed;
+    if (worker.options.observe_op) {
+      worker.options.observe_op(
+          std::chrono::duration<double>(Clock::now() - arrival_).count());
+    }
+  } else if (cancelled()) {
+    ++worker.counters->ops_cancelled;
+  } else if (InheritedError().ok()) {
+    worker.counters->Count(ErrorKind::kOp);
+  }
+}
+
+}  // namespace farhand::internal

@@ -1,0 +1,122 @@
+#ifndef FARHAND_WORKER_COMPUTE_OP_TASK_H_
+#define FARHAND_WORKER_COMPUTE_OP_TASK_H_
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/status/status.h"
+#include "device/stream.h"
+#include "kernels/scratch.h"
+#include "worker/context/session_context.h"
+#include "worker/execution/task.h"
+
+namespace farhand::internal {
+
+// What a DEFINE entry stands for on this worker.
+struct OpSignature {
+  // Words an error that began in this op.
+  absl::Status Blame(const absl::Status& error) const;
+
+  const OpDef& op;
+  Attrs attrs;
+  const SessionDevice& device;
+  Kernel cpu_kernel;  // Null for an op that is always a view.
+  Kernel gpu_kernel;  // Null if there is none.
+  bool takes_cpu_scratch = CpuOpTakesScratch(op);
+  std::string origin;  // Empty, or ", issued at ...".
+};
+
+class OpTask;
+
+// A session's way onto one stream. Only so many launches are in flight, so that
+// sessions that share a stream take turns and outputs are allocated late.
+struct LaunchQueue {
+  std::shared_ptr<Stream> stream;
+  int capacity = 0;
+  int in_flight = 0;
+  std::deque<OpTask*> waiting;
+};
+
+// One run of an op. A view or a tiny CPU op runs on the session's strand, and
+// any other is launched on a stream.
+class OpTask : public Task {
+ public:
+  using Outputs = absl::InlinedVector<HandlePtr, 1>;
+
+  struct Order {
+    std::shared_ptr<const OpSignature> signature;
+    Credit credit;
+    Needs needs;
+    Outputs outputs;
+    double cost = 0;  // In element operations.
+    // Where it is launched. With `on_host`, a GPU's op runs on that CPU stream.
+    LaunchQueue* launches = nullptr;
+    bool on_host = false;
+  };
+
+  OpTask(SessionContext& session, Order&& order);
+
+  const Outputs& outputs() const { return outputs_; }
+
+ protected:
+  int64_t BytesNeeded() const override;
+  MemoryForecast Forecast() const override;
+
+  // Whether the output takes over the buffer of the first input. Once this is
+  // true, it must stay so.
+  virtual bool WritesInPlace() const { return false; }
+  // Whether on a GPU the outputs are ready as soon as the op is launched.
+  virtual bool ResolvesAtLaunch() const { return true; }
+  // Gives the outputs their results, or the error.
+  virtual void Resolve(const absl::Status& status);
+
+  SessionContext& session() const { return session_; }
+  const OpDef& op() const { return signature_->op; }
+  uint32_t device() const { return signature_->device.place->device; }
+  bool on_gpu() const { return device() != kCpuDevice; }
+  // Empty until they are allocated.
+  absl::Span<StridedTensor> results() { return absl::MakeSpan(results_); }
+  int64_t ScratchBytes() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::string Name() const override;
+  void Start() override;
+  std::optional<Layout> TryView() const;
+
+  void JoinLaunchQueue();
+  static void LaunchWaiting(LaunchQueue& launches);
+  // These two return false if it failed instead, and so is gone.
+  bool Launch();
+  bool AllocateOrConclude();
+  absl::Status Allocate();
+  void LaunchOnHost();
+  void LaunchOnDevice();
+  // For any thread to call.
+  StatusCallback WhenDone();
+  // On any thread; nothing else changes the task meanwhile.
+  absl::Status RunKernel(internal::Launch* launch, ThreadPool* helpers);
+
+  // Destroys this task.
+  void Conclude(const absl::Status& status);
+  void Count(const absl::Status& status) const;
+
+  SessionContext& session_;
+  const std::shared_ptr<const OpSignature> signature_;
+  const Outputs outputs_;
+  const double cost_;
+  LaunchQueue& launches_;
+  const bool on_host_;
+  Clock::time_point arrival_;
+  absl::InlinedVector<StridedTensor, 1> results_;
+};
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_WORKER_COMPUTE_OP_TASK_H_

@@ -1,0 +1,39 @@
+# The services that every kind of task uses: those of the worker, and those of
+# one session.
+
+load("//third_party:cc.bzl", "farhand_library")
+
+farhand_library(
+    name = "context",
+    srcs = [
+        "op_catalog.cc",
+        "replier.cc",
+        "session_devices.cc",
+        "session_handles.cc",
+    ],
+    hdrs = [
+        "counters.h",
+        "op_catalog.h",
+        "options.h",
+        "replier.h",
+        "session_context.h",
+        "session_devices.h",
+        "session_handles.h",
+        "worker_context.h",
+    ],
+    visibility = ["//worker:__subpackages__"],
+    deps = [
+        "//base:errors",
+        "//base:threads",
+        "//device",
+        "//kernels:kernel",
+        "//ops",
+        "//proto:protocol",
+        "//remote_mgr",
+        "//worker/execution",
+        "//worker/store",
+        "//worker_cache",
+        "//worker_cache/calls",
+        "//worker_cache/cluster",
+    ],
+)

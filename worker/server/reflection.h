@@ -1,0 +1,15 @@
+#ifndef FARHAND_WORKER_SERVER_REFLECTION_H_
+#define FARHAND_WORKER_SERVER_REFLECTION_H_
+
+#include "proto/reflection.pb.h"
+#include "worker_cache/calls/sink.h"
+
+namespace farhand::internal {
+
+// A call of gRPC's reflection service.
+SinkPtr<grpc::reflection::v1::ServerReflectionRequest> ServeReflection(
+    SinkPtr<grpc::reflection::v1::ServerReflectionResponse> responses);
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_WORKER_SERVER_REFLECTION_H_

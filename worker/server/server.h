@@ -1,0 +1,39 @@
+#ifndef FARHAND_WORKER_SERVER_SERVER_H_
+#define FARHAND_WORKER_SERVER_SERVER_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "worker/worker.h"
+
+namespace farhand::internal {
+
+struct ServerOptions {
+  std::string listen = "127.0.0.1:7070";  // Port 0 picks one.
+  std::string metrics_listen;             // Likewise. Empty for no metrics.
+  // Allows serving off loopback without TLS and a way to know the caller.
+  bool insecure = false;
+  int completion_queues = 0;  // 0 follows the cores.
+  WorkerOptions worker;
+};
+
+// A worker behind a gRPC port: the daemon, as a library.
+class Server {
+ public:
+  static absl::StatusOr<std::unique_ptr<Server>> Start(
+      const ServerOptions& options);
+
+  // Tells the clients, cancels every call, waits for running kernels, and joins
+  // every thread.
+  virtual ~Server() = default;
+
+  // HOST:PORT, with the port that it got.
+  virtual std::string address() const = 0;
+  // Likewise, or empty.
+  virtual std::string metrics_address() const = 0;
+};
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_WORKER_SERVER_SERVER_H_

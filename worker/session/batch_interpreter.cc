@@ -1,0 +1,200 @@
+#include "worker/session/batch_interpreter.h"
+
+#include <array>
+#include <utility>
+
+#include "base/errors.h"
+#include "ops/signature_codec.h"
+#include "worker/session/stats_task.h"
+#include "worker/transfer/local_copy.h"
+#include "worker/transfer/read_tasks.h"
+
+namespace farhand::internal {
+namespace {
+
+// Covers the entries that take no credit.
+constexpr int64_t kMaxTasks = 1 << 20;
+
+// By v1::EntryKind.
+constexpr std::array<size_t, v1::EntryKind_ARRAYSIZE> kFewestOperands = {
+    0, 2, 2, 1, 4, 3, 1, 2, 1, 3, 1, 3, 2, 4, 1, 5};
+
+}  // namespace
+
+absl::Status BatchInterpreter::Apply(v1::RunRequest& batch) {
+  if (batch.sequence() != 0) {
+    if (batch.sequence() != last_sequence_ + 1)
+      return Invalid("batch ", batch.sequence(), " came after batch ",
+                     last_sequence_);
+    ++last_sequence_;
+    for (const v1::Peer& peer : batch.peers())
+      RejectUnlessOk(outbox_.AddPeer(peer));
+    FARHAND_RETURN_IF_ERROR(ApplyEntries(batch));
+    if (const int64_t limit = session_.worker.options.max_handles;
+        session_.handles.table().size() > limit) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat("the client overran its limit of ", limit, " handles"));
+    }
+    inbox_.Reached(last_op_id_);
+    for (v1::Delivery& delivery : *batch.mutable_deliveries())
+      RejectUnlessOk(
+          inbox_.Deliver(std::move(delivery), Inbox::Origin::kClient));
+    for (const v1::LostPeer& lost : batch.lost_peers()) {
+      inbox_.Fail(lost.slot(), DecodeError(lost.error()));
+      outbox_.RemovePeer(lost.slot());
+    }
+  }
+  session_.replier.Acknowledge(last_sequence_);
+  return absl::OkStatus();
+}
+
+absl::Status BatchInterpreter::ApplyEntries(const v1::RunRequest& batch) {
+  Executor& executor = session_.executor;
+  for (Operands rest = batch.entries(); !rest.empty();) {
+    const int kind = static_cast<uint8_t>(rest[0]);
+    const uint64_t count = rest[0] >> kEntryKindBits;
+    rest.remove_prefix(1);
+    if (count > rest.size()) {
+      RejectUnlessOk(Invalid("an entry claims ", count,
+                             " operands, but its batch has ", rest.size(),
+                             " left"));
+      break;
+    }
+    RejectUnlessOk(ApplyEntry(kind, rest.first(count), batch));
+    rest.remove_prefix(count);
+
+    // Running each op before reading the next lets a chain reuse warm memory.
+    executor.Advance();
+    if (!executor.unfinished().FitsIn(kWindow) ||
+        executor.num_tasks() > kMaxTasks) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat("the client overran its window: ", executor.num_tasks(),
+                       " entries are unfinished"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BatchInterpreter::ApplyEntry(int kind, Operands operands,
+                                          const v1::RunRequest& batch) {
+  if (kind == 0 || !v1::EntryKind_IsValid(kind))
+    return Invalid("unknown entry kind ", kind);
+  if (operands.size() < kFewestOperands[kind]) {
+    return Invalid(v1::EntryKind_Name(kind), " takes at least ",
+                   kFewestOperands[kind], " operands, not ", operands.size());
+  }
+  switch (kind) {
+    case v1::DEFINE:
+      return Define(operands, batch);
+    case v1::OP:
+      return Op(operands);
+    case v1::OP_AND_RELEASE:  // The op cannot start before Advance().
+      FARHAND_RETURN_IF_ERROR(Op(operands));
+      return Release(operands[2]);
+    case v1::WRITE:
+      return Write(operands);
+    case v1::RELEASE:
+      return Release(operands[0]);
+    case v1::RECEIVE:
+      return Receive(operands);
+    case v1::SEND:
+      return outbox_.Send(Find(operands[0]), operands[1], operands[2]);
+    case v1::END_SEND:
+      outbox_.EndSend(operands[0]);
+      break;
+    case v1::COPY:
+      FARHAND_RETURN_IF_ERROR(Claim(operands[0], Credit::ForOp(1)));
+      return SubmitLocalCopy(session_, operands[0], Find(operands[1]),
+                             operands[2]);
+    case v1::WATCH:
+      SubmitWatch(session_, Find(operands[0]));
+      break;
+    case v1::FETCH:
+      SubmitFetch(session_, Find(operands[0]), operands[1]);
+      break;
+    case v1::STATS:
+      SubmitStats(session_, operands[0]);
+      break;
+    case v1::ASK:
+      if (std::cmp_greater_equal(operands[1], batch.questions_size()))
+        return Invalid("the batch has no question ", operands[1]);
+      return questions_.Ask(operands[0],
+                            batch.questions(static_cast<int>(operands[1])));
+    case v1::ATTACH:
+      FARHAND_RETURN_IF_ERROR(Claim(operands[0], Credit::ForOp(0)));
+      return questions_.Attach(operands[0], operands[1], operands[2],
+                               operands[3]);
+    case v1::FORGET:
+      return questions_.Forget(operands[0]);
+    default:
+      break;
+  }
+  return absl::OkStatus();
+}
+
+void BatchInterpreter::RejectUnlessOk(const absl::Status& status) {
+  if (status.ok()) return;
+  session_.worker.counters->Count(ErrorKind::kProtocol);
+  session_.replier.Reject(status);
+}
+
+absl::Status BatchInterpreter::Define(Operands operands,
+                                      const v1::RunRequest& batch) {
+  if (std::cmp_greater_equal(operands[1], batch.signatures_size()))
+    return Invalid("the batch has no signature ", operands[1]);
+  return ops_.Define(operands[0],
+                     batch.signatures(static_cast<int>(operands[1])));
+}
+
+absl::Status BatchInterpreter::Op(Operands operands) {
+  const Operands inputs = operands.subspan(2);
+  FARHAND_RETURN_IF_ERROR(Claim(operands[1], Credit::ForOp(inputs.size())));
+  return ops_.Submit(operands[0], operands[1], inputs);
+}
+
+absl::Status BatchInterpreter::Write(Operands operands) {
+  const uint64_t flags = operands[3];
+  const Operands inputs = operands.subspan(4);
+  FARHAND_RETURN_IF_ERROR(Claim(operands[1], Credit::ForOp(inputs.size())));
+  const WriteTerms terms = {operands[2], (flags & v1::FORGET_REFUSAL) != 0};
+  FARHAND_RETURN_IF_ERROR(
+      ops_.Submit(operands[0], operands[1], inputs, &terms));
+  return (flags & v1::RELEASE_FIRST_INPUT) != 0 ? Release(inputs[0])
+                                                : absl::OkStatus();
+}
+
+absl::Status BatchInterpreter::Release(uint64_t word) {
+  const HandleId id = HandleId::FromWord(word);
+  const absl::Status deleted = session_.handles.Release(id);
+  // Of a refused op, the table has only the first output.
+  return id.output() > 0 && id.op() <= last_op_id_ ? absl::OkStatus() : deleted;
+}
+
+absl::Status BatchInterpreter::Receive(Operands operands) {
+  absl::StatusOr<TensorSpec> spec =
+      DecodeSpec(operands[3], Shape(operands.begin() + 4, operands.end()));
+  FARHAND_RETURN_IF_ERROR(
+      Claim(operands[0], Credit::ForReceive(spec.ok() ? spec->bytes() : 0)));
+  return inbox_.Expect(operands[0], operands[1], operands[2], std::move(spec));
+}
+
+absl::Status BatchInterpreter::Claim(uint64_t op_id, Credit credit) {
+  if (op_id > last_op_id_ && op_id <= HandleId::kMaxOp) {
+    last_op_id_ = op_id;
+    return absl::OkStatus();
+  }
+  session_.executor.Skip(credit);
+  if (op_id > last_op_id_) return Invalid("op id ", op_id, " is too large");
+  return absl::AlreadyExistsError(absl::StrCat(
+      "op id ", op_id, " is a duplicate or out of order: the last was ",
+      last_op_id_));
+}
+
+HandlePtr BatchInterpreter::Find(uint64_t word) const {
+  const HandleId id = HandleId::FromWord(word);
+  absl::StatusOr<HandlePtr> handle = session_.handles.Find(id);
+  return handle.ok() ? *std::move(handle)
+                     : TensorHandle::Failed(id, handle.status());
+}
+
+}  // namespace farhand::internal

@@ -1,0 +1,66 @@
+#ifndef FARHAND_WORKER_SESSION_BATCH_INTERPRETER_H_
+#define FARHAND_WORKER_SESSION_BATCH_INTERPRETER_H_
+
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "worker/compute/op_runner.h"
+#include "worker/context/session_context.h"
+#include "worker/questions/question_handler.h"
+#include "worker/transfer/inbox.h"
+#include "worker/transfer/outbox.h"
+
+namespace farhand::internal {
+
+// Applies one session's batches, trusting nothing in them. A bad entry fails
+// its own handle if it has one, and is otherwise rejected and skipped; the rest
+// of the batch goes on. Belongs to the session's strand.
+class BatchInterpreter {
+ public:
+  BatchInterpreter(SessionContext& session, Inbox& inbox, Outbox& outbox)
+      : session_(session),
+        inbox_(inbox),
+        outbox_(outbox),
+        ops_(session),
+        questions_(session) {}
+
+  // An error means that the client has broken the rules of the stream itself,
+  // and that the session must end.
+  absl::Status Apply(v1::RunRequest& batch);
+
+  // No batch will follow.
+  void Close() { questions_.Close(); }
+
+ private:
+  using Operands = absl::Span<const uint64_t>;
+
+  absl::Status ApplyEntries(const v1::RunRequest& batch);
+  absl::Status ApplyEntry(int kind, Operands operands,
+                          const v1::RunRequest& batch);
+  void RejectUnlessOk(const absl::Status& status);
+
+  absl::Status Define(Operands operands, const v1::RunRequest& batch);
+  absl::Status Op(Operands operands);
+  absl::Status Write(Operands operands);
+  absl::Status Release(uint64_t word);
+  absl::Status Receive(Operands operands);
+
+  // Op ids only rise, so none can be used twice, even after its release.
+  absl::Status Claim(uint64_t op_id, Credit credit);
+  // An unknown id gives a handle that has failed, so that the entry is
+  // answered.
+  HandlePtr Find(uint64_t word) const;
+
+  SessionContext& session_;
+  Inbox& inbox_;
+  Outbox& outbox_;
+  OpRunner ops_;
+  QuestionHandler questions_;
+  uint64_t last_sequence_ = 0;
+  uint64_t last_op_id_ = 0;
+};
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_WORKER_SESSION_BATCH_INTERPRETER_H_

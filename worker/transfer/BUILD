@@ -1,0 +1,41 @@
+# Tasks that move tensors: to and from the client, other workers and other devices.
+
+load("//third_party:cc.bzl", "farhand_library")
+
+farhand_library(
+    name = "transfer",
+    srcs = [
+        "gpu_chunks.cc",
+        "gpu_chunks.h",
+        "inbox.cc",
+        "local_copy.cc",
+        "outbox.cc",
+        "payload.cc",
+        "peer.cc",
+        "peer_directory.cc",
+        "read_tasks.cc",
+    ],
+    hdrs = [
+        "inbox.h",
+        "local_copy.h",
+        "outbox.h",
+        "payload.h",
+        "peer.h",
+        "peer_directory.h",
+        "read_tasks.h",
+    ],
+    visibility = [
+        "//worker/compute:__pkg__",
+        "//worker/questions:__pkg__",
+        "//worker/session:__pkg__",
+    ],
+    deps = [
+        "//base:errors",
+        "//device",
+        "//proto:protocol",
+        "//worker/context",
+        "//worker/execution",
+        "//worker_cache/bulk",
+        "//worker_cache/calls",
+    ],
+)

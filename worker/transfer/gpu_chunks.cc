@@ -1,0 +1,115 @@
+#include "worker/transfer/gpu_chunks.h"
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "base/strand.h"
+
+namespace farhand::internal {
+namespace {
+
+// Everything but Post() runs on the strand.
+class ChunkPump : public std::enable_shared_from_this<ChunkPump> {
+ public:
+  ChunkPump(BufferSlice bytes, Copier& copier, std::shared_ptr<Stream> stream,
+            std::shared_ptr<ThreadPool> callbacks)
+      : strand_(std::make_shared<Strand>(std::move(callbacks))),
+        copier_(copier),
+        stream_(std::move(stream)),
+        bytes_(std::move(bytes)) {}
+
+  Canceller Start(uint64_t offset, ChunkTarget target) {
+    next_ = static_cast<int64_t>(std::min<uint64_t>(offset, bytes_.size));
+    target_ = std::move(target);
+    Post([] {});
+    return [weak = weak_from_this()] {
+      if (const auto pump = weak.lock())
+        pump->Post([&status = pump->status_] {
+          status.Update(absl::CancelledError("cancelled"));
+        });
+    };
+  }
+
+ private:
+  struct Piece {
+    int64_t offset;
+    int64_t size;
+    std::shared_ptr<std::byte[]> data;
+    bool copied = false;
+  };
+
+  // Makes a change, then does what has become possible.
+  void Post(Closure change) {
+    strand_->Post(
+        [self = shared_from_this(), change = std::move(change)]() mutable {
+          std::move(change)();
+          self->Advance();
+        });
+  }
+
+  void Advance() {
+    for (; !pieces_.empty() && pieces_.front().copied; pieces_.pop_front()) {
+      if (status_.ok()) Send(pieces_.front());
+    }
+    for (; status_.ok() && next_ < bytes_.size && room_ > 0; --room_)
+      StartCopy();
+    if (pieces_.empty() && (next_ == bytes_.size || !status_.ok()) &&
+        bytes_.buffer != nullptr) {
+      bytes_.buffer = nullptr;
+      std::exchange(target_, {}).done(status_);
+    }
+  }
+
+  void StartCopy() {
+    const int64_t size = std::min(kChunkBytes, bytes_.size - next_);
+    Piece& piece = pieces_.emplace_back(
+        Piece{next_, size, std::make_shared_for_overwrite<std::byte[]>(size)});
+    next_ += size;
+    copier_.ToHost(stream_, {bytes_.buffer, bytes_.offset + piece.offset, size},
+                   piece.data.get(),
+                   [self = shared_from_this(), &piece](absl::Status status) {
+                     self->Post([&total = self->status_, &piece,
+                                 status = std::move(status)] {
+                       piece.copied = true;
+                       total.Update(status);
+                     });
+                   });
+  }
+
+  void Send(const Piece& piece) {
+    v1::Chunk chunk;
+    chunk.set_offset(piece.offset);
+    chunk.set_data(absl::MakeCordFromExternal(
+        std::string_view(reinterpret_cast<const char*>(piece.data.get()),
+                         piece.size),
+        [self = shared_from_this(), data = piece.data] {
+          self->Post([&room = self->room_] { ++room; });
+        }));
+    target_.send(std::move(chunk));
+  }
+
+  const std::shared_ptr<Strand> strand_;
+  Copier& copier_;
+  const std::shared_ptr<Stream> stream_;
+  BufferSlice bytes_;
+  ChunkTarget target_;
+  int64_t next_ = 0;
+  int room_ = 8;  // For chunks that the network has not taken yet.
+  std::deque<Piece> pieces_;
+  absl::Status status_;
+};
+
+}  // namespace
+
+ChunkSource ChunksFromGpu(BufferSlice bytes, Copier& copier,
+                          std::shared_ptr<Stream> stream,
+                          std::shared_ptr<ThreadPool> callbacks) {
+  return [pump = std::make_shared<ChunkPump>(
+              std::move(bytes), copier, std::move(stream),
+              std::move(callbacks))](uint64_t offset, ChunkTarget target) {
+    return pump->Start(offset, std::move(target));
+  };
+}
+
+}  // namespace farhand::internal

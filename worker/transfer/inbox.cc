@@ -1,0 +1,332 @@
+#include "worker/transfer/inbox.h"
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "base/errors.h"
+#include "worker/transfer/payload.h"
+#include "worker_cache/bulk/chunks.h"
+
+namespace farhand::internal {
+namespace {
+
+absl::Status Over(uint64_t receive) {
+  return absl::AlreadyExistsError(
+      absl::StrCat("receive ", receive, " is over, or was never issued"));
+}
+
+absl::Status Superseded() {
+  return absl::AbortedError("a later Write took over");
+}
+
+}  // namespace
+
+class Inbox::ReceiveTask final : public Task {
+ public:
+  ReceiveTask(Inbox& inbox, HandlePtr output, uint64_t source,
+              MemoryPool& memory)
+      : Task(Credit::ForReceive(output->spec().bytes()),
+             {.memory = &memory,
+              .demand = source == kClientSlot &&
+                                output->spec().bytes() > kMaxInlineBytes
+                            ? Demand::kTransfer
+                            : Demand::kNone}),
+        inbox_(inbox),
+        output_(std::move(output)),
+        source_(source),
+        assembler_(output_->spec().bytes()) {}
+
+  uint64_t source() const { return source_; }
+  const Writer& writer() const { return arrival_.writer; }
+
+  bool NeedsSource() const {
+    return !arrival_.content.has_value() && !assembler_.complete();
+  }
+
+  // Each of these may destroy the task.
+
+  void Accept(Arrival arrival) {
+    if (!NeedsSource() && arrival.writer == nullptr) return;
+    arrival_.origin = arrival.origin;
+    if (arrival.content.has_value() && !arrival_.content.has_value())
+      arrival_.content = std::move(arrival.content);
+    if (arrival.writer != nullptr) {
+      if (writer() != nullptr) writer()->Close(Superseded());
+      arrival_.writer = std::move(arrival.writer);
+      granted_ = false;
+    }
+    Progress();
+  }
+
+  void AddChunk(const v1::Chunk& chunk) {
+    if (!granted_)
+      return Conclude(Blame(Invalid("a chunk came before the grant")));
+    const auto charge = [this] {
+      return std::make_shared<Reservation>(*std::move(reservation()));
+    };
+    if (on_host() && writer()->in_process() &&
+        assembler_.TryAdopt(chunk, charge))
+      return Conclude(assembler_.TakeBuffer());
+    Store(chunk);
+  }
+
+  void Withdraw() { arrival_.writer = nullptr; }
+
+  // The one way out.
+  void Conclude(absl::StatusOr<BufferPtr> buffer) {
+    SessionContext& session = inbox_.session_;
+    inbox_.expected_.erase(output_->id().op());
+    concluded_ = true;
+    const absl::Status status = buffer.status();
+    if (status.ok()) {
+      Counters& counters = *session.worker.counters;
+      (arrival_.origin == Origin::kClient ? counters.bytes_from_clients
+                                          : counters.bytes_from_peers) +=
+          size();
+      output_->SetValue(
+          StridedTensor::RowMajor(output_->spec(), *std::move(buffer)));
+    } else {
+      session.handles.FailCopy(*output_, status, source_);
+    }
+    if (writer() != nullptr) writer()->Close(status);
+    if (!started_) return Proceed();
+    if (copies_ == 0) Finish();
+  }
+
+ private:
+  int64_t size() const { return output_->spec().bytes(); }
+
+  uint32_t device() const { return output_->place()->device; }
+  bool on_host() const { return device() == kCpuDevice; }
+
+  int64_t BytesNeeded() const override { return concluded_ ? 0 : size(); }
+
+  // It asks for memory only once the data is at hand; see Progress().
+  void Prepare() override {}
+
+  void Start() override {
+    started_ = true;
+    concluded_ ? Finish() : Progress();
+  }
+
+  void Cancel() override {
+    if (concluded_) return;
+    // Cancelled would look like a broken call, and be tried again.
+    if (writer() != nullptr)
+      std::exchange(arrival_.writer, nullptr)->Close(Over(output_->id().op()));
+    Conclude(InheritedError());
+  }
+
+  std::string Name() const override {
+    return absl::StrCat(output_->id(), " (", output_->spec().ToString(), ")");
+  }
+  std::string Activity() const override {
+    return absl::StrCat("waits for data from ", inbox_.peers_.NameOf(source_),
+                        ", and has ", FormatBytes(assembler_.received()),
+                        " of ", FormatBytes(size()));
+  }
+
+  void Progress() {
+    const auto& content = arrival_.content;
+    if (content.has_value() && !content->ok())
+      return Conclude(content->status());
+    if (!started_) {
+      if (content.has_value() || writer() != nullptr) Proceed();
+      return;
+    }
+    if (!reservation().ok()) return Conclude(Blame(reservation().status()));
+    if (content.has_value())
+      return StoreWhole(*std::exchange(arrival_.content, std::nullopt));
+    if (writer() != nullptr && !std::exchange(granted_, true)) {
+      v1::WriteResponse grant;
+      grant.set_offset(assembler_.received());
+      writer()->Send(std::move(grant));
+    }
+  }
+
+  void StoreWhole(absl::StatusOr<std::string> data) {
+    if (std::ssize(*data) != size()) {
+      return Conclude(
+          Blame(Invalid(output_->spec().ToString(), " takes ", size(),
+                        " bytes, but ", data->size(), " arrived")));
+    }
+    v1::Chunk rest;
+    rest.set_offset(assembler_.received());
+    rest.set_data(
+        absl::Cord(*std::move(data)).Subcord(assembler_.received(), size()));
+    Store(rest);
+  }
+
+  void Store(const v1::Chunk& chunk) {
+    const auto allocate = [this] { return reservation()->Allocate(size()); };
+    const absl::Status taken = on_host() ? assembler_.Add(chunk, allocate)
+                                         : assembler_.Accept(chunk, allocate);
+    if (!taken.ok() || on_host()) return OnStored(taken);
+    // The hold keeps the network from running ahead of the GPU. The bytes are
+    // kept too, so that they are freed in an order that TSan can see: prebuilt
+    // code counts a cord's references.
+    ++copies_;
+    CopyFromHost(inbox_.session_, chunk.data(), device(),
+                 {assembler_.buffer(), static_cast<int64_t>(chunk.offset()),
+                  std::ssize(chunk.data())},
+                 [this, bytes = chunk.data(),
+                  hold = writer() != nullptr ? writer()->HoldReads() : nullptr](
+                     const absl::Status& copied) {
+                   --copies_;
+                   OnStored(copied);
+                 });
+  }
+
+  void OnStored(const absl::Status& status) {
+    if (concluded_) {
+      if (copies_ == 0) Finish();
+    } else if (!status.ok()) {
+      Conclude(Blame(status));
+    } else if (copies_ == 0 && assembler_.complete()) {
+      Conclude(assembler_.TakeBuffer());
+    }
+  }
+
+  absl::Status Blame(const absl::Status& error) const {
+    inbox_.session_.worker.counters->Count(ErrorKind::kTransfer);
+    return WithContext(
+        absl::StrCat(source_ == kClientSlot ? "upload to " : "transfer to ",
+                     inbox_.session_.devices[device()].label),
+        error);
+  }
+
+  Inbox& inbox_;
+  const HandlePtr output_;
+  const uint64_t source_;
+  Arrival arrival_;
+  ChunkAssembler assembler_;
+  int copies_ = 0;  // To a GPU, under way.
+  bool started_ = false;
+  bool granted_ = false;
+  bool concluded_ = false;
+};
+
+int64_t Inbox::Arrival::bytes() const {
+  return content.has_value() && content->ok() ? std::ssize(**content) : 0;
+}
+
+absl::Status Inbox::Expect(uint64_t receive, uint64_t source, uint64_t device,
+                           absl::StatusOr<TensorSpec> spec) {
+  const Credit credit = Credit::ForReceive(spec.ok() ? spec->bytes() : 0);
+  absl::Status status = TryExpect(receive, source, device, std::move(spec));
+  return status.ok()
+             ? status
+             : session_.handles.RefuseCopy(receive, credit, status, source);
+}
+
+absl::Status Inbox::TryExpect(uint64_t receive, uint64_t source,
+                              uint64_t device,
+                              absl::StatusOr<TensorSpec> spec) {
+  FARHAND_RETURN_IF_ERROR(spec.status());
+  FARHAND_ASSIGN_OR_RETURN(DeviceResources* const resources,
+                           session_.devices.ResourcesOf(device));
+  auto output = std::make_shared<TensorHandle>(
+      HandleId(receive), *std::move(spec), session_.devices[device].place);
+  FARHAND_RETURN_IF_ERROR(session_.handles.table().Add(output));
+  auto owned =
+      std::make_unique<ReceiveTask>(*this, output, source, resources->memory());
+  ReceiveTask& task = *owned;
+  expected_.emplace(receive, &task);
+  session_.executor.Submit(std::move(owned), {output});
+  task.Accept(Unpark(receive));
+  return absl::OkStatus();
+}
+
+void Inbox::Reached(uint64_t op_id) {
+  reached_ = op_id;
+  while (!parked_.empty() && parked_.begin()->first <= op_id) {
+    const uint64_t stale = parked_.begin()->first;
+    if (const Writer writer = Unpark(stale).writer) writer->Close(Over(stale));
+  }
+}
+
+absl::Status Inbox::Deliver(v1::Delivery delivery, Origin origin) {
+  Arrival arrival = {.origin = origin};
+  if (delivery.has_error()) {
+    arrival.content = DecodeError(delivery.error());
+  } else if (std::ssize(delivery.data()) > kMaxInlineBytes) {
+    arrival.content = Invalid("a delivery of ", delivery.data().size(),
+                              " bytes is above the limit of ", kMaxInlineBytes);
+  } else {
+    arrival.content = std::move(*delivery.mutable_data());
+  }
+  if (ReceiveTask* const task = FindTask(delivery.receive())) {
+    task->Accept(std::move(arrival));
+  } else if (delivery.receive() > reached_) {
+    return Park(delivery.receive(), std::move(arrival));
+  }
+  return absl::OkStatus();
+}
+
+void Inbox::Offer(uint64_t receive, const Writer& writer, Origin origin) {
+  const Arrival offer = {.writer = writer, .origin = origin};
+  if (ReceiveTask* const task = FindTask(receive)) return task->Accept(offer);
+  const absl::Status parked =
+      receive > reached_ ? Park(receive, offer) : Over(receive);
+  if (!parked.ok()) writer->Close(parked);
+}
+
+void Inbox::AddChunk(uint64_t receive, const Writer& writer,
+                     const v1::Chunk& chunk) {
+  ReceiveTask* const task = FindTask(receive);
+  if (task != nullptr && task->writer() == writer) return task->AddChunk(chunk);
+  writer->Close(Invalid("a chunk came without a grant"));
+}
+
+void Inbox::Withdraw(uint64_t receive, const Writer& writer) {
+  if (ReceiveTask* const task = FindTask(receive);
+      task != nullptr && task->writer() == writer)
+    task->Withdraw();
+  if (const auto early = parked_.find(receive);
+      early != parked_.end() && early->second.writer == writer)
+    Unpark(receive);
+}
+
+void Inbox::Fail(std::optional<uint64_t> source, const absl::Status& error) {
+  std::vector<ReceiveTask*> doomed;
+  for (const auto& [receive, task] : expected_) {
+    if (!source.has_value() ||
+        (*source == task->source() && task->NeedsSource()))
+      doomed.push_back(task);
+  }
+  for (ReceiveTask* const task : doomed) task->Conclude(error);
+  if (!source.has_value()) Reached(HandleId::kMaxOp);
+}
+
+Inbox::ReceiveTask* Inbox::FindTask(uint64_t receive) const {
+  const auto found = expected_.find(receive);
+  return found == expected_.end() ? nullptr : found->second;
+}
+
+absl::Status Inbox::Park(uint64_t receive, Arrival arrival) {
+  if (receive > HandleId::kMaxOp)
+    return Invalid("op id ", receive, " is too large");
+  if (const auto early = parked_.find(receive); early != parked_.end()) {
+    if (early->second.content.has_value())
+      return arrival.writer != nullptr ? Over(receive) : absl::OkStatus();
+    Unpark(receive).writer->Close(Superseded());
+  }
+  if (!Credit{std::ssize(parked_) + 1, parked_bytes_ + arrival.bytes()}.FitsIn(
+          kWindow)) {
+    return absl::ResourceExhaustedError(
+        "more tensors came ahead of their receives than the window allows");
+  }
+  parked_bytes_ += arrival.bytes();
+  parked_.emplace(receive, std::move(arrival));
+  return absl::OkStatus();
+}
+
+Inbox::Arrival Inbox::Unpark(uint64_t receive) {
+  auto node = parked_.extract(receive);
+  if (node.empty()) return {};
+  parked_bytes_ -= node.mapped().bytes();
+  return std::move(node.mapped());
+}
+
+}  // namespace farhand::internal

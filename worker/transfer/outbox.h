@@ -1,0 +1,53 @@
+#ifndef FARHAND_WORKER_TRANSFER_OUTBOX_H_
+#define FARHAND_WORKER_TRANSFER_OUTBOX_H_
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "worker/context/session_context.h"
+#include "worker/transfer/peer_directory.h"
+
+namespace farhand::internal {
+
+// Carries out one session's SEND entries. A small tensor, or the error that
+// stands for one, is pushed; a large one is written. If that fails twice, the
+// client is asked to relay it. Belongs to the session's strand.
+//
+//   preparing -> [awaiting the peer] -> pushed or writing -> [held] -> finished
+//       ^-----------------------------------'
+class Outbox {
+ public:
+  Outbox(SessionContext& session, PeerDirectory& peers)
+      : session_(session), peers_(peers) {}
+
+  absl::Status AddPeer(const v1::Peer& introduction);
+  // Ends the sends to it.
+  void RemovePeer(uint64_t slot);
+
+  absl::Status Send(HandlePtr tensor, uint64_t peer, uint64_t receive);
+  void EndSend(uint64_t receive);
+
+  // The tensor of a send that waits for the client to relay it.
+  absl::StatusOr<HandlePtr> Held(uint64_t receive) const;
+
+  // Sends what this turn has gathered.
+  void Flush();
+
+ private:
+  class SendTask;
+
+  // The receives of the unfinished sends to `peer`.
+  std::vector<uint64_t> SendsTo(const Peer& peer) const;
+
+  SessionContext& session_;
+  PeerDirectory& peers_;
+  absl::flat_hash_map<uint64_t, SendTask*> sends_;  // By receive.
+  std::vector<std::shared_ptr<Peer>> unflushed_;
+};
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_WORKER_TRANSFER_OUTBOX_H_

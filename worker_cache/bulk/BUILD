@@ -1,0 +1,24 @@
+# Both ends of the Read and Write calls, which carry a large tensor in chunks.
+
+load("//third_party:cc.bzl", "farhand_library")
+
+farhand_library(
+    name = "bulk",
+    srcs = [
+        "bulk_read.cc",
+        "bulk_write.cc",
+        "chunks.cc",
+    ],
+    hdrs = [
+        "bulk_read.h",
+        "bulk_write.h",
+        "chunks.h",
+    ],
+    visibility = ["//:above_worker_cache"],
+    deps = [
+        "//base:errors",
+        "//base:sync",
+        "//tensor",
+        "//worker_cache/calls",
+    ],
+)

@@ -1,0 +1,42 @@
+#ifndef FARHAND_WORKER_CACHE_CLUSTER_CLUSTER_SPEC_H_
+#define FARHAND_WORKER_CACHE_CLUSTER_CLUSTER_SPEC_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "worker_cache/cluster/address.h"
+#include "worker_cache/job.h"
+
+namespace farhand::internal {
+
+// Which workers there are, and where. Immutable.
+class ClusterSpec {
+ public:
+  struct Task {
+    std::string job;   // "worker"
+    std::string name;  // "/job:worker/task:1"
+    Address address;
+  };
+
+  // No workers.
+  ClusterSpec() = default;
+
+  // An error names the entry at fault. Job names are folded to lower case.
+  static absl::StatusOr<ClusterSpec> FromJobs(absl::Span<const Job> jobs);
+
+  // Job "worker", tasks 0, 1 and so on.
+  static absl::StatusOr<ClusterSpec> FromAddresses(
+      absl::Span<const std::string> addresses);
+
+  // By job as given, then by task id.
+  const std::vector<Task>& tasks() const { return tasks_; }
+
+ private:
+  std::vector<Task> tasks_;
+};
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_WORKER_CACHE_CLUSTER_CLUSTER_SPEC_H_

@@ -1,0 +1,75 @@
+// Every choice that Farhand makes about gRPC. Some rest on switches that a
+// later gRPC may drop, so they are kept together, with TuneProcess().
+
+#ifndef FARHAND_WORKER_CACHE_GRPC_GRPC_SETTINGS_H_
+#define FARHAND_WORKER_CACHE_GRPC_GRPC_SETTINGS_H_
+
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "absl/types/span.h"
+#include "proto/protocol.h"
+#include "worker_cache/cluster/address.h"
+#include "worker_cache/cluster/credentials.h"
+#include "worker_cache/cluster/resolver.h"
+
+namespace grpc {
+class Channel;
+class ServerBuilder;
+class ServerCredentials;
+}  // namespace grpc
+
+namespace farhand::internal {
+
+// What only gRPC's environment variables can set.
+inline constexpr auto kGrpcEnvironment = std::to_array<
+    std::pair<const char*, const char*>>({
+    // The event engine polls on threads of its own, which adds a hand-off to
+    // each message. Without it, the threads that wait on completion queues
+    // poll.
+    {"GRPC_EXPERIMENTS", "-event_engine_client,-event_engine_listener"},
+    // Once TLS has been used, exit() waits two seconds for gRPC to stop, which
+    // it never does.
+    {"grpc.openssl_cleanup_timeout", "0"},
+});
+
+// The time allowed for looking a host up, and then again for connecting to it.
+inline absl::Duration ConnectTimeout(absl::Duration lease) { return lease / 3; }
+
+// The time allowed for acknowledging a ping, or any data.
+inline absl::Duration PingTimeout(absl::Duration lease) { return lease / 6; }
+
+// A channel with a connection of its own. It connects on first use. Here and on
+// a server, calls fail if their connection is silent for a third of `lease`.
+//
+// If `address` has a host name, `ips` must be what that resolves to. The
+// channel dials only those, and checks certificates against the name.
+std::shared_ptr<grpc::Channel> NewChannel(const Address& address,
+                                          const Credentials& credentials = {},
+                                          absl::Duration lease = kDefaultLease,
+                                          absl::Span<const IpAddress> ips = {});
+
+void ConfigureServer(grpc::ServerBuilder& builder,
+                     absl::Duration lease = kDefaultLease);
+
+// With roots, it requires a certificate of each client.
+std::shared_ptr<grpc::ServerCredentials> NewServerCredentials(
+    const Credentials& credentials);
+
+// gRPC tells why it could not connect only in words.
+bool IsRefusedConnection(const absl::Status& status);
+bool IsFailedVerification(const absl::Status& status);
+
+// Starts gRPC for the rest of the process's life. Otherwise it would stop with
+// each session, on a thread of its own that races with the next start or exit.
+void KeepGrpcRunning();
+
+// So exit() must not tear OpenSSL down under gRPC's threads.
+void KeepOpenSslAtExit();
+
+}  // namespace farhand::internal
+
+#endif  // FARHAND_WORKER_CACHE_GRPC_GRPC_SETTINGS_H_
