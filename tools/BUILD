@@ -6,6 +6,15 @@ load("//third_party:cc.bzl", "farhand_library")
 
 package(default_visibility = ["//visibility:public"])
 
+# A test checks that --help has every flag that these define.
+exports_files(
+    [
+        "farhand_main.cc",
+        "worker_main.cc",
+    ],
+    visibility = ["//tests/tools:__pkg__"],
+)
+
 BUNDLE_RPATH = ["-Wl,-rpath,$$ORIGIN/../lib"]
 
 cc_binary(
@@ -24,11 +33,26 @@ cc_binary(
 
 farhand_library(
     name = "worker_main",
-    srcs = ["worker_main.cc"],
     hdrs = ["worker_main.h"],
     data = CUDA_BACKEND,
     # Finds the CUDA backend from a program that is one or two folders deep.
     linkopts = ["-Wl,-rpath,$$ORIGIN/../kernels/cuda:$$ORIGIN/../../kernels/cuda"],
+    deps = [":worker_main_without_cuda"],
+)
+
+# The CUDA backend takes as long to compile as all the rest. The demo does without.
+cc_binary(
+    name = "farhand-worker-without-cuda",
+    srcs = ["farhand_worker.cc"],
+    visibility = ["//examples/pca:__pkg__"],
+    deps = [":worker_main_without_cuda"],
+)
+
+farhand_library(
+    name = "worker_main_without_cuda",
+    srcs = ["worker_main.cc"],
+    hdrs = ["worker_main.h"],
+    visibility = ["//visibility:private"],
     deps = [
         ":program",
         "//base:errors",
@@ -41,7 +65,11 @@ farhand_library(
 
 cc_binary(
     name = "farhand",
-    srcs = ["farhand_main.cc"],
+    srcs = [
+        "farhand_help.cc",
+        "farhand_help.h",
+        "farhand_main.cc",
+    ],
     data = [":farhand-worker"],
     linkopts = BUNDLE_RPATH,
     deps = [
@@ -69,8 +97,14 @@ farhand_library(
 
 farhand_library(
     name = "program",
-    srcs = ["program.cc"],
-    hdrs = ["program.h"],
+    srcs = [
+        "help.cc",
+        "program.cc",
+    ],
+    hdrs = [
+        "help.h",
+        "program.h",
+    ],
     visibility = ["//:above_tools"],
     deps = [
         "//base:errors",

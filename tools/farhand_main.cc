@@ -11,6 +11,7 @@
 #include "client/binding/binding.h"
 #include "tools/bench/bench.h"
 #include "tools/bench/floors.h"
+#include "tools/farhand_help.h"
 #include "tools/names/commands.h"
 #include "tools/names/listing.h"
 #include "tools/program.h"
@@ -20,48 +21,30 @@
 #include "worker_cache/cluster/discovery.h"
 
 ABSL_FLAG(std::string, workers, "",
-          "HOST:PORT,...; by default, FARHAND_WORKERS, else TF_CONFIG, else "
-          "the Slurm allocation");
+          "The workers. Default: those of FARHAND_WORKERS, else of TF_CONFIG, "
+          "else one on each node of the Slurm allocation.");
 ABSL_FLAG(std::string, device, "",
-          "such as /task:1/device:GPU:0: where put uploads to (by default, the "
-          "first), and all that ls, get and rm look at");
+          "A device, such as /task:1/gpu:0. put uploads to it, and otherwise "
+          "to the first device. ls, get and rm see only its tensors.");
 ABSL_FLAG(std::optional<std::string>, token_file, std::nullopt,
-          "a file with the workers' token; by default, FARHAND_TOKEN has the "
-          "token, or FARHAND_TOKEN_FILE names the file");
-ABSL_FLAG(
-    std::optional<std::string>, tls_ca, std::nullopt,
-    "use TLS, trusting these PEM certificates; by default, FARHAND_TLS_CA");
+          "A file with the workers' token. Default: the token in "
+          "FARHAND_TOKEN, or the file that FARHAND_TOKEN_FILE names.");
+ABSL_FLAG(std::optional<std::string>, tls_ca, std::nullopt,
+          "Use TLS, and trust workers by the certificates in this PEM file. "
+          "Default: FARHAND_TLS_CA.");
 ABSL_FLAG(std::optional<std::string>, tls_cert, std::nullopt,
-          "a PEM certificate chain to present; by default, FARHAND_TLS_CERT");
+          "A PEM certificate chain, for workers that ask for one. Default: "
+          "FARHAND_TLS_CERT.");
 ABSL_FLAG(std::optional<std::string>, tls_key, std::nullopt,
-          "its PEM private key; by default, FARHAND_TLS_KEY");
+          "The PEM private key of --tls_cert. Default: FARHAND_TLS_KEY.");
 ABSL_FLAG(absl::Duration, timeout, absl::Seconds(5),
-          "how long to wait for a worker's first answer");
-ABSL_FLAG(bool, json, false, "print JSON instead of a table");
-ABSL_FLAG(bool, quick, false, "small sizes, to see that the command runs");
+          "How long to wait for a worker's first answer.");
+ABSL_FLAG(bool, json, false, "Print JSON instead of a table.");
+ABSL_FLAG(bool, quick, false,
+          "Use small sizes, just to see that the command works.");
 
 namespace farhand::internal {
 namespace {
-
-constexpr std::string_view kUsage = R"(works with Farhand workers.
-
-  farhand status         shows each worker's memory and sessions, and what they wait for
-  farhand ls             lists the published tensors
-  farhand put NAME FILE  publishes a file's tensor as NAME, or several as NAME/key
-  farhand get NAME FILE  writes NAME, or else all of NAME/key, to a file
-  farhand rm NAME        unpublishes the same
-  farhand selftest       checks every op and dtype, and much else, on each device
-  farhand bench          measures ops and transfers beside what the machine can do
-
-A FILE is on this host, and ends in .npy or .safetensors. Without --workers or
-FARHAND_WORKERS, selftest and bench start workers of their own.
-
-Examples:
-  export FARHAND_WORKERS=gpu1:7070,gpu2:7070
-  farhand put gpt2 model.safetensors --device=/task:1/gpu:0
-  farhand ls --json
-  farhand get gpt2/wte.weight embeddings.npy
-  farhand rm gpt2)";
 
 std::vector<std::string> Workers() {
   const std::string flag = absl::GetFlag(FLAGS_workers);
@@ -153,5 +136,5 @@ absl::Status Run(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   using namespace farhand::internal;  // NOLINT(google-build-using-namespace)
-  return ExitStatus("farhand", Run(StartProgram(argc, argv, kUsage)));
+  return ExitStatus("farhand", Run(StartProgram(argc, argv, FarhandHelp)));
 }

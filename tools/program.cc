@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <iostream>
 
 #include "absl/flags/parse.h"
-#include "absl/flags/usage.h"
 #include "absl/flags/usage_config.h"
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
@@ -19,20 +19,31 @@
 
 namespace farhand::internal {
 
-std::vector<std::string> StartProgram(int argc, char** argv,
-                                      std::string_view usage) {
+namespace {
+
+// Abseil has several spellings, such as -help and --helpfull.
+bool IsHelpFlag(std::string_view argument) {
+  return argument == "-h" || argument.starts_with("-help") ||
+         argument.starts_with("--help");
+}
+
+}  // namespace
+
+std::vector<std::string> StartProgram(int argc, char** argv, HelpText help) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (std::any_of(arguments.begin(), std::ranges::find(arguments, "--"),
+                  IsHelpFlag)) {
+    std::cout << help(arguments);
+    std::exit(0);
+  }
   TuneProcess();
   // A file that outgrows its limit is then an error like any other.
   std::signal(SIGXFSZ, SIG_IGN);
   absl::FlagsUsageConfig config;
-  config.contains_help_flags = [](std::string_view file) {
-    return file.ends_with("_main.cc");
-  };
   config.version_string = [] {
     return absl::StrCat("Farhand ", kRelease, "\n");
   };
   absl::SetFlagsUsageConfig(config);
-  absl::SetProgramUsageMessage(usage);
   const std::vector<char*> rest = absl::ParseCommandLine(argc, argv);
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kWarning);

@@ -8,14 +8,19 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/types/span.h"
 
 namespace farhand::internal {
 
+// Gives the text for --help, which may depend on the program's arguments.
+using HelpText = absl::FunctionRef<std::string(absl::Span<const std::string>)>;
+
 // Tunes the process, parses the flags, and sends logs to standard error.
-// Returns the other arguments, without the program's name.
-std::vector<std::string> StartProgram(int argc, char** argv,
-                                      std::string_view usage);
+// Returns the other arguments, without the program's name. With --help or
+// --version, it prints that and exits instead.
+std::vector<std::string> StartProgram(int argc, char** argv, HelpText help);
 
 // Reports an error on standard error, and returns what main() should.
 int ExitStatus(std::string_view program, const absl::Status& status);

@@ -13,6 +13,7 @@
 #include "absl/time/clock.h"
 #include "base/errors.h"
 #include "base/thread_pool.h"
+#include "tools/help.h"
 #include "tools/program.h"
 #include "worker/server/server.h"
 #include "worker_cache/cluster/address.h"
@@ -22,53 +23,86 @@ using farhand::internal::DeviceOptions;
 using farhand::internal::WorkerOptions;
 
 ABSL_FLAG(std::string, listen, farhand::internal::ServerOptions().listen,
-          "HOST:PORT to serve on; port 0 picks one");
+          "The address to serve on. With port 0, the worker picks a free port. "
+          "An address off loopback needs TLS and either a token or client "
+          "certificates.");
 ABSL_FLAG(std::string, advertise, "",
-          "HOST:PORT at which other workers reach this one; by default, as the "
-          "client does");
+          "The address at which other workers reach this one. Default: the one "
+          "that the client dialled.");
 ABSL_FLAG(std::string, token_file, "",
-          "a file with the token that clients and peers must present");
+          "A file with a secret that clients and other workers must present.");
 ABSL_FLAG(std::string, tls_cert, "",
-          "serve and dial with TLS, presenting this PEM certificate chain");
-ABSL_FLAG(std::string, tls_key, "", "the PEM private key of --tls_cert");
+          "Use TLS, and present this PEM certificate chain.");
+ABSL_FLAG(std::string, tls_key, "", "The PEM private key of --tls_cert.");
 ABSL_FLAG(
     std::string, tls_ca, "",
-    "require client certificates, signed by one of these PEM certificates");
+    "Admit only callers whose certificate is signed by one in this PEM file.");
 ABSL_FLAG(bool, insecure, false,
-          "serve off loopback without TLS plus a token or client certificates");
+          "Serve off loopback without those. Anyone who can reach the port can "
+          "then use the worker and its data folder.");
 ABSL_FLAG(absl::Duration, lease, WorkerOptions().lease,
-          "how long a silent client keeps its tensors, and how long clients "
-          "wait for this worker if it is silent");
+          "How long the worker keeps the tensors of a client that has gone "
+          "silent, and how long clients wait if the worker does.");
 ABSL_FLAG(std::string, data_dir, "",
-          "the folder within which clients may load and save files; by "
-          "default, none");
+          "The folder within which clients may load and save files. Default: "
+          "none, so they cannot.");
 ABSL_FLAG(std::string, metrics_listen, "",
-          "HOST:PORT on which to serve Prometheus metrics");
+          "The address to serve Prometheus metrics on. Default: none.");
 ABSL_FLAG(int64_t, max_sessions, WorkerOptions().max_sessions,
-          "the most sessions at once");
+          "The most sessions at once.");
 ABSL_FLAG(int64_t, max_handles, WorkerOptions().max_handles,
-          "the most handles in each session, and the most names");
+          "The most tensors in each session, and the most published names.");
 ABSL_FLAG(std::optional<ByteSize>, memory_limit, std::nullopt,
-          "the most that tensors may hold on each device, such as 4GiB; by "
-          "default 80% of its memory");
+          "The most memory that tensors may hold on each device, such as 4GiB. "
+          "Default: 80% of the device's memory.");
 ABSL_FLAG(ByteSize, initial_memory, {DeviceOptions().initial_memory},
-          "memory that each device's pool takes at first use, and keeps");
+          "Memory that the worker takes at a device's first use, and keeps. "
+          "Default: none.");
 ABSL_FLAG(ByteSize, workspace_limit, {DeviceOptions().workspace_limit},
-          "the most scratch space for each thread on each device");
+          "The most scratch memory for each thread on each device.");
 ABSL_FLAG(int, streams_per_device, DeviceOptions().streams_per_device,
-          "streams that are dealt to threads");
+          "How many streams, which are queues of ops, the worker's threads "
+          "share on each device.");
 ABSL_FLAG(int, stream_pools, DeviceOptions().stream_pools,
-          "stream pools on each device; with 0, sessions share their threads' "
-          "streams");
+          "How many pools of streams each device has for sessions. With 0, "
+          "sessions use the threads' streams.");
 ABSL_FLAG(int, streams_per_pool, DeviceOptions().streams_per_pool,
-          "streams in each pool, which are dealt to sessions");
-ABSL_FLAG(
-    int, threads, 0,
-    "threads for CPU ops, and as many for callbacks; 0 follows the cores");
-ABSL_FLAG(int, completion_queues, 0, "network threads; 0 follows the cores");
+          "How many streams each pool has. Sessions get them in turn.");
+ABSL_FLAG(int, threads, 0,
+          "Threads for CPU ops, and as many again for callbacks. Default: by "
+          "the number of cores.");
+ABSL_FLAG(int, completion_queues, 0,
+          "Network threads. Default: by the number of cores.");
 
 namespace farhand::internal {
 namespace {
+
+std::string WorkerHelp(absl::Span<const std::string> /*arguments*/) {
+  return absl::StrCat(
+      R"(Usage: farhand-worker [FLAGS]
+
+Keeps tensors on this host's GPUs and CPU, and runs ops on them for Farhand
+clients, until it gets SIGTERM or SIGINT.
+
+Example, for clients on this host:
+  farhand-worker --memory_limit=4GiB
+
+Example, for clients on other hosts:
+  farhand-worker --listen=0.0.0.0:7070 --token_file=token \
+      --tls_cert=worker.pem --tls_key=worker.key
+)",
+      DescribeFlags("Network", {"listen=HOST:PORT", "advertise=HOST:PORT",
+                                "metrics_listen=HOST:PORT", "lease=DURATION"}),
+      DescribeFlags("Security", {"token_file=FILE", "tls_cert=FILE",
+                                 "tls_key=FILE", "tls_ca=FILE", "insecure"}),
+      DescribeFlags("Files and limits", {"data_dir=FOLDER", "memory_limit=SIZE",
+                                         "max_sessions=N", "max_handles=N"}),
+      DescribeFlags("Tuning",
+                    {"threads=N", "completion_queues=N", "initial_memory=SIZE",
+                     "workspace_limit=SIZE", "streams_per_device=N",
+                     "stream_pools=N", "streams_per_pool=N"}),
+      DescribeUsersFlags());
+}
 
 // A handler, not sigwait(), since libraries start threads before main() can
 // block the signals in them.
@@ -180,11 +214,6 @@ int farhand::WorkerMain(int argc, char** argv,
                         const std::vector<CustomOp>& ops) {
   using namespace internal;  // NOLINT(google-build-using-namespace)
   CatchStopSignals();
-  return ExitStatus(
-      "farhand-worker",
-      Serve(StartProgram(
-                argc, argv,
-                "keeps tensors and runs ops for Farhand clients.\n\n"
-                "  farhand-worker --listen=127.0.0.1:7070 --memory_limit=4GiB"),
-            ops));
+  return ExitStatus("farhand-worker",
+                    Serve(StartProgram(argc, argv, WorkerHelp), ops));
 }

@@ -5,13 +5,14 @@
 #include <cstdlib>
 
 #include "base/errors.h"
+#include "worker/worker.h"
 
 namespace farhand::internal {
 
 absl::StatusOr<GpuPlugin> LoadGpuPlugin() {
   const char* const chosen = std::getenv("FARHAND_INTERNAL_GPU_BACKEND");
   if (chosen != nullptr && *chosen == '\0')
-    return absl::UnavailableError("GPUs are switched off");
+    return absl::UnavailableError(kGpusSwitchedOff);
   void* const library = dlopen(
       chosen != nullptr ? chosen : "libfarhand_cuda.so", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr)

@@ -2,6 +2,7 @@
 #define FARHAND_WORKER_WORKER_H_
 
 #include <memory>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "worker/context/counters.h"
@@ -10,6 +11,10 @@
 #include "worker_cache/grpc/grpc_worker_env.h"
 
 namespace farhand::internal {
+
+// The reason for having no GPU that a worker gives when it was told to use
+// none.
+inline constexpr std::string_view kGpusSwitchedOff = "GPUs are switched off";
 
 // A worker, apart from how calls reach it. Thread-safe. Its destructor ends
 // every session and waits for running kernels, so it must not run on the
@@ -26,7 +31,8 @@ class Worker : public WorkerInterface {
 absl::StatusOr<std::unique_ptr<Worker>> NewWorker(const WorkerOptions& options,
                                                   GrpcWorkerEnv& env);
 
-// One with an environment of its own and no lease, to embed in a client.
+// A worker to embed in a client. It has threads of its own, and no lease: its
+// sessions last exactly as long as their op streams.
 absl::StatusOr<std::shared_ptr<WorkerInterface>> NewEmbeddedWorker(
     WorkerOptions options);
 

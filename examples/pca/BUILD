@@ -5,7 +5,7 @@ cc_binary(
     name = "demo",
     data = [
         "digits.npy",
-        "//tools:farhand-worker",
+        "//tools:farhand-worker-without-cuda",
     ],
     visibility = ["//:above_tools"],
     deps = [":pca"],

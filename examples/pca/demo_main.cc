@@ -28,7 +28,7 @@ using farhand::internal::Invalid;
 using farhand::internal::Quote;
 
 // `bazel run` starts the demo among its data files.
-constexpr const char* kWorkerProgram = "tools/farhand-worker";
+constexpr const char* kWorkerProgram = "tools/farhand-worker-without-cuda";
 constexpr const char* kDigits = "examples/pca/digits.npy";
 
 absl::StatusOr<HostTensor> ReadMatrix(
@@ -126,6 +126,9 @@ absl::Status Compute(const HostTensor& matrix,
 
 absl::Status RunDemo(const std::vector<std::string>& arguments) {
   FARHAND_ASSIGN_OR_RETURN(const HostTensor matrix, ReadMatrix(arguments));
+  absl::PrintF("Starting two workers on this host's CPU.\n");
+  // Otherwise each would warn that it finds no CUDA backend.
+  setenv("FARHAND_INTERNAL_GPU_BACKEND", "", /*overwrite=*/0);
   std::vector<Daemon> daemons(2);
   for (Daemon& daemon : daemons) {
     FARHAND_ASSIGN_OR_RETURN(daemon, Daemon::StartWorker(kWorkerProgram));
@@ -135,13 +138,16 @@ absl::Status RunDemo(const std::vector<std::string>& arguments) {
   return absl::OkStatus();
 }
 
+std::string Help(absl::Span<const std::string> /*arguments*/) {
+  return "Usage: tools/bazel run //:demo [-- FILE.npy]\n\n"
+         "Finds the first principal component of a matrix on two workers.\n";
+}
+
 }  // namespace
 }  // namespace pca
 
 int main(int argc, char** argv) {
   using farhand::internal::ExitStatus;
   using farhand::internal::StartProgram;
-  return ExitStatus("demo",
-                    pca::RunDemo(StartProgram(
-                        argc, argv, "tools/bazel run //:demo [-- FILE.npy]")));
+  return ExitStatus("demo", pca::RunDemo(StartProgram(argc, argv, pca::Help)));
 }

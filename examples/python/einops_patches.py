@@ -1,4 +1,4 @@
-"""einops, unchanged, cuts images into patches on a worker."""
+"""Cuts images into patches on a worker, with the array API functions of einops."""
 
 from einops.array_api import rearrange, reduce
 

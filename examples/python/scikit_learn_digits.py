@@ -1,4 +1,4 @@
-"""scikit-learn, unchanged, classifies handwritten digits on a worker."""
+"""Classifies handwritten digits on a worker, with array API estimators of scikit-learn."""
 
 import os
 

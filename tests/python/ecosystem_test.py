@@ -1,4 +1,4 @@
-"""Libraries that were written for the array API run unchanged, and the data stays remote."""
+"""The array API parts of other libraries run on Farhand, and the data stays remote."""
 
 import os
 

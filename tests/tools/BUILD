@@ -10,7 +10,9 @@ farhand_test(
         "//:docs/ops.md",
         "//examples/pca:demo",
         "//tools:farhand",
+        "//tools:farhand_main.cc",
         "//tools:op_table",
+        "//tools:worker_main.cc",
     ],
     deps = [
         "//tests/support:cluster",

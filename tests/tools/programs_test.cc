@@ -6,6 +6,8 @@
 #include <map>
 #include <sstream>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "tests/support/cluster.h"
 #include "tools/program.h"
 
@@ -109,6 +111,58 @@ TEST(Cli, NamesWhatIsWrong) {
   ExpectRun({kCli}, 1, {"no command"});
   ExpectRun({kCli, "benc"}, 1, {"unknown command \"benc\""});
   ExpectRun({kCli, "--workers=a:b", "bench"}, 1, {"bad address \"a:b\""});
+}
+
+// Returns the help, having checked what must be true of every program's.
+std::string Help(const std::vector<std::string>& argv) {
+  const Finished run = *RunProgram(argv);
+  EXPECT_EQ(run.status, 0);
+  EXPECT_THAT(run.output, testing::StartsWith("Usage: farhand"));
+  EXPECT_THAT(run.output, testing::HasSubstr("\nExample"));
+  for (const char* const foreign : {".cc", "grpc_", "flagfile", "Flags from"})
+    EXPECT_THAT(run.output, testing::Not(testing::HasSubstr(foreign)));
+  for (const std::string_view line : absl::StrSplit(run.output, '\n'))
+    EXPECT_LE(line.size(), 80) << line;
+  return run.output;
+}
+
+// Checks that `help` has each flag that a source file defines.
+void ExpectEveryFlag(const std::string& help, const std::string& source) {
+  const std::string code =
+      (std::stringstream() << std::ifstream(source).rdbuf()).str();
+  std::vector<std::string_view> flags = absl::StrSplit(code, "ABSL_FLAG(");
+  ASSERT_GT(flags.size(), 5);
+  for (size_t i = 1; i < flags.size(); ++i) {
+    const std::vector<std::string_view> parts = absl::StrSplit(flags[i], ',');
+    EXPECT_THAT(help, testing::HasSubstr(absl::StrCat(
+                          "\n  --", absl::StripAsciiWhitespace(parts[1]))));
+  }
+}
+
+TEST(WorkerProgram, HelpHasEveryFlagOfItsOwnAndNoOther) {
+  const std::string help = Help({kWorkerProgram, "--help"});
+  ExpectEveryFlag(help, "tools/worker_main.cc");
+  EXPECT_THAT(help, testing::HasSubstr("Default: 127.0.0.1:7070."));
+  EXPECT_THAT(help, testing::Not(testing::HasSubstr("Flags of this worker")));
+  for (const char* const spelling : {"-h", "-help", "--helpfull"})
+    EXPECT_EQ(Help({kWorkerProgram, "--threads=2", spelling}), help);
+}
+
+TEST(Cli, HelpGoesByCommand) {
+  const std::string overview = Help({kCli, "--help"});
+  std::string all;
+  for (const std::string command :
+       {"status", "ls", "put", "get", "rm", "selftest", "bench"}) {
+    EXPECT_THAT(overview, testing::HasSubstr("\n  " + command + " "));
+    const std::string help = Help({kCli, command, "--help"});
+    EXPECT_THAT(help, testing::StartsWith("Usage: farhand " + command));
+    all += help;
+  }
+  ExpectEveryFlag(all, "tools/farhand_main.cc");
+  EXPECT_THAT(Help({kCli, "--help", "rm"}),
+              testing::Not(testing::HasSubstr("--quick")));
+  // After "--", it is the name of a tensor.
+  ExpectRun({kCli, "put", "--", "--help"}, 1, {"put takes NAME FILE"});
 }
 
 TEST(Demo, FindsTheFirstComponentOfTheDigits) {

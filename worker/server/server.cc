@@ -101,7 +101,7 @@ class GrpcServer final : public Server {
 
     if (const std::string reason =
             worker_->Report().description().no_gpu_reason();
-        !reason.empty())
+        !reason.empty() && reason != kGpusSwitchedOff)
       LOG(WARNING) << "serving only the CPU: " << reason;
     worker.gpu_fault->OnResolved(
         [&fault = *worker.gpu_fault, health = health_] {
