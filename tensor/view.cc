@@ -65,7 +65,9 @@ View View::Diagonal() const {
   View diagonal = *this;
   const size_t rows = shape.size() - 2;
   diagonal.shape[rows] = std::min(shape[rows], shape.back());
-  diagonal.strides[rows] += strides.back();
+  // With under two elements, the strides are unbounded and could overflow.
+  diagonal.strides[rows] =
+      diagonal.shape[rows] > 1 ? strides[rows] + strides.back() : 0;
   diagonal.shape.pop_back();
   diagonal.strides.pop_back();
   return diagonal;

@@ -66,8 +66,8 @@ HandlePtr DeviceCopier::ChooseMirror(const Tensor& tensor,
   if (!chosen.ok() || chosen->handle() == home->id().word()) return nullptr;
   absl::StatusOr<HandlePtr> mirror = handles.Deserialize(*chosen);
   if (!mirror.ok()) return nullptr;
-  // That handle owns nothing, as a mirror lasts as long as its home does. So
-  // the result holds on to the home.
+  // That handle owns nothing. A mirror is released only with its home, or once
+  // it has failed, so the result holds on to the home.
   TensorHandle* const pointer = mirror->get();
   return HandlePtr(std::make_shared<std::array<HandlePtr, 2>>(
                        std::array{home, *std::move(mirror)}),

@@ -43,10 +43,20 @@ Tensor FirstOrRefused(absl::StatusOr<Tensors> outputs) {
                       : TensorAccess::Refused(outputs.status());
 }
 
-// Whether `handle` is the output of a refused write. Although it has failed,
-// its worker still has the array's value in it for the next write.
-bool KeepsValue(const Link& link, const TensorHandle& handle) {
-  return link.Holds(handle) && WriteTokenOf(handle.status()) != 0;
+// The worker may not know a failed input, so its error is passed on here. The
+// exception is the target of a write that failed because an earlier write was
+// refused: the worker still has the array's value in that handle.
+absl::Status CheckInputs(const Link& link,
+                         absl::Span<const TensorHandle* const> inputs,
+                         bool is_write) {
+  for (const TensorHandle* const input : inputs) {
+    absl::Status status = input->status();
+    if (status.ok()) continue;
+    const bool keeps_value = is_write && input == inputs[0] &&
+                             link.Holds(*input) && WriteTokenOf(status) != 0;
+    if (!keeps_value) return status;
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -167,15 +177,8 @@ absl::StatusOr<Handles> OpIssuer::AppendOp(
     absl::Span<const TensorHandle* const> inputs, OutputSpecs& outputs,
     absl::Time deadline, const Write* write) {
   Transaction transaction(dispatcher_);
-  absl::InlinedVector<uint64_t, 4> input_ids;
-  for (const TensorHandle* const input : inputs) {
-    // The worker may never have heard of a failed input, so its error is passed
-    // on here. An input that has not failed is on the worker's live link.
-    if (write == nullptr || input != inputs[0] ||
-        !KeepsValue(transaction.links().Latest(device.worker), *input))
-      FARHAND_RETURN_IF_ERROR(input->status());
-    input_ids.push_back(input->id().word());
-  }
+  FARHAND_RETURN_IF_ERROR(CheckInputs(transaction.links().Latest(device.worker),
+                                      inputs, write != nullptr));
   Link& link = transaction.LinkTo(device.worker);
   if (link.terms().missing_ops.contains(signature.op)) {
     return absl::UnimplementedError(
@@ -183,9 +186,18 @@ absl::StatusOr<Handles> OpIssuer::AppendOp(
                      ", has that op, but ", link.worker().label(), ", Farhand ",
                      Quote(link.terms().release), ", does not"));
   }
-  FARHAND_RETURN_IF_ERROR(transaction.Reserve(
-      {{link, Credit::ForOp(inputs.size()), std::ssize(outputs)}}, deadline));
+  const Transaction::Need need = {link, Credit::ForOp(inputs.size()),
+                                  std::ssize(outputs)};
+  if (!link.HasRoomFor(need.credit)) {
+    FARHAND_RETURN_IF_ERROR(transaction.AwaitRoom({&need, 1}, deadline));
+    // A mirror that failed during the wait may have been replaced and released.
+    FARHAND_RETURN_IF_ERROR(CheckInputs(link, inputs, write != nullptr));
+  }
+  FARHAND_RETURN_IF_ERROR(transaction.Reserve({&need, 1}, deadline));
 
+  absl::InlinedVector<uint64_t, 4> input_ids;
+  for (const TensorHandle* const input : inputs)
+    input_ids.push_back(input->id().word());
   const uint64_t op_id = transaction.MintOpId();
   BatchQueue& batch = transaction.Batch(link);
   const uint64_t slot = batch.Intern(signature);

@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/thread_rules.h"
 #include "client/stream/transaction.h"
 
 namespace farhand::internal {
@@ -19,6 +20,11 @@ class Ownership {
         handle_(std::move(handle)) {}
 
   ~Ownership() {
+    // A lock is held only if a failed allocation is unwinding a Transaction.
+    // The tensor then stays until the session closes, which is better than a
+    // deadlock.
+    CheckNoLockHeld("releasing a tensor");
+    if (this_thread_state.locks_held > 0) return;
     handle_->DropMirrors();
     // The table lacks it if a write has consumed it, or the session has closed.
     if (!dispatcher_->handles().Delete(handle_->id()).ok()) return;

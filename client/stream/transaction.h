@@ -18,11 +18,12 @@ namespace farhand::internal {
 //
 //   Transaction transaction(dispatcher);
 //   Link& link = transaction.LinkTo(device.worker);
-//   FARHAND_RETURN_IF_ERROR(transaction.Reserve({{link, credit, 1}},
-//   deadline)); const HandleId id(transaction.MintOpId());
-//   transaction.Batch(link).Append(v1::OP, {slot, id.op()}, inputs);
+//   FARHAND_RETURN_IF_ERROR(transaction.Reserve({{link, credit}}, deadline));
+//   const uint64_t op_id = transaction.MintOpId();
+//   transaction.Batch(link).Append(v1::OP, {slot, op_id}, inputs);
 //
-// Reserve first, for all the links that the step needs, and never wait after
+// There is no rollback, so do all that can fail before appending. Reserve
+// first, for all the links that the step needs, and never wait after
 // minting an id. Then every worker sees the session's entries in one global
 // order, in which an entry depends only on earlier ones. That is why transfers
 // between workers cannot deadlock, whichever threads issue them.

@@ -11,7 +11,7 @@ void BindArray(nb::module_& module);
 void BindDTypes(nb::module_& module);
 void BindDlpack(nb::module_& module);
 void BindSession(nb::module_& module);
-void BindStore(nb::module_& module);
+void BindNamesAndFiles(nb::module_& module);
 void BindTransfers(nb::module_& module);
 void BindViews(nb::module_& module);
 

@@ -12,7 +12,7 @@ NB_MODULE(_core, module) {
   python::BindSession(module);
   python::BindArray(module);
   python::BindTransfers(module);
-  python::BindStore(module);
+  python::BindNamesAndFiles(module);
   python::BindViews(module);
   python::BindDTypes(module);
   python::BindDlpack(module);

@@ -1,6 +1,7 @@
 // Functions that make views of an array. They issue no op. tensor/view.h has
 // the arithmetic, and farhand._views the names and checks that NumPy has.
 
+#include <algorithm>
 #include <optional>
 
 #include "base/errors.h"
@@ -43,8 +44,10 @@ nb::object TryReshape(Array& x, nb::handle shape) {
   const absl::StatusOr<Shape> sizes =
       ReshapedShape({x.dtype(), x.shape()}, wanted);
   if (!sizes.ok()) {
-    OrRaise(
-        TensorSpec{x.dtype(), Shape(wanted.size(), 1)}.Validate());  // Rank.
+    // A shape that is too large is named as such, and the rest in NumPy's
+    // words.
+    if (std::ranges::all_of(wanted, [](int64_t size) { return size >= 0; }))
+      OrRaise(TensorSpec{x.dtype(), wanted}.Validate());
     Raise(PyExc_ValueError,
           absl::StrCat("cannot reshape an array of shape ",
                        FormatShape(x.shape()), " into ", FormatShape(wanted)));

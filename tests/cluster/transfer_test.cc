@@ -92,6 +92,30 @@ TEST(Transfer, AFailedMirrorIsForgottenSoARetryWorks) {
   EXPECT_THAT(Values<float>(sum_on_1()), ElementsAre(3 * kMiB / 4));
 }
 
+TEST(Transfer, AnOpWhoseMirrorIsReplacedWhileItWaitsGetsTheMirrorsError) {
+  const Cluster cluster({WorkerSpec(), {{"--memory_limit=1MiB"}}});
+  cluster.Freeze(0);
+  const Tensor there = cluster.Ones(2 * kMiB, 0);
+  const auto sum_on_1 = [&] {
+    return cluster.session()
+        .Call("sum", {there}, {}, cluster.device(1))
+        ->front();
+  };
+  std::vector<Tensor> sums;
+  bool waited = false;
+  // This runs in the middle of the first call that finds the window full.
+  const CancelScope meanwhile([&] {
+    if (std::exchange(waited, true)) return false;
+    cluster.Thaw(0);
+    EXPECT_ERROR(sums[0].Wait(kPatience), Code::kResourceExhausted);
+    EXPECT_ERROR(sum_on_1().Wait(kPatience), Code::kResourceExhausted);
+    return false;
+  });
+  while (!waited) sums.push_back(sum_on_1());
+  EXPECT_ERROR(sums.back().Wait(kPatience), Code::kResourceExhausted,
+               "out of memory");
+}
+
 TEST(Transfer, AFailureNamesTheTransferAtTheEndOfAChainAndSparesTheRest) {
   const Cluster cluster({WorkerSpec(), {{"--memory_limit=1KiB"}}});
   for (const int64_t bytes : kSmallAndLarge) {

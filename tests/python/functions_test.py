@@ -1,5 +1,6 @@
 """The namespace's functions against NumPy's. tests/kernels covers each op's arithmetic."""
 
+import itertools
 import operator
 
 import numpy as np
@@ -214,3 +215,19 @@ def test_a_mistake_raises_numpys_type_at_the_call(mistake):
         mistake(np)
     with pytest.raises(numpys.type):
         mistake(fh)
+
+
+def test_result_type_is_numpys_for_every_triple():
+    dtypes = [each for each in fh._dtypes.ALL if each != fh.bfloat16]
+    for count in (1, 2, 3):
+        for operands in itertools.product([*dtypes, True, 1, 1.0, 1j], repeat=count):
+            assert fh.result_type(*operands) == np.result_type(*operands), operands
+
+
+def test_views_of_a_huge_empty_array_do_not_overflow():
+    x = fh.zeros((0,) + (1,) * 8 + (2**60,), dtype=fh.uint8)[..., 0]
+    for _ in range(7):
+        x = fh.linalg.diagonal(x)
+    assert np.asarray(x).shape == (0, 1)
+    with pytest.raises(ValueError, match="too large"):
+        fh.reshape(x, (0, 2**62))

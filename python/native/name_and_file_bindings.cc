@@ -98,7 +98,7 @@ void BindFiles(nb::module_& module) {
 
 }  // namespace
 
-void BindStore(nb::module_& module) {
+void BindNamesAndFiles(nb::module_& module) {
   BindNames(module);
   BindFiles(module);
 }
