@@ -6,9 +6,9 @@
 
 namespace farhand::internal {
 
-// Loads libfarhand_cuda.so from the program's library path, for good. Tests
-// name another in FARHAND_INTERNAL_GPU_BACKEND, or none by leaving that empty.
-// An error says why there is no GPU.
+// Loads libfarhand_cuda.so from the program's library path, and never unloads
+// it. Tests can name another library in FARHAND_INTERNAL_GPU_BACKEND, or set
+// that variable to "" for no GPU. An error says why there is no GPU.
 absl::StatusOr<GpuPlugin> LoadGpuPlugin();
 
 }  // namespace farhand::internal

@@ -45,7 +45,7 @@ ChannelOptions PeerChannels(const WorkerOptions& options) {
 
 class WorkerImpl final : public Worker {
  public:
-  // `gpu_kernels` has the reason if there is no GPU.
+  // If the worker has no GPU, `gpu_kernels` is the error that says why.
   WorkerImpl(const WorkerOptions& options,
              std::unique_ptr<DeviceResourcesManager> devices,
              const absl::StatusOr<const KernelTable*>& gpu_kernels,
@@ -180,7 +180,8 @@ absl::StatusOr<std::unique_ptr<Worker>> NewWorker(const WorkerOptions& options,
   FARHAND_ASSIGN_OR_RETURN(
       auto devices,
       DeviceResourcesManager::Create(std::move(backends), options.devices));
-  // So that a setting that the host cannot meet stops the start, not an op.
+  // Create the CPU's resources now, so that a setting that the host cannot meet
+  // fails the worker's start instead of some later op.
   FARHAND_RETURN_IF_ERROR(devices->ForThisThread(kCpuDevice).status());
   return std::make_unique<WorkerImpl>(
       options, std::move(devices),

@@ -154,7 +154,7 @@ std::optional<Address> GrpcWorkerCache::FindAddress(
   return found == cluster_.end() ? std::nullopt : std::optional(found->address);
 }
 
-// Cheap: it makes its channels later, outside the lock.
+// Safe under the lock, because the remote worker makes its channels only later.
 std::shared_ptr<WorkerInterface> GrpcWorkerCache::NewRemote(
     std::string label, const Address& address, ChannelOptions options) {
   return NewGrpcRemoteWorker(

@@ -20,23 +20,25 @@
 
 namespace farhand::internal {
 
+// Stands for the address of a worker that runs in this process and has none.
 inline constexpr std::string_view kEmbedded = "embedded";
 
-// What a worker says it has.
+// A worker's description of itself, and the names of its devices.
 struct WorkerDevices {
   v1::DescribeResponse description;
   // Full names, in the order of description.devices().
   std::vector<std::string> names;
 };
 
-// The way to every worker, for clients and for peers. Each target is dealt one
-// of the environment's queues, round-robin, and keeps it and its connections.
+// Gives out the WorkerInterface for each worker that a client, or another
+// worker, needs to call. Each remote worker is assigned one of the
+// environment's queues, round-robin, and keeps that queue and its connections.
 // Thread-safe.
 class GrpcWorkerCache {
  public:
   struct Options {
-    // A worker in this process. Its name, which need not be in the spec,
-    // bypasses gRPC.
+    // A worker in this process, or null. Calls to `local_name`, which need not
+    // be in the cluster spec, go to this worker and bypass gRPC.
     std::shared_ptr<WorkerInterface> local_worker;
     std::string local_name;
     ChannelOptions channels;
@@ -45,7 +47,8 @@ class GrpcWorkerCache {
   GrpcWorkerCache(GrpcWorkerEnv& env, const ClusterSpec& cluster,
                   Options options);
 
-  // Names such as "/job:worker/task:0", of one job or else of all.
+  // Returns names such as "/job:worker/task:0": those of `job`, or all if `job`
+  // is empty.
   std::vector<std::string> ListWorkers(std::string_view job = "") const;
 
   // Asks the worker for its devices. `done` may destroy this cache.
@@ -57,10 +60,11 @@ class GrpcWorkerCache {
   absl::StatusOr<std::shared_ptr<WorkerInterface>> GetWorker(
       std::string_view name);
 
-  // For a worker, whose clients tell it of its peers one at a time. A peer is
-  // kept only while someone uses it, and a restarted one gets fresh
-  // connections. If the cache's credentials have a certificate but no roots,
-  // the peer is trusted by `roots`.
+  // Returns a peer by its address. Workers use this, since they have no cluster
+  // spec and learn of each peer from a client. A peer is cached only while
+  // someone uses it, and a restarted one, which has a new `incarnation`, gets
+  // fresh connections. If the cache's credentials have a certificate but no
+  // roots, the peer's certificate is checked against `roots`.
   std::shared_ptr<WorkerInterface> GetWorkerAt(const Address& address,
                                                uint64_t incarnation,
                                                std::string_view roots = "")
@@ -71,7 +75,8 @@ class GrpcWorkerCache {
   absl::StatusOr<std::string> AddWorker(const std::string& job,
                                         const std::string& address)
       ABSL_LOCKS_EXCLUDED(mu_);
-  // Both give back sockets, even of workers that callers still refer to.
+  // RemoveWorker() and DisconnectAll() give back the workers' sockets, even if
+  // callers still hold references to those workers.
   void RemoveWorker(std::string_view name) ABSL_LOCKS_EXCLUDED(mu_);
   void DisconnectAll() ABSL_LOCKS_EXCLUDED(mu_);
 
@@ -97,6 +102,7 @@ class GrpcWorkerCache {
   absl::flat_hash_map<std::string, int64_t> next_task_ ABSL_GUARDED_BY(mu_);
   absl::flat_hash_map<std::string, std::shared_ptr<WorkerInterface>> tasks_
       ABSL_GUARDED_BY(mu_);
+  // The results of GetWorkerAt(), by address, incarnation and roots.
   absl::flat_hash_map<std::tuple<std::string, uint64_t, std::string>,
                       std::weak_ptr<WorkerInterface>>
       peers_ ABSL_GUARDED_BY(mu_);

@@ -19,7 +19,8 @@ std::string OrFromEnvironment(const std::optional<std::string>& option,
 }  // namespace
 
 absl::StatusOr<Credentials> LoadCredentials(const ConnectOptions& options) {
-  // An option for the token, of either kind, overrides both variables.
+  // If either `token` or `token_file` is set, both environment variables for
+  // the token are ignored.
   const bool given =
       options.token.has_value() || options.token_file.has_value();
   const std::string token = given ? options.token.value_or("")

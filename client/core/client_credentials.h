@@ -7,11 +7,13 @@
 
 namespace farhand::internal {
 
-// From `options`, and where those are silent, from the environment.
+// Loads a client's credentials. Each setting comes from `options`, or if it is
+// not set there, from its environment variable, such as FARHAND_TLS_CA.
 absl::StatusOr<Credentials> LoadCredentials(const ConnectOptions& options);
 
-// A worker that expects other credentials often just hangs up. This adds to
-// such an error what to check.
+// A worker that expects other credentials often just hangs up. If `status`
+// could be such a failure, returns it with advice on what to check. Returns any
+// other status unchanged.
 absl::Status WithCredentialsHint(const absl::Status& status,
                                  const Credentials& credentials);
 

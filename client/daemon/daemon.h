@@ -11,25 +11,25 @@
 
 namespace farhand::internal {
 
-// A server that this process has started on loopback. It is killed when this
-// goes.
+// A server on loopback that runs as a child of this process. Destroying the
+// Daemon kills the child.
 struct Daemon {
   // Runs `argv` and waits for its line "listening on ADDRESS".
   static absl::StatusOr<Daemon> Start(const std::vector<std::string>& argv);
 
-  // A farhand-worker on a free port.
+  // Starts `program`, a farhand-worker, on a free port.
   static absl::StatusOr<Daemon> StartWorker(
       const std::string& program, const std::vector<std::string>& flags = {});
 
-  // Asks it to stop, and fails unless it does so cleanly.
+  // Sends SIGTERM and waits. Fails unless the child exits with status 0.
   absl::Status Stop() const;
 
   std::unique_ptr<Subprocess> process;
   std::string address;
 };
 
-// For daemons that this process has started: they have no credentials, whatever
-// the environment says.
+// Returns options for connecting to daemons that this process has started.
+// Those have no credentials, so the client must ignore any in the environment.
 inline ConnectOptions WithoutCredentials(ConnectOptions options = {}) {
   options.token = options.tls_ca = options.tls_cert = options.tls_key = "";
   return options;

@@ -19,7 +19,7 @@ SignatureKey::SignatureKey(const OpDef& op, uint32_t device, const Attrs& attrs,
     : op(&op), device(device) {
   if (attrs.empty() && origin.empty()) return;
   v1::Signature signature;
-  // The end of a long path says the most.
+  // Keep the end of a long origin, since the end of a path says the most.
   signature.set_origin(
       origin.substr(origin.size() - std::min(origin.size(), kMaxNameBytes)));
   EncodeAttrs(attrs, signature);
@@ -46,7 +46,8 @@ uint64_t BatchQueue::Intern(const SignatureKey& key) {
 
   const uint64_t index = open_.signatures_size();
   v1::Signature& signature = *open_.add_signatures();
-  (void)signature.ParseFromString(key.attrs);  // It was serialized here.
+  // Parsing cannot fail, since SignatureKey's constructor serialized the bytes.
+  (void)signature.ParseFromString(key.attrs);
   signature.set_op(key.op->name);
   signature.set_device(key.device);
   open_bytes_ += key.attrs.size() + key.op->name.size();

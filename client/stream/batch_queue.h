@@ -15,7 +15,9 @@
 
 namespace farhand::internal {
 
-// All that is the same each time an op is issued.
+// Identifies a signature: the part of an op that is the same each time the op
+// is issued. A signature is sent to the worker once, and later entries name it
+// by a number, its slot.
 struct SignatureKey {
   SignatureKey(const OpDef& op, uint32_t device, const Attrs& attrs,
                std::string_view origin = "");
@@ -28,28 +30,31 @@ struct SignatureKey {
 
   const OpDef* op;
   uint32_t device;
-  // A v1::Signature with only these and the origin, which compares by bits.
+  // A serialized v1::Signature with only the attributes and the origin. In this
+  // form, floating-point attributes compare by their bits.
   std::string attrs;
 };
 
-// Packs one op stream's entries into batches, and says when each is due. An
-// idle stream sends at once; while two batches are unacknowledged, entries pile
-// up in the next. So batches grow with the load, and no timer is needed.
-// Thread-compatible.
+// Packs one op stream's entries into batches, and says when each batch is due
+// to be sent. On an idle stream a batch is due at once. While two batches are
+// unacknowledged, entries pile up in the next one. So batches grow with the
+// load, and no timer is needed. Thread-compatible.
 class BatchQueue {
  public:
+  // Appends one entry, whose operands are `operands` followed by `more`.
   void Append(v1::EntryKind kind, std::initializer_list<uint64_t> operands,
               absl::Span<const uint64_t> more = {});
 
-  // An ASK entry, or several if the question is large.
+  // Appends an ASK entry, or several if the question is large.
   void Ask(uint64_t token, v1::Question question);
 
-  // The signature's slot, defined first if need be. When all slots are taken,
-  // they are dealt again from the start.
+  // Returns the signature's slot, and first appends a DEFINE entry if it has
+  // none. When all slots are taken, they are reused from the start.
   uint64_t Intern(const SignatureKey& key);
 
-  // Each is applied after the entries appended so far, but for a peer, which is
-  // applied before those that follow.
+  // The worker applies a peer before any entry that is appended after it. It
+  // applies a delivery, a lost peer or a goodbye after all the entries that
+  // were appended before it.
   void Add(v1::Peer peer);
   void Add(v1::Delivery delivery);
   void Add(v1::LostPeer lost);
@@ -58,6 +63,7 @@ class BatchQueue {
   // Makes what is queued due now, because a caller is about to wait for it.
   void Flush();
 
+  // Notes that the worker has applied the batches up to `sequence`.
   void Acknowledge(uint64_t sequence);
 
   bool HasDue() const;
@@ -66,7 +72,8 @@ class BatchQueue {
  private:
   void Added(size_t bytes);
 
-  std::deque<v1::RunRequest> sealed_;  // Due.
+  std::deque<v1::RunRequest> sealed_;  // Complete batches, all of them due.
+  // The batch that is being filled.
   v1::RunRequest open_;
   size_t open_bytes_ = 0;
   uint64_t sent_ = 0;

@@ -12,9 +12,11 @@
 namespace farhand::internal {
 namespace {
 
-// Enough for a tunnel or a proxy to come back.
+// How long to keep dialling a worker that refuses connections. It is enough for
+// a tunnel or a proxy to come back.
 constexpr absl::Duration kRefusalGrace = absl::Seconds(2);
-// Short of the lease, so that a call fails within it.
+// A little less than the lease, so that a caller who waits for a silent worker
+// gets its error within one lease.
 constexpr int kMostSilentTicks = kTicksInLease - 2;
 
 }  // namespace
@@ -76,7 +78,7 @@ void OpStream::Dial() {
   absl::Status closed;
   {
     MutexLock lock(mu_);
-    // It may have ended already.
+    // The call may have ended already, and a later one may have been dialled.
     if (epoch_ == hello.epoch() && closed_.ok()) call_ = call;
     closed = closed_;
   }
@@ -96,7 +98,9 @@ void OpStream::OnResponse(v1::RunResponse response) {
       sent_on_this_call_ -= std::min<size_t>(sent_on_this_call_, 1);
     replies_received_ = std::max(replies_received_, response.sequence());
     // A connection that breaks each time right after the Welcome is as good as
-    // silent. So what counts is the answer to the heartbeat after the replay.
+    // silent. So the Welcome of a resumed session does not reset the count of
+    // silent ticks. Only a later reply does, such as the answer to the
+    // heartbeat that follows the repeated batches.
     if (welcomed && session_.has_value()) {
       heartbeat_due_ = true;
     } else {
@@ -165,7 +169,8 @@ absl::StatusOr<absl::Time> OpStream::Judge(const absl::Status& status) {
 
 void OpStream::Finish(const absl::Status& status) {
   absl::Status closed;
-  SinkPtr<v1::RunRequest> last_call;  // It keeps its connection open.
+  // Dropped here, or it would keep its connection open.
+  SinkPtr<v1::RunRequest> last_call;
   {
     MutexLock lock(mu_);
     closed_.Update(status);

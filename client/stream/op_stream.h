@@ -16,23 +16,28 @@
 
 namespace farhand::internal {
 
-// A session's op stream to one worker, made to outlast its connections: each
-// batch is applied once, and each reply arrives once. Thread-safe; own it
-// through a shared_ptr, and call it with no lock held.
+// A session's op stream to one worker, which outlasts broken connections. It
+// keeps each batch until the worker acknowledges it. After a break it dials a
+// new Run call, and both sides repeat what the other has missed. So each batch
+// is applied once, and each reply arrives once. Thread-safe; own it through a
+// shared_ptr, and call it with no lock held.
 //
 //   dialling -> welcomed -> (call breaks) -> backing off -> dialling ...
 //
-// It ends for good when the worker says that the session is gone, refuses
-// connections for two seconds, or is silent for most of its lease.
+// The stream ends for good when the worker says that the session is gone,
+// refuses connections for two seconds, or is silent for most of its lease. The
+// lease is how long the worker keeps a silent client's session. A timer ticks
+// kTicksInLease times in each lease, to send heartbeats and measure silence.
 class OpStream : public std::enable_shared_from_this<OpStream> {
  public:
   struct Options {
     std::shared_ptr<WorkerInterface> worker;
     std::string label;
-    // Heartbeats run on its thread, so they depend on none of the program's.
+    // Heartbeats run on this queue's thread, so they depend on none of the
+    // program's own threads.
     std::shared_ptr<PolledQueue> queue;
     v1::Hello hello;
-    absl::Duration lease;  // Until the worker says.
+    absl::Duration lease;  // Used until a Welcome states the lease.
   };
 
   // `responses` gets a Welcome first, and another after each break. Its Close()
@@ -48,37 +53,43 @@ class OpStream : public std::enable_shared_from_this<OpStream> {
   void Dial() ABSL_LOCKS_EXCLUDED(mu_);
   void OnResponse(v1::RunResponse response) ABSL_LOCKS_EXCLUDED(mu_);
   void OnCallEnd(const absl::Status& status) ABSL_LOCKS_EXCLUDED(mu_);
-  // When to dial again after a call has ended so, or why not to.
+  // Given the status with which a call ended, returns when to dial again, or
+  // the error with which the stream must end.
   absl::StatusOr<absl::Time> Judge(const absl::Status& status)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void Finish(const absl::Status& status) ABSL_LOCKS_EXCLUDED(mu_);
 
-  // Sends what the current call has not had, unless another thread is at it.
+  // Sends the batches that have not gone out on the current call, and a
+  // heartbeat if one is due. Does nothing if another thread is already sending.
   void Transmit() ABSL_LOCKS_EXCLUDED(mu_);
   std::optional<v1::RunRequest> TakeNext() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
-  // Ticks go on for as long as `lease` is the worker's.
+  // Schedules the next tick. The chain of ticks stops once `lease` differs from
+  // `lease_`, because a changed lease starts a chain of its own.
   void ScheduleTick(absl::Duration lease);
   void Tick(absl::Duration lease) ABSL_LOCKS_EXCLUDED(mu_);
 
   const Options options_;
-  // One call or one timer is pending at a time, and only its callbacks use
-  // this.
+  // Needs no lock: one call or one redial timer is pending at a time, and only
+  // its callbacks use this sink.
   SinkPtr<v1::RunResponse> responses_;
 
   Mutex mu_;
   absl::Status closed_ ABSL_GUARDED_BY(mu_);
   absl::Duration lease_ ABSL_GUARDED_BY(mu_);
   std::optional<v1::SessionRef> session_ ABSL_GUARDED_BY(mu_);
+  // Rises with each call, so that the worker can ignore earlier calls.
   uint64_t epoch_ ABSL_GUARDED_BY(mu_) = 0;
   SinkPtr<v1::RunRequest> call_ ABSL_GUARDED_BY(mu_);
   bool call_is_welcomed_ ABSL_GUARDED_BY(mu_) = false;
 
   std::deque<v1::RunRequest> unacknowledged_ ABSL_GUARDED_BY(mu_);
-  size_t sent_on_this_call_ ABSL_GUARDED_BY(mu_) = 0;  // Of those.
+  // How many of `unacknowledged_` have gone out on the current call.
+  size_t sent_on_this_call_ ABSL_GUARDED_BY(mu_) = 0;
   bool heartbeat_due_ ABSL_GUARDED_BY(mu_) = false;
   bool odd_tick_ ABSL_GUARDED_BY(mu_) = false;
   bool transmitting_ ABSL_GUARDED_BY(mu_) = false;
+  // Set once the batch with the goodbye has been queued.
   bool leaving_ ABSL_GUARDED_BY(mu_) = false;
   uint64_t replies_received_ ABSL_GUARDED_BY(mu_) = 0;
 

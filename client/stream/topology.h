@@ -16,7 +16,7 @@
 
 namespace farhand::internal {
 
-// As found when it joined.
+// A worker, as it described itself when it joined the session.
 struct WorkerInfo {
   std::string label() const { return name + " (" + address + ")"; }
   bool embedded() const { return address == kEmbedded; }
@@ -31,6 +31,7 @@ struct WorkerInfo {
 };
 using WorkerPtr = std::shared_ptr<const WorkerInfo>;
 
+// One device of a worker.
 struct DeviceInfo : std::enable_shared_from_this<DeviceInfo> {
   std::string label() const { return name + " (" + address + ")"; }
 
@@ -38,14 +39,16 @@ struct DeviceInfo : std::enable_shared_from_this<DeviceInfo> {
   std::string address;
   int64_t memory_limit = 0;
   int worker = 0;      // WorkerInfo::index.
-  uint32_t index = 0;  // On its worker.
+  uint32_t index = 0;  // Among its worker's devices.
   bool is_gpu = false;
 };
 using DevicePtr = std::shared_ptr<const DeviceInfo>;
 
+// The members of a session at one moment. With() and Without() return changed
+// copies.
 struct Topology {
-  // Asks the named workers at once, and blocks for their answers. They get the
-  // indices from `first_index` on.
+  // Asks all the named workers for their devices in parallel, and blocks for
+  // the answers. The workers get the indices from `first_index` on.
   static absl::StatusOr<Topology> Discover(GrpcWorkerCache& cache,
                                            absl::Span<const std::string> names,
                                            int first_index,
@@ -54,7 +57,8 @@ struct Topology {
   Topology With(const Topology& added) const;
   Topology Without(int worker) const;
 
-  // The first device that has every part of `name`.
+  // Returns the first device that matches `name`, which may be partial, such as
+  // "GPU:0". Fails if no device matches, or if devices of several jobs do.
   absl::StatusOr<DevicePtr> Find(std::string_view name) const;
 
   std::vector<WorkerPtr> workers;

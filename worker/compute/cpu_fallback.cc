@@ -9,7 +9,7 @@
 namespace farhand::internal {
 namespace {
 
-// From the tensor's lowest element to its highest.
+// The part of the buffer from the tensor's lowest element to its highest.
 BufferSlice Extent(const StridedTensor& tensor) {
   if (tensor.spec.elements() == 0) return {tensor.buffer, 0, 0};
   int64_t low = tensor.layout.offset;
@@ -22,9 +22,10 @@ BufferSlice Extent(const StridedTensor& tensor) {
   return {tensor.buffer, low * width, (high - low + 1) * width};
 }
 
-//   download -> compute -> upload -> done
+// One call of RunOnCpu(). Each step starts some asynchronous operations, and
+// the last of them to end starts the next step.
 //
-// Each step starts some operations, and the last to end starts the next step.
+//   download -> compute -> upload -> done
 class Fallback : public std::enable_shared_from_this<Fallback> {
  public:
   Fallback(SessionContext& session, const FallbackOp& op,
@@ -43,12 +44,15 @@ class Fallback : public std::enable_shared_from_this<Fallback> {
   void AfterDownload() { Run(&Fallback::Compute, &Fallback::AfterCompute); }
   void AfterCompute() { Run(&Fallback::Upload, &Fallback::End); }
 
+  // The step itself counts as an operation, so that `next` cannot run before
+  // the step has started all of the others.
   void Run(Step step, Next next) {
     next_ = next;
     StatusCallback step_started = Operation();
     std::move(step_started)(status_.ok() ? (this->*step)() : status_);
   }
 
+  // Counts one more operation, and returns the callback that ends it.
   StatusCallback Operation() {
     ++operations_;
     return [self = shared_from_this()](const absl::Status& status) {
@@ -132,7 +136,8 @@ class Fallback : public std::enable_shared_from_this<Fallback> {
   const std::shared_ptr<Stream> stream_;
   StatusCallback then_;
 
-  std::vector<StridedTensor> inputs_;  // On the host, as are the next.
+  // The host's copies of the op's inputs and outputs.
+  std::vector<StridedTensor> inputs_;
   std::vector<StridedTensor> outputs_;
   int operations_ = 0;
   Next next_ = nullptr;

@@ -12,21 +12,22 @@
 
 namespace farhand::internal {
 
-// An op on a GPU that has no kernel for it.
+// An op that was issued for a GPU but has no GPU kernel, and so runs on the
+// CPU.
 struct FallbackOp {
   Kernel cpu_kernel;
   const CustomOp* custom;
   const Attrs& attrs;
   uint32_t device;
-  absl::Span<const HandlePtr> inputs;  // Filled.
+  absl::Span<const HandlePtr> inputs;  // All filled; see WhenFilled().
   absl::Span<const StridedTensor> outputs;
   const std::atomic<bool>* cancelled;
 };
 
-// Copies the inputs to the host, runs the kernel on `cpu_stream`, and copies
-// the results into the outputs. The host's copies count against the CPU's
-// limit. Call on the session's strand; what `op` refers to must last until
-// `then`.
+// Copies the inputs to the host, runs the CPU kernel on `cpu_stream`, and
+// copies the results into the outputs. The copies on the host count against the
+// CPU's memory limit. Call on the session's strand. Everything that `op` refers
+// to must last until `then` runs.
 void RunOnCpu(SessionContext& session, const FallbackOp& op,
               std::shared_ptr<Stream> cpu_stream, StatusCallback then);
 

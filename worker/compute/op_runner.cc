@@ -12,7 +12,8 @@ namespace farhand::internal {
 namespace {
 
 constexpr int kCpuLaunchesInFlight = 2;
-// Enough that the GPU need not wait for news of one to get the next.
+// Enough that the GPU has more kernels queued while the news of a finished one
+// travels back to the session.
 constexpr int kGpuLaunchesInFlight = 512;
 
 Kernel FindKernel(const KernelTable* table, const OpDef& op) {
@@ -22,6 +23,7 @@ Kernel FindKernel(const KernelTable* table, const OpDef& op) {
 
 using SpecList = absl::InlinedVector<const TensorSpec*, 4>;
 
+// Estimates the op's work, in element operations.
 double Cost(const OpDef& op, InputSpecs inputs, const OutputSpecs& outputs) {
   if (op.cost != nullptr) return op.cost(inputs, outputs[0]);
   double elements = 0;
@@ -137,7 +139,8 @@ absl::Status OpRunner::Check(uint64_t slot, uint64_t op_id,
         session_.handles.Find(HandleId::FromWord(word));
     if (!input.ok()) return signature.Blame(input.status());
     if ((*input)->place() != place) {
-      // Nor has the output of a refused op any place, or a spec.
+      // The output of a refused op has only a dummy place and spec, so it also
+      // ends up here. Pass its own error on.
       FARHAND_RETURN_IF_ERROR((*input)->status());
       return signature.Blame(
           Invalid("input ", (*input)->id(), " is on another device"));
@@ -156,7 +159,7 @@ absl::Status OpRunner::Check(uint64_t slot, uint64_t op_id,
   return ChooseResources(order);
 }
 
-// An assign of a value that has failed does just that.
+// The stand-in is an "assign" whose second input has failed with `error`.
 absl::StatusOr<OpTask::Order> OpRunner::RefusalOf(
     const absl::Status& error, uint64_t op_id,
     absl::Span<const uint64_t> inputs) {
@@ -192,8 +195,8 @@ absl::Status OpRunner::ChooseResources(OpTask::Order& order) {
     *order.launches = {resources->NextStream(), kGpuLaunchesInFlight};
     return absl::OkStatus();
   }
-  // A CPU stream costs nothing. If sessions shared one, a long op of one would
-  // hold up the other.
+  // Each session gets its own CPU stream, which costs nothing. If sessions
+  // shared a stream, one session's long op would hold up the others.
   FARHAND_ASSIGN_OR_RETURN(resources, session_.devices.ResourcesOf(kCpuDevice));
   *order.launches = {resources->stream()->NewCpuStreamOnSameThreads(),
                      order.on_host ? 1 : kCpuLaunchesInFlight};

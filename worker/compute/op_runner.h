@@ -14,18 +14,21 @@
 
 namespace farhand::internal {
 
-// Checks one session's DEFINE, OP and WRITE entries, and makes tasks of the
-// ops. Belongs to the session's strand.
+// Checks one session's DEFINE, OP and WRITE entries, and turns each op into an
+// OpTask. Use it on the session's strand.
 class OpRunner {
  public:
   explicit OpRunner(SessionContext& session)
       : session_(session), launches_(session.devices.size()) {}
 
-  // A signature that this worker cannot run is kept as its error, for the ops
-  // that use it.
+  // Stores a signature (an op's name, attributes and device) under the number
+  // `slot`, by which later entries name it. If this worker cannot run the
+  // signature, the slot holds the error, and each op that uses the slot fails.
   absl::Status Define(uint64_t slot, const v1::Signature& signature);
 
-  // Adds the op's outputs to the table. Whatever is wrong with it fails them.
+  // Adds the op's outputs to the session's handle table, and submits its task.
+  // If the op is invalid, its outputs fail with the reason. `write` is null for
+  // an OP entry.
   absl::Status Submit(uint64_t slot, uint64_t op_id,
                       absl::Span<const uint64_t> inputs,
                       const WriteTerms* write = nullptr);
@@ -34,21 +37,25 @@ class OpRunner {
   using SignaturePtr = std::shared_ptr<const OpSignature>;
 
   absl::StatusOr<SignaturePtr> Resolve(const v1::Signature& signature) const;
-  // Fills in `order`, which is too large to be moved about for every op.
+  // Finds the op's signature and inputs, and applies its dtype and shape rule.
+  // `order` is an output parameter because it is too large to move for every
+  // op.
   absl::Status Check(uint64_t slot, uint64_t op_id,
                      absl::Span<const uint64_t> inputs, OpTask::Order& order);
-  // For a write that cannot run: an op that fails with `error`, and so keeps
-  // the value of the first input. Returns `error` if there is none to keep.
+  // Makes a stand-in for a write that cannot run: an op that fails with
+  // `error`, and so keeps the value of its first input (see WriteTask). Returns
+  // `error` itself if there is no such value to keep.
   absl::StatusOr<OpTask::Order> RefusalOf(const absl::Status& error,
                                           uint64_t op_id,
                                           absl::Span<const uint64_t> inputs);
-  // Sets where `order` gets its memory and is launched.
+  // Chooses the memory pool and the launch queue for `order`.
   absl::Status ChooseResources(OpTask::Order& order);
 
   SessionContext& session_;
   std::vector<absl::StatusOr<SignaturePtr>> signatures_;  // By slot.
   std::vector<LaunchQueue> launches_;                     // By device.
-  // For GPU ops that run on the CPU: one at a time, as each holds host copies.
+  // For GPU ops that fall back to the CPU. They run one at a time, because each
+  // holds host copies of its inputs and outputs.
   LaunchQueue launches_on_host_;
 };
 

@@ -10,8 +10,8 @@
 namespace farhand::internal {
 namespace {
 
-// In element operations. Below this, waking another thread costs more than the
-// op does.
+// A CPU op of up to this many element operations runs on the session's strand,
+// because waking another thread would cost more than the op does.
 constexpr double kInlineCost = 1 << 14;
 
 }  // namespace
@@ -167,7 +167,9 @@ void OpTask::LaunchOnDevice() {
     work.writes.push_back(result.buffer);
   const std::shared_ptr<Event> finished =
       launches_.stream->Launch(std::move(work));
-  // On a GPU, the next op can follow at once. Readers wait in WhenFilled().
+  // On a GPU the outputs are ready now, so that the next op can be queued
+  // behind this one at once. Code that reads the elements waits in
+  // WhenFilled().
   for (size_t i = 0; on_gpu() && ResolvesAtLaunch() && i < outputs_.size(); ++i)
     outputs_[i]->SetValue(results_[i]);
   finished->OnResolved([finished, done = WhenDone()]() mutable {
@@ -199,7 +201,7 @@ absl::Status OpTask::RunKernel(internal::Launch* launch, ThreadPool* helpers) {
                    &*reservation(), launch, Team{helpers, &cancelled()},
                    op().custom});
   }));
-  // If it was cancelled in the meantime, the results may be unfinished.
+  // A kernel that was cancelled while it ran may have left unfinished results.
   return cancelled() ? absl::CancelledError("cancelled") : absl::OkStatus();
 }
 

@@ -17,9 +17,10 @@
 
 namespace farhand::internal {
 
-// What a DEFINE entry stands for on this worker.
+// The signature of a DEFINE entry, resolved to this worker's op definition,
+// device and kernels.
 struct OpSignature {
-  // Words an error that began in this op.
+  // Adds the op's name, device and origin to an error that began in this op.
   absl::Status Blame(const absl::Status& error) const;
 
   const OpDef& op;
@@ -33,8 +34,9 @@ struct OpSignature {
 
 class OpTask;
 
-// A session's way onto one stream. Only so many launches are in flight, so that
-// sessions that share a stream take turns and outputs are allocated late.
+// One session's ops that wait to be launched on one stream. At most `capacity`
+// are in flight, so that sessions that share a stream take turns, and outputs
+// are allocated as late as possible.
 struct LaunchQueue {
   std::shared_ptr<Stream> stream;
   int capacity = 0;
@@ -48,13 +50,15 @@ class OpTask : public Task {
  public:
   using Outputs = absl::InlinedVector<HandlePtr, 1>;
 
+  // An op that the OpRunner has checked: all that it takes to make the task.
   struct Order {
     std::shared_ptr<const OpSignature> signature;
     Credit credit;
     Needs needs;
     Outputs outputs;
     double cost = 0;  // In element operations.
-    // Where it is launched. With `on_host`, a GPU's op runs on that CPU stream.
+    // The queue to launch the op through. If `on_host` is set, the op is a GPU
+    // op without a GPU kernel, and the queue leads to a CPU stream.
     LaunchQueue* launches = nullptr;
     bool on_host = false;
   };
@@ -70,7 +74,8 @@ class OpTask : public Task {
   // Whether the output takes over the buffer of the first input. Once this is
   // true, it must stay so.
   virtual bool WritesInPlace() const { return false; }
-  // Whether on a GPU the outputs are ready as soon as the op is launched.
+  // Whether the outputs of a GPU op become ready as soon as it is launched,
+  // before its kernel has finished.
   virtual bool ResolvesAtLaunch() const { return true; }
   // Gives the outputs their results, or the error.
   virtual void Resolve(const absl::Status& status);
@@ -79,8 +84,9 @@ class OpTask : public Task {
   const OpDef& op() const { return signature_->op; }
   uint32_t device() const { return signature_->device.place->device; }
   bool on_gpu() const { return device() != kCpuDevice; }
-  // Empty until they are allocated.
+  // The outputs' values. Empty until their buffers have been allocated.
   absl::Span<StridedTensor> results() { return absl::MakeSpan(results_); }
+  // The temporary memory that the kernel needs besides its outputs.
   int64_t ScratchBytes() const;
 
  private:
@@ -88,22 +94,25 @@ class OpTask : public Task {
 
   std::string Name() const override;
   void Start() override;
+  // The output's layout, if the output can be a view of the first input.
   std::optional<Layout> TryView() const;
 
   void JoinLaunchQueue();
   static void LaunchWaiting(LaunchQueue& launches);
-  // These two return false if it failed instead, and so is gone.
+  // Launch() and AllocateOrConclude() return false if the task has failed, in
+  // which case it has also been destroyed.
   bool Launch();
   bool AllocateOrConclude();
   absl::Status Allocate();
   void LaunchOnHost();
   void LaunchOnDevice();
-  // For any thread to call.
+  // Returns the callback that concludes a launched task and launches the next.
+  // Any thread may call that callback.
   StatusCallback WhenDone();
-  // On any thread; nothing else changes the task meanwhile.
+  // Runs on any thread. Nothing else changes the task meanwhile.
   absl::Status RunKernel(internal::Launch* launch, ThreadPool* helpers);
 
-  // Destroys this task.
+  // Resolves the outputs, updates the counters, and destroys this task.
   void Conclude(const absl::Status& status);
   void Count(const absl::Status& status) const;
 

@@ -21,7 +21,8 @@ void WriteTask::Prepare() {
   if (!terms_.has_value()) return Proceed();
   TakeUpKeptValue();
   if (!on_gpu()) return Proceed();
-  // A GPU would otherwise write what an input holds before that has failed.
+  // A ready input on a GPU may still fail. Wait for the inputs' kernels, or the
+  // write could put the contents of a failed input into the array.
   WhenFilled(session(), inputs(),
              [this](const absl::Status& /*filled*/) { Proceed(); });
 }
@@ -42,7 +43,7 @@ bool WriteTask::CanWriteInPlace() const {
           inputs()[0]->spec() == outputs()[0]->spec());
 }
 
-// Once this is true it stays so, as nothing else can reach the input.
+// Once this is true it stays true, because nothing else can reach the input.
 bool WriteTask::WritesInPlace() const {
   const HandlePtr& first = inputs()[0];
   // Only an elementwise op can read an array while it writes it, as in x += x.

@@ -12,13 +12,18 @@ namespace farhand::internal {
 
 // What a WRITE entry adds to an op. See v1::WRITE.
 struct WriteTerms {
+  // Goes into the error if the write fails, to tell the client which array.
   uint64_t token = 0;
+  // The user has seen the error of an earlier refusal, so do not pass it on.
   bool forgets_refusal = false;
 };
 
 // An op whose output is the next value of its first input. If nothing else can
-// reach that input's buffer, the op writes into it. With `terms`, a failure
-// leaves the old value in the output handle, for the next write to go on from.
+// reach that input's buffer, the op writes into the buffer instead of a copy.
+//
+// `terms` is set for a WRITE entry, which can be "refused": if the op fails,
+// the output handle fails too but keeps the old value, and the next write goes
+// on from that value.
 class WriteTask final : public OpTask {
  public:
   WriteTask(SessionContext& session, Order&& order, const WriteTerms* terms)
@@ -36,9 +41,11 @@ class WriteTask final : public OpTask {
 
   // Whether the op's kernels can be given one buffer for input and output.
   bool CanWriteInPlace() const;
-  // Puts the value that a refused write has kept in the place of its handle.
+  // If the first input is the output of a refused write, replaces it with a
+  // ready handle that holds the kept value.
   void TakeUpKeptValue();
-  // The first input as the output, if it is sound.
+  // The first input's value in the output's shape, for a refused write to keep.
+  // Empty if that value is missing, is not intact, or cannot take the shape.
   std::optional<StridedTensor> OldValue();
 
   const std::optional<WriteTerms> terms_;

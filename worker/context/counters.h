@@ -8,21 +8,22 @@
 
 namespace farhand::internal {
 
-// Errors are counted where they begin, not in what inherits them.
+// The kinds of error that a worker counts. An error counts once, where it
+// begins, and not again in each task that inherits it.
 enum class ErrorKind : uint8_t {
   kOp,
   kTransfer,        // A receive or a local copy failed.
-  kPeer,            // One could not be reached, so the client had to relay.
+  kPeer,            // A peer was unreachable, so the client had to relay.
   kProtocol,        // An entry, a batch or a hello was refused.
   kAuthentication,  // A call had no token, or the wrong one.
-  kLease,           // A session's expired.
+  kLease,           // A session's lease expired.
 };
 
-// By ErrorKind.
+// The names in reports and metrics, indexed by ErrorKind.
 inline constexpr auto kErrorKindNames = std::to_array<std::string_view>(
     {"op", "transfer", "peer", "protocol", "authentication", "lease"});
 
-// For a whole worker; see v1::Stats. Thread-safe.
+// Running totals for a whole worker; see v1::Stats. Thread-safe.
 struct Counters {
   void Count(ErrorKind kind) { ++errors[static_cast<size_t>(kind)]; }
 

@@ -13,7 +13,7 @@ namespace farhand::internal {
 // The ops that a worker runs: those built in, and its custom ones. Immutable.
 class OpCatalog {
  public:
-  // `custom` must outlive it.
+  // `custom` must outlive the catalog.
   static absl::StatusOr<OpCatalog> Create(absl::Span<const CustomOp> custom);
 
   absl::StatusOr<const OpDef*> Find(std::string_view name) const;

@@ -15,27 +15,34 @@
 
 namespace farhand::internal {
 
+// The settings of a worker, whether it is a daemon or embedded in a client.
 struct WorkerOptions {
-  // How peers reach it. Empty: as each client does.
+  // The address at which other workers reach this one. If empty, they use the
+  // address that the session's client dialled.
   std::string advertised_address;
-  // Where files are loaded from and saved to. Empty: nowhere.
+  // The folder that clients may load files from and save files to. If empty,
+  // the worker refuses both.
   std::string data_dir;
-  // They must outlive the worker.
+  // The custom ops must outlive the worker.
   absl::Span<const CustomOp> custom_ops;
-  // For CPU kernels, and as many for callbacks. 0 follows the cores.
+  // The number of threads for CPU kernels. The callback pool gets as many
+  // again. 0 chooses both from the number of cores.
   int threads = 0;
   DeviceOptions devices;
-  // The process is a daemon: it does nothing else, and never forks.
+  // Set if the process is a daemon: it does nothing else, and never forks.
   bool owns_process = false;
-  // How long a session outlives its client's silence. 0: not at all.
+  // How long the worker keeps a session whose client has gone silent. With 0, a
+  // session lasts exactly as long as its op stream.
   absl::Duration lease = kDefaultLease;
   int64_t max_sessions = 1024;
-  int64_t max_handles = int64_t{1} << 24;  // In each session. Also of names.
-  // What it presents to peers, and as a server to clients.
+  // The most handles in each session, and the most published names in all.
+  int64_t max_handles = int64_t{1} << 24;
+  // What the worker presents to its peers, and as a server to its clients.
   Credentials credentials;
-  // If set, it is told how long each op took from its arrival, on any thread.
+  // If set, called on any thread for each op that succeeds, with the time from
+  // the op's arrival to its end.
   std::function<void(double seconds)> observe_op;
-  // The worker fails this at a fatal GPU error.
+  // The worker resolves this with the error if a GPU has a fatal one.
   std::shared_ptr<Completion> gpu_fault = std::make_shared<Completion>();
 };
 

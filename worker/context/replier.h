@@ -13,29 +13,35 @@
 
 namespace farhand::internal {
 
-// Fetches take no credit, so this is all that bounds their answers.
+// The most bytes of replies that a client may leave unread before its session
+// is ended. Fetches do not count against the client's window, so nothing else
+// bounds the memory that their answers take.
 inline constexpr int64_t kMostUnreadBytes = 128 << 20;
 
 // The worker-to-client direction of one Run call.
 using ReplyStream = SinkPtr<v1::RunResponse>;
 
-// Gathers what a turn has to tell the client into as few messages as it can,
-// and sees that each arrives once, on whichever op stream the session has by
-// then. Not thread-safe.
+// Sends one session's replies to its client. The replies of one turn (see
+// WorkerSession) are gathered into as few messages as possible. Each such
+// message is numbered and kept until the client confirms it, so it arrives
+// exactly once even if the stream breaks and is replaced. Not thread-safe.
 class Replier {
  public:
-  // Ends the stream before, if any. Welcomes the client on this one, and
-  // repeats the replies that it has not confirmed.
+  // Closes the previous stream, if any. Sends `welcome` on the new stream, and
+  // then repeats the replies that the client has not confirmed.
   void Connect(ReplyStream stream, v1::Welcome welcome);
   void Disconnect() { stream_ = nullptr; }
-  // Null between streams.
+  // Null while the client is disconnected.
   const ReplyStream& stream() const { return stream_; }
 
-  // The client has the replies up to `sequence`.
+  // Drops the kept replies up to `sequence`, which the client has received.
   void Confirm(uint64_t sequence);
   int64_t unconfirmed_bytes() const { return unconfirmed_bytes_; }
 
+  // Notes that the batches up to `sequence` have been applied.
   void Acknowledge(uint64_t sequence);
+  // Each of the methods from here to Reject() adds one item to the next
+  // message; see v1::RunResponse. List() splits a long answer into parts.
   void Outcome(HandleId handle, const absl::Status& status,
                uint64_t source = kClientSlot);
   void Answer(uint64_t token, absl::StatusOr<std::string> data);
@@ -46,21 +52,25 @@ class Replier {
   void GpuFault(const absl::Status& error);
   void Reject(const absl::Status& error);
 
-  // Sends what has gathered. Credit rides along, and earns a message of its own
-  // only when there is enough that the client could be waiting for it.
+  // Sends the gathered replies. `finished` is the total credit of the session's
+  // finished entries, which gives the client room in its window. Every message
+  // carries that total. With nothing else to say, a message goes out only if
+  // the total has grown so much that the client could be waiting for it.
   void Flush(Credit finished);
 
-  // There will be no further stream, so replies need not be kept.
+  // Call when the client can no longer reconnect, so replies need not be kept.
   void StopKeeping();
   void Close(absl::Status status);
 
  private:
-  // Notes that about `bytes` were added, and sends early if that is a lot.
+  // Notes that about `bytes` were added to `next_`, and sends it early if it
+  // has grown large.
   void Added(size_t bytes);
   void Send();
   void Transmit(v1::RunResponse response);
 
   ReplyStream stream_;
+  // The message that is being gathered.
   v1::RunResponse next_;
   size_t next_bytes_ = 0;
   bool acknowledgement_due_ = false;

@@ -43,9 +43,11 @@ void Executor::Submit(std::unique_ptr<Task> owned,
     producers_.emplace(task.op_id_, &task);
   }
 
-  task.unmet_needs_ = 1;  // Until all are counted.
+  // The extra 1 keeps the task from starting until all its needs are counted.
+  task.unmet_needs_ = 1;
   for (const HandlePtr& input : task.inputs()) {
-    // On a GPU, a ready input's task may yet be cancelled.
+    // Count ready inputs too. On a GPU, an output is ready while its task is
+    // still unfinished, and that task could yet be cancelled.
     if (Task* const producer = ProducerOf(input->id());
         producer != nullptr && !task.needs_.only_observes)
       ++producer->wants_;
@@ -108,7 +110,7 @@ void Executor::Released(HandleId id) {
 }
 
 void Executor::TellCancelled(Task& task) {
-  // It needs no memory any more.
+  // A cancelled task needs no memory, so it can stop waiting for some.
   if (task.stage_ == Task::Stage::kAwaitingMemory) Enqueue(task);
   task.Cancel();
 }

@@ -20,8 +20,11 @@ namespace farhand::internal {
 // Starts one session's tasks as their needs are met. No thread waits for a
 // task, and none starts another on its own stack, so chains can be any length.
 //
-// Not thread-safe: it and every handle that it waits on belong to the session's
-// strand.
+// The executor works in turns. A turn handles one event of the session, such as
+// a batch, and has a budget of work so that other sessions are not held up.
+//
+// Not thread-safe. Use the executor, and resolve every handle that its tasks
+// wait for, only on the session's strand.
 class Executor {
  public:
   // The work that one turn may do, in element operations: about a millisecond.
@@ -31,30 +34,31 @@ class Executor {
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
 
-  // A task with `outputs` is cancelled once each has been released, and every
-  // task that took one has been cancelled. Each pending input must be an output
-  // of an earlier task.
+  // Takes over `task`. A task with `outputs` is cancelled once all of them have
+  // been released and every task that takes one as an input has been cancelled.
+  // Each pending input must be an output of an earlier task.
   void Submit(std::unique_ptr<Task> task,
               absl::Span<const HandlePtr> outputs = {});
 
-  // Says that a handle has left the table.
+  // Call when a handle has left the session's table.
   void Released(HandleId id);
 
-  // Also cancels what only `task` wanted.
+  // Cancels `task`, and then the tasks whose results only `task` wanted.
   void Cancel(Task& task);
 
-  // Returns the credit of an entry that needed no task.
+  // Gives the client back the window credit of an entry that needed no task.
   void Skip(Credit credit) { finished_ = finished_ + credit; }
 
   void BeginTurn() { budget_ = kTurnBudget; }
-  // Counts work that a task did on this thread.
+  // Charges the turn's budget for work that a task did on this thread.
   void Spend(double work) { budget_ -= work; }
 
-  // Starts tasks until none can start, and returns true, or until this turn's
-  // budget is spent.
+  // Starts every task that can start. Returns false if it stopped early because
+  // the turn's budget was spent.
   bool Advance();
-  // The same, and also does what is too costly to do after each entry. Returns
-  // false if there is work for another turn.
+  // Like Advance(), but also chooses overtakers (see MemoryAdmission), which is
+  // too costly to do after each entry. Returns false if work is left for
+  // another turn.
   bool EndTurn();
 
   // While this is true, call Tick() every MemoryAdmission::kTickInterval.
@@ -64,18 +68,22 @@ class Executor {
   // Cancels every task.
   void Abort(absl::Status reason);
 
-  // A sentence each, for operators.
+  // For status reports: a sentence on what each of the oldest tasks waits for.
   std::vector<std::string> DescribeOldest(size_t count) const;
 
   int64_t num_tasks() const { return std::ssize(tasks_); }
+  // The window credit that unfinished tasks hold, and the total that has been
+  // given back since the session began.
   Credit unfinished() const { return unfinished_; }
   Credit finished() const { return finished_; }
 
  private:
   friend class Task;
 
+  // The unfinished task that has `id` as an output, or null.
   Task* ProducerOf(HandleId id) const;
   static std::string DescribeWait(const Task& task);
+  // Notes that one of the task's needs is met. After the last, prepares it.
   static void Satisfy(Task& task);
   void Enqueue(Task& task);
   // The next task that has all it needs, or null.

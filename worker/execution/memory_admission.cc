@@ -48,7 +48,8 @@ void MemoryAdmission::StopWaiting(const Task& task) {
 
 bool MemoryAdmission::TryReserve(Task& task) {
   const int64_t bytes = task.InheritedError().ok() ? task.BytesNeeded() : 0;
-  // For none at all, or more than there is, the order makes no difference.
+  // A request for no memory always succeeds, and one above the limit always
+  // fails, so neither has to wait for its turn.
   return task.in_list_ == tasks_.begin() || bytes == 0 ||
                  bytes > task.needs_.memory->limit()
              ? TryReserveInTurn(task, bytes)
@@ -79,7 +80,8 @@ bool MemoryAdmission::TryReserveEarly(Task& task, int64_t bytes) {
       bytes, overtakes ? memory.limit() : memory.overdraft() / 2);
   if (!claim.has_value()) return false;
 
-  // Any number of tasks may come and go while the oldest stays.
+  // Any number of tasks may come and go while the oldest stays unfinished, so
+  // drop the entries whose memory has been freed.
   if (early_.size() > 2 * early_after_pruning_ + 1024) {
     absl::erase_if(early_, [](const auto& output) {
       return output.second.loan->outstanding() == 0;
@@ -126,7 +128,7 @@ void MemoryAdmission::Tick() {
                std::exchange(newest_at_last_tick_, tasks_.back()->number_));
 }
 
-// The unfinished tasks, in the terms of ChooseOvertakers().
+// Describes the unfinished tasks and their devices to ChooseOvertakers().
 class MemoryAdmission::Survey {
  public:
   explicit Survey(const MemoryAdmission& admission) : admission_(admission) {
@@ -152,7 +154,8 @@ class MemoryAdmission::Survey {
                         .demand = task.needs_.demand};
     if (task.stage_ != Stage::kStarted && task.InheritedError().ok())
       step.memory = task.Forecast();
-    // Such a step fails at once. The cap keeps the sums from overflowing.
+    // A step that needs more than the limit fails at once and takes nothing.
+    // Counting it as 0 also keeps the planner's sums from overflowing.
     if (step.memory.bytes > devices_[step.device].limit) step.memory.bytes = 0;
     if (task.unreleased_outputs_ == 0) {
       step.released_after =

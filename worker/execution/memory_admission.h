@@ -12,45 +12,52 @@
 
 namespace farhand::internal {
 
-// Decides when one session's tasks get their memory. It sees a task only once
-// nothing else holds that up, so work that waits has none. There are three ways
-// to get it:
+// Decides when one session's tasks get their memory. The goal is that programs
+// which fit when they run "step by step", waiting for each op before they issue
+// the next, also fit when they run ahead.
+//
+// A task asks for memory only once nothing else holds it up, so a task that
+// waits for an input holds none. There are three ways to get memory:
 //
 //  1. In turn. The session's oldest task gets memory if it would have got it
 //     with every session running step by step, and otherwise fails.
-//  2. Early. Any other task gets it while all early memory on the device stays
-//     within half the pool's overdraft, where it cannot crowd out a task in
-//     turn. Otherwise it waits.
-//  3. By overtaking. Once the oldest task has stalled, as for a frozen peer,
-//     work that somebody waits for gets early memory beyond that; see
-//     ChooseOvertakers(). A task in turn may then have to wait for it.
+//  2. Early. Any other task gets memory as long as all early memory on the
+//     device stays within half of MemoryPool::overdraft(), where it cannot
+//     crowd out a task in turn. Otherwise the task waits.
+//  3. By overtaking. Once the oldest task has stalled, for example on a frozen
+//     peer, tasks that somebody waits for get early memory beyond that bound;
+//     see ChooseOvertakers(). A task in turn may then have to wait until that
+//     memory is freed.
 //
-// Belongs to the session's strand.
+// Use it on the session's strand.
 class MemoryAdmission {
  public:
   static constexpr absl::Duration kTickInterval = absl::Milliseconds(100);
-  // Ticks for which the oldest task stays the same before it counts as stalled.
+  // The oldest task counts as stalled after this many ticks without finishing.
   static constexpr int kStalledTicks = 2;
-  // Ticks for which a task in turn waits for overtakers' memory before it
-  // fails. Their sessions may be waiting for its own, on another worker.
+  // How many ticks a task in turn waits for memory that overtakers hold, before
+  // it fails. The wait is bounded because the overtakers' sessions may
+  // themselves be waiting for this session, on another worker.
   static constexpr int kMostTicksInTurn = 100;
 
   explicit MemoryAdmission(const TaskList& tasks) : tasks_(tasks) {}
 
-  // Gives a queued task its reservation or its error, and returns true, or
-  // else keeps it waiting.
+  // Gives a queued task its reservation or an out-of-memory error, and returns
+  // true. If the task must wait instead, remembers it and returns false.
   bool Admit(Task& task);
 
-  // A waiting task that has now got its reservation or its error, or null.
+  // Returns a waiting task that has now got its reservation or its error, or
+  // null if there is none.
   Task* NextAdmitted();
 
-  // For a waiting task that is to be queued again.
+  // Forgets a waiting task, so that the executor can queue it again.
   void StopWaiting(const Task& task);
 
   // Call just before `task` leaves the list.
   void Retiring(const Task& task);
+  // Call when a handle has left the session's table.
   void Released(HandleId id);
-  // Somebody has begun to wait for the newest task.
+  // Call when the newest task is one that a caller or a transfer waits for.
   void Demanded() {
     review_due_ = true;
     grace_over_up_to_ = tasks_.back()->number_;
@@ -60,8 +67,9 @@ class MemoryAdmission {
   bool any_waiting() const { return !waiting_.empty(); }
   void Tick();
 
-  // Review() chooses the overtakers anew. It takes time in proportion to the
-  // unfinished tasks, and none of them may be queued.
+  // Review() chooses anew which tasks may overtake. It takes time in proportion
+  // to the number of unfinished tasks, and requires that none of them is
+  // queued.
   bool review_due() const {
     return review_due_ && stalled_ticks_ >= kStalledTicks && any_waiting();
   }
@@ -72,6 +80,8 @@ class MemoryAdmission {
 
   class Survey;
 
+  // The memory of a task that was admitted early. It counts as early until all
+  // the tasks before that one have finished.
   struct EarlyOutput {
     uint64_t task_number;
     std::shared_ptr<Loan> loan;
@@ -85,7 +95,8 @@ class MemoryAdmission {
 
   const TaskList& tasks_;
   ByNumber waiting_;
-  ByNumber gaining_;  // Those of `waiting_` that gain by it.
+  ByNumber gaining_;  // The waiting tasks for which GainsByWaiting() was true.
+  // Whether `gaining_` is worth another attempt to reserve.
   bool gainers_due_ = false;
   ByNumber overtakers_;
   bool review_due_ = false;
@@ -93,11 +104,12 @@ class MemoryAdmission {
   absl::btree_map<uint64_t, EarlyOutput> early_;  // By op id.
   size_t early_after_pruning_ = 0;
 
-  // Task numbers; see TryReserveInTurn().
+  // A task that does not fit in turn fails only if its number is at most
+  // `grace_over_up_to_`. Newer tasks wait a little; see TryReserveInTurn().
   uint64_t grace_over_up_to_ = 0;
   uint64_t newest_at_last_tick_ = 0;
 
-  // Both start again when the oldest task finishes.
+  // Both counts return to 0 when the oldest task finishes.
   int stalled_ticks_ = 0;
   int ticks_in_turn_ = 0;
 };

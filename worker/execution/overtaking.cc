@@ -8,9 +8,12 @@ namespace {
 
 constexpr int64_t kTinyBytes = 4 << 10;
 
+// One attempt of ChooseOvertakers(). It chooses the wanted steps, refuses those
+// that do not fit, and repeats until it has refused none.
 class OvertakingPlanner {
  public:
-  // Whose needs it considers. Each includes those above it.
+  // Whom the plan serves: waiting callers, a client with a full window, and
+  // large transfers. Each scope includes the ones before it.
   enum class Scope : uint8_t { kCallers, kWindow, kTransfers };
 
   OvertakingPlanner(absl::Span<const PendingStep> steps,
@@ -22,7 +25,7 @@ class OvertakingPlanner {
         serves_large_transfers_(scope >= Scope::kTransfers),
         refused_(steps.size()) {}
 
-  // Nothing if it found no plan in the time that it may take.
+  // Returns the chosen steps, or nothing if the rounds run out first.
   std::optional<std::vector<size_t>> Plan() {
     // A refusal blocks the step's dependents, which changes what is wanted.
     constexpr int kMostRounds = 16;
@@ -44,21 +47,25 @@ class OvertakingPlanner {
   }
 
  private:
+  // What the current round has decided about one step.
   struct Fate {
     bool blocked = false;
     bool chosen = false;
-    // Whether its buffer is still needed once the chosen steps have run.
+    // Whether the step's buffer is still needed once the chosen steps have run.
     bool outlives_plan = false;
     size_t last_use = 0;
-    absl::InlinedVector<size_t, 1> freed_after;  // Steps last used by this.
+    // The steps whose buffers can be freed after this step.
+    absl::InlinedVector<size_t, 1> freed_after;
   };
 
   // The bytes that steps will add to one device, up to some point in the order.
   struct Growth {
-    int64_t passed = 0;  // By those that are overtaken.
+    int64_t passed = 0;  // By the steps that are overtaken.
+    // The part of `passed` whose forecast is exact.
     int64_t passed_surely = 0;
     int64_t passed_peak = 0;
     int64_t chosen = 0;
+    // The part of `chosen` that outlives the plan.
     int64_t chosen_for_good = 0;
   };
 
@@ -79,7 +86,9 @@ class OvertakingPlanner {
     }
   }
 
-  // Leaves out what feeds a blocked step or a transfer, as it would pile up.
+  // Chooses the unblocked steps, to make room in a full window. Leaves out
+  // transfers, and steps that feed a transfer or a blocked step, because their
+  // results would pile up.
   void ChooseIndependent() {
     std::vector<bool> piles_up(steps_.size());
     for (size_t i = steps_.size(); i-- > 0;) {
@@ -104,7 +113,8 @@ class OvertakingPlanner {
       if (held <= kTinyBytes) tiny[device] += held;
       may_transfer &= stuck[device] <= devices_[device].overdraft;
     }
-    // The most that the step, or any that it depends on, takes.
+    // For each step, the most memory that it or any step before it in its chain
+    // of inputs takes.
     std::vector<int64_t> largest(steps_.size());
     for (size_t i = 0; i < steps_.size(); ++i) {
       const PendingStep& step = steps_[i];
@@ -142,7 +152,8 @@ class OvertakingPlanner {
     }
   }
 
-  // Plays the steps through in order. Returns whether it refused any.
+  // Simulates the steps' use of memory in order, and refuses each chosen step
+  // that may not overtake. Returns whether it refused any.
   bool RefuseWhatDoesNotFit() {
     std::vector<Growth> growth(devices_.size());
     std::vector<bool> counted(steps_.size());
@@ -178,7 +189,8 @@ class OvertakingPlanner {
     growth.passed_peak = std::max(growth.passed_peak, growth.passed);
   }
 
-  // Whether the program would surely run out of memory here step by step.
+  // Whether the program would surely run out of memory at step `i`, even if it
+  // ran step by step.
   bool CannotFitInTurn(size_t i, const Growth& growth) const {
     const DeviceUse& use = devices_[steps_[i].device];
     const int64_t lasting =

@@ -17,8 +17,9 @@
 namespace farhand::internal {
 namespace {
 
-// Between pieces, a task sees whether it is still wanted. For a GPU, this is
-// also all the host memory that it takes.
+// Tensors are read and written in pieces of this size, and a task checks for
+// cancellation between pieces. For a tensor on a GPU, one piece is also all the
+// host memory that the task takes.
 constexpr int64_t kPieceBytes = 4 << 20;
 
 absl::Status BlameFile(const SessionContext& session, std::string_view path,
@@ -39,7 +40,8 @@ absl::Status CheckAllowed(const SessionContext& session,
   return BlameFile(session, file.path(), status);
 }
 
-// Runs `work` on the folder's threads, and `then` back on the strand.
+// Runs `work` on the data folder's threads, and then `then` on the session's
+// strand.
 void OffStrand(SessionContext& session, absl::AnyInvocable<absl::Status()> work,
                StatusCallback then) {
   session.worker.data->threads().Schedule([enter = session.enter,

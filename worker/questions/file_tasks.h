@@ -1,5 +1,6 @@
-// Tasks that read and write the data folder's files, on its threads and a piece
-// at a time. Call these on the session's strand.
+// Tasks that read and write files in the worker's DataFolder. They work on the
+// folder's threads, a piece of a tensor at a time. Call these functions on the
+// session's strand.
 
 #ifndef FARHAND_WORKER_QUESTIONS_FILE_TASKS_H_
 #define FARHAND_WORKER_QUESTIONS_FILE_TASKS_H_
@@ -13,7 +14,8 @@
 
 namespace farhand::internal {
 
-// Unless these fail, they answer the question.
+// Each submits a task that will answer an `open`, `stat` or `save` question. If
+// one returns an error instead, the caller must send that as the answer.
 absl::Status SubmitOpen(SessionContext& session,
                         std::shared_ptr<OpenQuestion> question);
 absl::Status SubmitStat(SessionContext& session,
@@ -22,7 +24,8 @@ absl::Status SubmitSave(SessionContext& session,
                         std::shared_ptr<OpenQuestion> question,
                         Task::Inputs tensors);
 
-// Adds a handle for a tensor of the file that `opened` has.
+// Carries out an ATTACH entry for a file. Adds a handle to the table, and
+// submits a task that reads tensor `index` of the file that `opened` holds.
 absl::Status SubmitLoad(SessionContext& session, uint64_t op_id,
                         const OpenQuestion& opened, size_t index,
                         uint32_t device);

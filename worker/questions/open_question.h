@@ -15,25 +15,32 @@
 
 namespace farhand::internal {
 
+// The tensors that an answer lists.
 using Listing = std::vector<v1::Listed>;
 
-// What a worker keeps from an ASK until its FORGET. Belongs to the session's
-// strand.
+// A question is a client's request about names, files or custom ops; see
+// v1::Question. This is what the worker keeps of one, from the ASK entry until
+// the FORGET entry. Use it on the session's strand.
 struct OpenQuestion {
+  // The client's number for the question, which the answer repeats.
   uint64_t token = 0;
+  // A long question comes in parts, which are merged into `text`. `whole` is
+  // set once the last part has come.
   v1::Question text;
   size_t text_bytes = 0;
   bool whole = false;
-  Task* task = nullptr;  // While one is finding the answer.
+  Task* task = nullptr;  // The task that is finding the answer, if any.
 
-  // What the answer lists, for ATTACH.
+  // The tensors that the answer lists, kept so that ATTACH entries can make
+  // handles of them: either published tensors or those of an open file.
   PublishedList published;
   std::shared_ptr<const TensorFile> file;
 
   std::shared_ptr<NameTable::Watch> watch;  // See v1::Question::Find.
 };
 
-// Answers a question that takes time, once its inputs have resolved.
+// The base of tasks that answer a question later, because the answer has to
+// wait for input tensors or for the disk.
 class QuestionTask : public Task {
  protected:
   QuestionTask(SessionContext& session, std::shared_ptr<OpenQuestion> question,
@@ -48,7 +55,7 @@ class QuestionTask : public Task {
   SessionContext& session() const { return session_; }
   OpenQuestion& question() const { return *question_; }
 
-  // Destroys this task.
+  // Sends the answer, and destroys this task.
   void Answer(absl::StatusOr<Listing> listing) {
     question_->task = nullptr;
     session_.replier.List(question_->token, std::move(listing),

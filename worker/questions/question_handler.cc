@@ -14,7 +14,7 @@
 namespace farhand::internal {
 namespace {
 
-// A client has one open for each thread that is waiting.
+// A client has one question open for each of its threads that is waiting.
 constexpr size_t kMostOpenQuestions = 4096;
 constexpr size_t kMostOpenBytes = 2 * kMaxQuestionBytes;
 

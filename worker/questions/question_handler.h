@@ -11,8 +11,12 @@
 
 namespace farhand::internal {
 
-// One session's ASK, ATTACH and FORGET entries. Belongs to its strand. An error
-// rejects the entry; whatever else is wrong is in the answer, or the handle.
+// Carries out one session's entries about questions (see OpenQuestion). ASK
+// gets an answer that lists tensors, ATTACH makes a handle of one of them, and
+// FORGET lets go of the list. Use it on the session's strand.
+//
+// A method returns an error only if the entry itself must be rejected. Any
+// other failure reaches the client in the answer, or as a failed handle.
 class QuestionHandler {
  public:
   explicit QuestionHandler(SessionContext& session) : session_(session) {}
@@ -22,11 +26,13 @@ class QuestionHandler {
                       uint64_t device);
   absl::Status Forget(uint64_t token);
 
-  // Lets go of what the answers hold. For a session that is closing.
+  // Lets go of the tensors and files that the open questions hold. Call when
+  // the session closes.
   void Close() { open_.clear(); }
 
  private:
-  // An error is the answer.
+  // Answers a question whose last part has come, or submits a task that will.
+  // The caller must send a returned error as the answer.
   absl::Status Begin(const std::shared_ptr<OpenQuestion>& question);
   Listing Find(OpenQuestion& question);
   absl::StatusOr<Task::Inputs> NamedTensors(const v1::Question& text) const;

@@ -14,6 +14,7 @@
 namespace farhand::internal {
 namespace {
 
+// What the calls that are accepted on one queue share.
 struct Listener {
   grpc::AsyncGenericService& service;
   GrpcService::Handlers handlers;
@@ -35,7 +36,8 @@ SinkPtr<v1::DescribeRequest> ServeDescribe(
 class ServerStream final : public GrpcStream,
                            public std::enable_shared_from_this<ServerStream> {
  public:
-  // Waits for one call, and when that comes, for the next.
+  // Asks gRPC for one incoming call. When that call comes, OnAccepted() asks
+  // for the next.
   static void Listen(const std::shared_ptr<const Listener>& listener) {
     const auto stream = std::make_shared<ServerStream>(listener);
     if (!listener->queue->Register(stream)) return;
@@ -49,11 +51,12 @@ class ServerStream final : public GrpcStream,
   explicit ServerStream(std::shared_ptr<const Listener> listener)
       : GrpcStream(listener->queue), listener_(std::move(listener)) {}
 
-  // The server shuts down before its queues, and that cancels its calls.
+  // Nothing to do: the server shuts down before its queues do, and that cancels
+  // its calls.
   void Cancel() override {}
 
  private:
-  // What it means when the caller closes its half.
+  // What it means for this call when the caller closes its half of the stream.
   enum class HalfClose : uint8_t { kCancels, kFinishes, kIsIgnored };
 
   void OnAccepted(bool ok) {
@@ -66,7 +69,7 @@ class ServerStream final : public GrpcStream,
       DeliverTo(IgnoringSink<v1::DescribeRequest>());
       End(std::move(routed));
     }
-    Open(!refused);  // A stranger's messages are never read.
+    Open(!refused);  // A refused call's messages are never read.
   }
 
   void OnDone() {
@@ -108,7 +111,7 @@ class ServerStream final : public GrpcStream,
     } else if (method == "Write") {
       DeliverTo(worker.Write(Responses<v1::WriteResponse>(), kNever));
     } else if (method == "Read") {
-      // Chunks only borrow their bytes.
+      // The backlog needs no limit, because chunks only borrow their bytes.
       DeliverTo(worker.Read(Responses<v1::ReadResponse>(SIZE_MAX), kNever));
     } else if (method == "Inspect") {
       half_close_ = HalfClose::kIsIgnored;
@@ -164,14 +167,15 @@ class ServerStream final : public GrpcStream,
     return absl::CancelledError("the stream has ended");
   }
 
-  // For the services that anyone may call.
+  // The limit on unread replies for health and reflection, which need no token.
   static constexpr size_t kSmallBacklog = 256 << 10;
 
   const std::shared_ptr<const Listener> listener_;
   HalfClose half_close_ = HalfClose::kCancels;
+  // Keeps this stream alive until gRPC has delivered `done_tag_`.
   std::shared_ptr<ServerStream> until_done_;
   QueueTag accept_tag_{[this](bool ok) { OnAccepted(ok); }};
-  // Comes only for a call that was accepted.
+  // gRPC delivers this tag only for a call that was accepted.
   QueueTag done_tag_{[this](bool /*ok*/) { OnDone(); }};
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
@@ -191,7 +195,8 @@ void GrpcService::AddTo(grpc::ServerBuilder& builder) {
 void GrpcService::Serve(
     const Handlers& handlers,
     const std::vector<std::shared_ptr<PolledQueue>>& queues) {
-  // So that a burst of calls is taken in one look at the sockets.
+  // Ask for several calls at once on each queue, so that gRPC can accept a
+  // burst of calls in one poll of the sockets.
   constexpr int kListeners = 16;
   for (const auto& queue : queues) {
     const auto listener =

@@ -17,20 +17,22 @@ class ServerBuilder;
 namespace farhand::internal {
 
 // Hands the calls that a gRPC server accepts to a worker, or to the health and
-// reflection services. gRPC has its own of those two, but they poll on threads
-// that take the sockets' events from ours, which halves the speed of transfers.
+// reflection services. gRPC has its own versions of those two services, but
+// they poll on extra threads that take socket events away from Farhand's
+// threads, which halves the speed of transfers.
 class GrpcService {
  public:
   struct Handlers {
     Worker& worker;
     std::shared_ptr<Health> health;
-    // If there is one, every call to `worker` must carry it.
+    // Unless the token is empty, every call to `worker` must carry it.
     std::string token;
   };
 
   GrpcService();
   ~GrpcService();
 
+  // Call before the server is built.
   void AddTo(grpc::ServerBuilder& builder);
 
   // Accepts calls on the server's `queues` until it shuts down. The worker must

@@ -11,7 +11,8 @@
 
 namespace farhand::internal {
 
-// gRPC's health service. Thread-safe; own it through a shared_ptr.
+// Implements the standard gRPC health service, grpc.health.v1.Health.
+// Thread-safe; own it through a shared_ptr.
 class Health : public std::enable_shared_from_this<Health> {
  public:
   using Request = grpc::health::v1::HealthCheckRequest;
@@ -20,10 +21,11 @@ class Health : public std::enable_shared_from_this<Health> {
   explicit Health(std::shared_ptr<ThreadPool> callbacks)
       : strand_(std::make_shared<Strand>(std::move(callbacks))) {}
 
-  // A call of Watch if `watch`, and else of Check.
+  // Serves one call, of Watch if `watch` is set and otherwise of Check. Returns
+  // the sink for the call's request.
   SinkPtr<Request> Serve(const SinkPtr<Response>& responses, bool watch);
 
-  // For good.
+  // Reports NOT_SERVING from now on, and tells the current watchers.
   void StopServing();
 
  private:
@@ -31,7 +33,7 @@ class Health : public std::enable_shared_from_this<Health> {
               bool watch);
 
   const std::shared_ptr<Strand> strand_;
-  // On the strand.
+  // Use these only on `strand_`.
   Response::ServingStatus status_ = Response::SERVING;
   absl::flat_hash_set<SinkPtr<Response>> watchers_;
 };

@@ -14,7 +14,8 @@
 namespace farhand::internal {
 namespace {
 
-// Reads the worker at each scrape, so that ops pay nothing for it.
+// Reads the worker's counters at each scrape, so that ops do no extra work for
+// Prometheus.
 class WorkerCounts final : public prometheus::Collectable {
  public:
   explicit WorkerCounts(const Worker& worker) : worker_(worker) {}
@@ -88,7 +89,7 @@ absl::StatusOr<std::unique_ptr<Metrics>> Metrics::Listen(
   try {
     metrics->exposer_ =
         std::make_unique<prometheus::Exposer>(address.ToString());
-  } catch (const std::exception& error) {  // It has no other way to say so.
+  } catch (const std::exception& error) {  // Exposer fails only by throwing.
     return absl::UnavailableError(error.what());
   }
   metrics->address_.port = metrics->exposer_->GetListeningPorts().front();

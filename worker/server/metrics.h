@@ -16,21 +16,22 @@ class Registry;
 
 namespace farhand::internal {
 
-// Serves a worker's counts to Prometheus, at /metrics. No label holds a
-// client's text.
+// Serves a worker's counters to Prometheus, over HTTP at /metrics. No label
+// contains text that came from a client.
 class Metrics {
  public:
   static absl::StatusOr<std::unique_ptr<Metrics>> Listen(
       const Address& address);
   ~Metrics();
 
-  // With the port that it got.
+  // The listening address, with the port that was actually bound.
   const Address& address() const { return address_; }
 
-  // For WorkerOptions::observe_op. It may outlive this.
+  // Returns a function for WorkerOptions::observe_op, which feeds the histogram
+  // of op durations. The function may outlive this object.
   std::function<void(double)> NewOpObserver();
 
-  // `worker` must outlive this.
+  // Starts to serve the metrics of `worker`, which must outlive this object.
   void Expose(const Worker& worker);
 
  private:

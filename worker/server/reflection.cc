@@ -20,7 +20,8 @@ ServerReflectionResponse Reflect(const ServerReflectionRequest& request) {
       response.mutable_list_services_response()->add_service()->set_name(name);
     return response;
   }
-  // None of the files imports another, or declares an extension.
+  // One file is a complete answer, because none of the served .proto files
+  // imports another or declares an extension.
   const auto& pool = *google::protobuf::DescriptorPool::generated_pool();
   if (const google::protobuf::FileDescriptor* const file =
           request.has_file_by_filename()

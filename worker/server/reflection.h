@@ -6,7 +6,8 @@
 
 namespace farhand::internal {
 
-// A call of gRPC's reflection service.
+// Serves one call of the standard gRPC reflection service, through which tools
+// such as grpcurl learn the protocol. Returns the sink for the call's requests.
 SinkPtr<grpc::reflection::v1::ServerReflectionRequest> ServeReflection(
     SinkPtr<grpc::reflection::v1::ServerReflectionResponse> responses);
 

@@ -11,10 +11,11 @@ namespace farhand::internal {
 
 struct ServerOptions {
   std::string listen = "127.0.0.1:7070";  // Port 0 picks one.
-  std::string metrics_listen;             // Likewise. Empty for no metrics.
-  // Allows serving off loopback without TLS and a way to know the caller.
+  std::string metrics_listen;  // Empty for no metrics. Port 0 picks one.
+  // Allows listening on an address other than loopback even without TLS and a
+  // way to authenticate callers.
   bool insecure = false;
-  int completion_queues = 0;  // 0 follows the cores.
+  int completion_queues = 0;  // 0 chooses from the number of cores.
   WorkerOptions worker;
 };
 
@@ -28,9 +29,9 @@ class Server {
   // every thread.
   virtual ~Server() = default;
 
-  // HOST:PORT, with the port that it got.
+  // The worker's HOST:PORT, with the port that was actually bound.
   virtual std::string address() const = 0;
-  // Likewise, or empty.
+  // The HOST:PORT of the metrics, or empty if they are not served.
   virtual std::string metrics_address() const = 0;
 };
 

@@ -12,10 +12,11 @@
 namespace farhand::internal {
 namespace {
 
-// Covers the entries that take no credit.
+// Bounds the unfinished tasks, including those that the window does not count,
+// such as watches and fetches.
 constexpr int64_t kMaxTasks = 1 << 20;
 
-// By v1::EntryKind.
+// The fewest operands that an entry may have, indexed by v1::EntryKind.
 constexpr std::array<size_t, v1::EntryKind_ARRAYSIZE> kFewestOperands = {
     0, 2, 2, 1, 4, 3, 1, 2, 1, 3, 1, 3, 2, 4, 1, 5};
 
@@ -166,7 +167,8 @@ absl::Status BatchInterpreter::Write(Operands operands) {
 absl::Status BatchInterpreter::Release(uint64_t word) {
   const HandleId id = HandleId::FromWord(word);
   const absl::Status deleted = session_.handles.Release(id);
-  // Of a refused op, the table has only the first output.
+  // Of a refused op's outputs, only the first is in the table. So it is no
+  // error if a later output is missing.
   return id.output() > 0 && id.op() <= last_op_id_ ? absl::OkStatus() : deleted;
 }
 

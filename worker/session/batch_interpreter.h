@@ -13,9 +13,11 @@
 
 namespace farhand::internal {
 
-// Applies one session's batches, trusting nothing in them. A bad entry fails
-// its own handle if it has one, and is otherwise rejected and skipped; the rest
-// of the batch goes on. Belongs to the session's strand.
+// Decodes one session's batches, and hands each entry to the code that carries
+// it out; see v1::EntryKind. Nothing in a batch is trusted. A bad entry fails
+// its own handle if it has one. Otherwise it is "rejected": skipped, and
+// reported to the client. Either way the rest of the batch goes on. Use it on
+// the session's strand.
 class BatchInterpreter {
  public:
   BatchInterpreter(SessionContext& session, Inbox& inbox, Outbox& outbox)
@@ -29,7 +31,7 @@ class BatchInterpreter {
   // and that the session must end.
   absl::Status Apply(v1::RunRequest& batch);
 
-  // No batch will follow.
+  // Call when no batch will follow. Lets go of what open questions hold.
   void Close() { questions_.Close(); }
 
  private:
@@ -46,10 +48,11 @@ class BatchInterpreter {
   absl::Status Release(uint64_t word);
   absl::Status Receive(Operands operands);
 
-  // Op ids only rise, so none can be used twice, even after its release.
+  // Checks that `op_id` is above all earlier ones, so that no id can be used
+  // twice, even after its release. On failure, gives the entry's `credit` back.
   absl::Status Claim(uint64_t op_id, Credit credit);
-  // An unknown id gives a handle that has failed, so that the entry is
-  // answered.
+  // Returns the handle with this id. For an unknown id it returns a failed
+  // handle, so that the entry still gets an answer.
   HandlePtr Find(uint64_t word) const;
 
   SessionContext& session_;

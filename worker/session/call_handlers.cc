@@ -9,7 +9,8 @@ namespace {
 
 using SessionPtr = std::shared_ptr<WorkerSession>;
 
-// A call whose first request says which session it is for.
+// The base of the handlers: a call whose first request says which session the
+// call is for.
 template <typename Request, typename Response>
 class SessionCall : public Sink<Request> {
  public:
@@ -120,6 +121,8 @@ class WriteCall final
     Step(session, &Inbox::Withdraw);
   }
 
+  // Calls `method` of the session's Inbox for this Write, on the session's
+  // strand. The hold keeps the transport from reading far ahead meanwhile.
   template <typename Method, typename... Arguments>
   void Step(WorkerSession& session, Method method, Arguments... arguments) {
     session.WithInbox([method, receive = receive_, writer = responses(),

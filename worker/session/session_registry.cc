@@ -151,7 +151,8 @@ void SessionRegistry::AwaitEmpty() {
 }
 
 void SessionRegistry::Remove(const std::string& id) {
-  // The session's own turn is running, and holds another reference.
+  // Erasing does not destroy the session under the lock: this runs in one of
+  // the session's turns, which holds another reference.
   MutexLock lock(mu_);
   sessions_.erase(id);
   removed_.SignalAll();

@@ -13,12 +13,13 @@
 
 namespace farhand::internal {
 
-// From the kernel's generator, so that it cannot be guessed.
+// Returns a number from the operating system's random generator, so that it
+// cannot be guessed.
 uint64_t SecureRandom();
 
-// A worker's sessions, by id, and the clock of their leases. Thread-safe. Calls
-// hold it through a shared_ptr, since they may outlive the worker; after
-// EvictAll() it refuses them.
+// A worker's sessions, by id, and the timer that expires their leases.
+// Thread-safe. Calls hold the registry through a shared_ptr, since they may
+// outlive the worker. After EvictAll() it refuses them.
 class SessionRegistry : public std::enable_shared_from_this<SessionRegistry> {
  public:
   using SessionPtr = std::shared_ptr<WorkerSession>;
@@ -26,11 +27,13 @@ class SessionRegistry : public std::enable_shared_from_this<SessionRegistry> {
   SessionRegistry(const WorkerContext& worker, v1::DescribeResponse description)
       : worker_(worker), description_(std::move(description)) {}
 
-  // Keeps the leases ticking for as long as both this and `queue` last.
+  // Calls WorkerSession::Tick() on every session, kTicksInLease times in each
+  // lease, for as long as both this registry and `queue` last.
   void TickOn(const std::shared_ptr<PolledQueue>& queue)
       ABSL_LOCKS_EXCLUDED(mu_);
 
-  // Agrees on a version, makes or finds the session, and attaches `stream`.
+  // Agrees on a protocol version, makes a new session or finds the one that
+  // `hello` resumes, and connects `stream` to it.
   absl::StatusOr<SessionPtr> Open(const v1::Hello& hello, ReplyStream stream)
       ABSL_LOCKS_EXCLUDED(mu_);
 
@@ -39,8 +42,9 @@ class SessionRegistry : public std::enable_shared_from_this<SessionRegistry> {
 
   std::vector<SessionPtr> All() const ABSL_LOCKS_EXCLUDED(mu_);
 
+  // Tells every session to close, and refuses new ones from now on.
   void EvictAll() ABSL_LOCKS_EXCLUDED(mu_);
-  // Blocks until every session has drained.
+  // Blocks until every session has closed and its last task has finished.
   void AwaitEmpty() ABSL_LOCKS_EXCLUDED(mu_);
 
  private:

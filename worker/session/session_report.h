@@ -5,8 +5,8 @@
 
 namespace farhand::internal {
 
-// What the session holds and waits for. Takes time in proportion to its
-// handles. Call on its strand.
+// Describes what the session holds and waits for, for an Inspect call. Takes
+// time in proportion to the number of handles. Call on the session's strand.
 v1::SessionReport ReportOn(const SessionContext& session);
 
 }  // namespace farhand::internal

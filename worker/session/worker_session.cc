@@ -160,7 +160,8 @@ void WorkerSession::EndTurn() {
   }
   if (executor.needs_ticks() && !std::exchange(executor_tick_queued_, true))
     QueueExecutorTick();
-  // Peers first: they are on some result's critical path more often.
+  // Send to peers before the client, because what a peer gets is more often on
+  // the critical path of some result.
   outbox_->Flush();
   context_->replier.Flush(executor.finished());
   if (closing_.has_value() && executor.num_tasks() == 0 &&

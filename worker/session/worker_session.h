@@ -16,39 +16,47 @@
 
 namespace farhand::internal {
 
-// One client's tensors and work on this worker. It outlives its op streams, for
-// as long as its lease. Thread-safe.
+// One client's tensors and work on this worker. A session survives a broken op
+// stream: it ends when the client says goodbye, or has been silent for a whole
+// lease (see WorkerOptions::lease). Thread-safe.
 //
-// Every event is one turn on the session's strand: handle it, start what it
-// made possible, send what there is to say. A turn is short, and work that is
-// left over goes to the back of the callback pool, so sessions take turns.
+// All of the session's state belongs to its strand, a queue of closures that
+// run one at a time, so the state needs no mutex. Each event, such as a batch
+// or a finished kernel, is one "turn" on the strand: handle the event, start
+// the tasks that it made ready, and send the replies. A turn is short, and work
+// that is left over goes to the back of the callback pool, so no session holds
+// up the others.
 class WorkerSession : public std::enable_shared_from_this<WorkerSession> {
  public:
-  // Runs `on_drained` once the session has closed, its last task has finished,
-  // and it will never use `worker` again. Operators know it by `number`.
+  // The session runs `on_drained` once it has closed, its last task has
+  // finished, and it will never use `worker` again. `number` identifies the
+  // session in logs and status reports.
   static std::shared_ptr<WorkerSession> Create(const WorkerContext& worker,
                                                const v1::Hello& hello,
                                                uint64_t number,
                                                Closure on_drained);
 
-  // Makes `stream` the op stream, unless one with as high an epoch has been.
-  // From then on, the other two ignore earlier streams.
+  // Makes `stream` the session's op stream, unless an earlier stream had the
+  // same or a higher `epoch`. Apply() and Disconnect() ignore every stream but
+  // the current one.
   void Connect(ReplyStream stream, uint64_t epoch, uint64_t replies_received,
                v1::Welcome welcome);
   void Apply(ReplyStream stream, v1::RunRequest batch);
   void Disconnect(ReplyStream stream);
 
-  // Call kTicksInLease times in each lease.
+  // Call kTicksInLease times in each lease. The session closes after that many
+  // ticks in a row without a message from its client.
   void Tick();
 
-  // Runs `visit` on the strand, with the inbox or the reason that it is closed.
+  // Runs `visit` on the strand, with the inbox, or with an error if the session
+  // is closing.
   void WithInbox(absl::AnyInvocable<void(absl::StatusOr<Inbox*>) &&> visit);
 
-  // See SubmitRead().
+  // Serves a Read call; see SubmitRead().
   void Read(v1::ReadRequest request, SinkPtr<v1::ReadResponse> responses,
             std::shared_ptr<Completion> caller_left);
 
-  // Sends one SessionReport.
+  // Sends one SessionReport to `responses`, and keeps `hold` alive until then.
   void Inspect(SinkPtr<v1::InspectResponse> responses,
                std::shared_ptr<void> hold);
 
@@ -66,14 +74,16 @@ class WorkerSession : public std::enable_shared_from_this<WorkerSession> {
   void TakeTurn(Closure event);
   void EndTurn();
   void QueueExecutorTick();
-  // The op stream ends with `status` once everything has been freed.
+  // Cancels every task and drops every handle. The op stream ends with `status`
+  // once everything has been freed.
   void BeginClosing(absl::Status status);
 
   const std::shared_ptr<Strand> strand_;
   const uint64_t number_;
   const absl::Duration lease_;
 
-  // Set by Create(), then on the strand.
+  // Create() sets the pointers. After that, use the members from here on only
+  // on the strand.
   std::unique_ptr<SessionContext> context_;
   std::unique_ptr<PeerDirectory> peers_;
   std::unique_ptr<Inbox> inbox_;

@@ -41,7 +41,8 @@ absl::StatusOr<FilePlace> DataFolder::Locate(const std::string& path) const {
     return absl::PermissionDeniedError(
         "it is a link to no file inside the worker's --data_dir");
 
-  // That path has no links, so refuse any that has been put in it since.
+  // `inside` had no symbolic links when it was resolved. Open it one folder at
+  // a time, and refuse any link that has appeared since.
   constexpr int kFlags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
   Descriptor folder(open(root_.c_str(), kFlags));
   for (const fs::path& step : inside.parent_path()) {
@@ -56,8 +57,9 @@ absl::StatusOr<FilePlace> DataFolder::Locate(const std::string& path) const {
 
 absl::Status DataFolder::Commit(OutputFile& draft, SaveOrder order,
                                 const std::atomic<bool>& cancelled) {
-  // The last digits of the time tell a save from a `touch` or another program's
-  // write, which are no reason to leave the file alone.
+  // A save gives the file a time that ends in the digits of kMark. That tells
+  // it from a `touch` or another program's write, which are no reason to skip
+  // this save.
   constexpr uint64_t kGrain = 10'000;
   constexpr uint64_t kMark = 7'070;
   const uint64_t marked = order.begun / kGrain * kGrain + kMark;
@@ -65,7 +67,8 @@ absl::Status DataFolder::Commit(OutputFile& draft, SaveOrder order,
   return draft.Commit([&](absl::FunctionRef<absl::Status()> rename) {
     MutexLock lock(renaming_);
     if (cancelled) return absl::CancelledError("cancelled");
-    // A file that has not changed may have any time, even one in the future.
+    // Only a file that has changed since this save began can supersede it. An
+    // unchanged file may have any time, even one in the future.
     const uint64_t changed = draft.place().ChangeTime();
     const bool superseded = order.begun != 0 && changed != order.file_changed &&
                             changed % kGrain == kMark && changed > marked;

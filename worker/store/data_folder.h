@@ -14,31 +14,35 @@
 
 namespace farhand::internal {
 
-// The folder of --data_dir. Thread-safe.
+// The folder that --data_dir names. Clients can load and save files only inside
+// it. Thread-safe.
 class DataFolder {
  public:
   static absl::StatusOr<std::unique_ptr<DataFolder>> Open(
       const std::string& path);
 
-  // Where a client's path leads. Symbolic links are followed if they end up
-  // inside. This may block, so call it on threads().
+  // Resolves a client's path, which is relative to the folder. Symbolic links
+  // are followed only if they end up inside the folder. This may block, so call
+  // it on threads().
   absl::StatusOr<FilePlace> Locate(const std::string& path) const;
 
-  // When a save began, and the file's FilePlace::ChangeTime() then. With 0 for
-  // the first, it begins as it ends.
+  // What orders two saves of one file: the time at which the save began, and
+  // the file's FilePlace::ChangeTime() at that time. If `begun` is 0, the save
+  // counts as beginning when it is committed.
   struct SaveOrder {
     uint64_t begun = 0;
     uint64_t file_changed = 0;
   };
 
-  // Puts `draft` in its file's place, unless the save has been cancelled, or
-  // one that began later has got there first. A file's time says when its save
-  // began, so this also orders the workers that share a folder. It may block.
+  // Renames `draft` over its target file, unless the save has been cancelled,
+  // or a save that began later has already replaced the file. A saved file's
+  // modification time records when its save began, so this also orders the
+  // saves of workers that share a folder. May block.
   absl::Status Commit(OutputFile& draft, SaveOrder order,
                       const std::atomic<bool>& cancelled)
       ABSL_LOCKS_EXCLUDED(renaming_);
 
-  // For all work on files, so that a slow disk holds up no op.
+  // The threads for all work on files, so that a slow disk holds up no op.
   ThreadPool& threads() { return threads_; }
 
  private:

@@ -31,7 +31,7 @@ absl::StatusOr<PublishedList> NameTable::Publish(std::vector<Published> tensors,
                                                  uint64_t begun) {
   PublishedList replaced;
   PublishedList later;
-  MutexLock lock(mu_);  // Released before `replaced` goes.
+  MutexLock lock(mu_);  // Unlocks before `replaced` frees its tensors.
   int64_t added = 0;
   for (const Published& tensor : tensors)
     added += by_name_.contains(tensor.name) ? 0 : 1;
@@ -86,7 +86,7 @@ PublishedList NameTable::Remove(const std::set<std::string>& names,
                                 std::optional<uint64_t> moved_up_to) {
   PublishedList removed;
   std::vector<std::shared_ptr<Watch>> watches;
-  MutexLock lock(mu_);  // Released before `watches` go.
+  MutexLock lock(mu_);  // Unlocks before `watches` is destroyed.
   for (const std::string& name : names) {
     if (const auto entry = by_name_.find(name);
         entry != by_name_.end() &&

@@ -15,31 +15,35 @@
 
 namespace farhand::internal {
 
-// A filled tensor that belongs to no session.
+// A tensor that a client has published under a name. Its elements have been
+// computed, and it belongs to no session.
 struct Published {
   std::string name;
   uint32_t device = 0;
   StridedTensor value;
-  // See v1::Listed.
+  // When the tensor was published, and when the call that published it began,
+  // both by NameTable::Now(). See v1::Listed.
   uint64_t stamp = 0;
   uint64_t begun = 0;
 };
 
 using PublishedList = std::vector<std::shared_ptr<const Published>>;
 
-// Some names, or with `by_prefix`, all that begin with the first of them.
+// Selects the given names, or with `by_prefix`, all names that begin with the
+// first of them.
 struct NameFilter {
   std::set<std::string> names;
   bool by_prefix = false;
 };
 
-// A worker's published tensors. Readers share their buffers, and so keep a
-// value for as long as they like, whatever becomes of its name. Each call is
-// atomic. Thread-safe.
+// A worker's published tensors, by name. A reader shares the tensor's buffer,
+// and so can keep the value for as long as it likes, even if the name is
+// replaced or removed. Each call is atomic. Thread-safe.
 class NameTable {
  public:
-  // While it lives, it keeps the tensors whose names move to another worker.
-  // Only the table touches it.
+  // While a Watch lives, it keeps the matching tensors whose names move to
+  // another worker, so that a search of all workers cannot miss a name that
+  // moves meanwhile. Only the table may touch its members.
   struct Watch {
     const NameFilter filter;
     std::map<std::string, std::shared_ptr<const Published>> moved;
@@ -47,24 +51,27 @@ class NameTable {
 
   explicit NameTable(int64_t max_names) : max_names_(max_names) {}
 
-  // Nanoseconds since 1970. Each call gives a higher number, as does each
-  // stamp.
+  // The table's clock, in nanoseconds since 1970. Each result, and each stamp
+  // that Publish() gives, is higher than all before it.
   uint64_t Now() ABSL_LOCKS_EXCLUDED(mu_);
 
-  // Stamps them, and replaces older values. `begun` is an earlier Now(), or 0.
-  // A value whose publishing began later stays, and is returned.
+  // Stamps `tensors` with the current time, and replaces older values of their
+  // names. `begun` is an earlier result of Now(), or 0 for the present. An
+  // existing value whose publishing began after `begun` stays, and is returned.
   absl::StatusOr<PublishedList> Publish(std::vector<Published> tensors,
                                         uint64_t begun)
       ABSL_LOCKS_EXCLUDED(mu_);
 
-  // What the table has, and failing that, what `watch` has kept, if given.
+  // Returns the tensors that match `filter`. If `watch` is given, also returns
+  // the tensors that it has kept and whose names are not in the table.
   PublishedList Find(const NameFilter& filter,
                      const Watch* watch = nullptr) const
       ABSL_LOCKS_EXCLUDED(mu_);
   std::shared_ptr<Watch> StartWatch(NameFilter filter) ABSL_LOCKS_EXCLUDED(mu_);
 
-  // Returns what it removed. With `moved_up_to`, another worker has taken the
-  // names over, and values with a higher stamp stay.
+  // Removes `names`, and returns their tensors. `moved_up_to` says that another
+  // worker has taken the names over. Then values with a higher stamp stay, and
+  // watches keep the removed ones.
   PublishedList Remove(const std::set<std::string>& names,
                        std::optional<uint64_t> moved_up_to)
       ABSL_LOCKS_EXCLUDED(mu_);

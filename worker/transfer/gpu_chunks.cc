@@ -9,7 +9,8 @@
 namespace farhand::internal {
 namespace {
 
-// Everything but Post() runs on the strand.
+// The state behind ChunksFromGpu(). Everything but Start() and Post() runs on
+// the pump's own strand.
 class ChunkPump : public std::enable_shared_from_this<ChunkPump> {
  public:
   ChunkPump(BufferSlice bytes, Copier& copier, std::shared_ptr<Stream> stream,
@@ -39,7 +40,7 @@ class ChunkPump : public std::enable_shared_from_this<ChunkPump> {
     bool copied = false;
   };
 
-  // Makes a change, then does what has become possible.
+  // Runs `change` on the strand, and then sends and copies what it can.
   void Post(Closure change) {
     strand_->Post(
         [self = shared_from_this(), change = std::move(change)]() mutable {
@@ -95,7 +96,8 @@ class ChunkPump : public std::enable_shared_from_this<ChunkPump> {
   BufferSlice bytes_;
   ChunkTarget target_;
   int64_t next_ = 0;
-  int room_ = 8;  // For chunks that the network has not taken yet.
+  // How many more chunks may be copied before the network lets go of one.
+  int room_ = 8;
   std::deque<Piece> pieces_;
   absl::Status status_;
 };

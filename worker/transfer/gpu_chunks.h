@@ -9,8 +9,9 @@
 
 namespace farhand::internal {
 
-// Brings `bytes` to the host a few chunks ahead of the network, so that the two
-// overlap and a slow reader costs only those few.
+// Returns a source of chunks for `bytes`, which are on a GPU. The source copies
+// to the host only a few chunks ahead of the network. So copying and sending
+// overlap, and a slow reader ties up only those few chunks of host memory.
 ChunkSource ChunksFromGpu(BufferSlice bytes, Copier& copier,
                           std::shared_ptr<Stream> stream,
                           std::shared_ptr<ThreadPool> callbacks);

@@ -22,6 +22,7 @@ absl::Status Superseded() {
 
 }  // namespace
 
+// One receive, from its RECEIVE entry until its handle is ready or has failed.
 class Inbox::ReceiveTask final : public Task {
  public:
   ReceiveTask(Inbox& inbox, HandlePtr output, uint64_t source,
@@ -44,7 +45,7 @@ class Inbox::ReceiveTask final : public Task {
     return !arrival_.content.has_value() && !assembler_.complete();
   }
 
-  // Each of these may destroy the task.
+  // Accept(), AddChunk() and Conclude() may destroy the task.
 
   void Accept(Arrival arrival) {
     if (!NeedsSource() && arrival.writer == nullptr) return;
@@ -73,7 +74,8 @@ class Inbox::ReceiveTask final : public Task {
 
   void Withdraw() { arrival_.writer = nullptr; }
 
-  // The one way out.
+  // Resolves the handle and ends the Write call, if any. Every receive ends
+  // here.
   void Conclude(absl::StatusOr<BufferPtr> buffer) {
     SessionContext& session = inbox_.session_;
     inbox_.expected_.erase(output_->id().op());
@@ -102,7 +104,8 @@ class Inbox::ReceiveTask final : public Task {
 
   int64_t BytesNeeded() const override { return concluded_ ? 0 : size(); }
 
-  // It asks for memory only once the data is at hand; see Progress().
+  // Does not call Proceed(), so that the task asks for memory only once its
+  // data has come or is offered; see Progress().
   void Prepare() override {}
 
   void Start() override {
@@ -112,7 +115,8 @@ class Inbox::ReceiveTask final : public Task {
 
   void Cancel() override {
     if (concluded_) return;
-    // Cancelled would look like a broken call, and be tried again.
+    // Tell the writer that the receive is over. A Cancelled status would look
+    // like a broken call, and the writer would try again.
     if (writer() != nullptr)
       std::exchange(arrival_.writer, nullptr)->Close(Over(output_->id().op()));
     Conclude(InheritedError());
@@ -127,6 +131,8 @@ class Inbox::ReceiveTask final : public Task {
                         " of ", FormatBytes(size()));
   }
 
+  // Takes the next step that is possible: asks for memory, stores a small
+  // tensor, or sends the grant.
   void Progress() {
     const auto& content = arrival_.content;
     if (content.has_value() && !content->ok())
@@ -163,9 +169,10 @@ class Inbox::ReceiveTask final : public Task {
     const absl::Status taken = on_host() ? assembler_.Add(chunk, allocate)
                                          : assembler_.Accept(chunk, allocate);
     if (!taken.ok() || on_host()) return OnStored(taken);
-    // The hold keeps the network from running ahead of the GPU. The bytes are
-    // kept too, so that they are freed in an order that TSan can see: prebuilt
-    // code counts a cord's references.
+    // `hold` keeps the network from running ahead of the GPU. The callback also
+    // keeps the bytes, so that they are freed in an order that TSan can see: a
+    // cord's references are counted in prebuilt code, which TSan does not
+    // watch.
     ++copies_;
     CopyFromHost(inbox_.session_, chunk.data(), device(),
                  {assembler_.buffer(), static_cast<int64_t>(chunk.offset()),
@@ -201,7 +208,7 @@ class Inbox::ReceiveTask final : public Task {
   const uint64_t source_;
   Arrival arrival_;
   ChunkAssembler assembler_;
-  int copies_ = 0;  // To a GPU, under way.
+  int copies_ = 0;  // Copies to a GPU that are under way.
   bool started_ = false;
   bool granted_ = false;
   bool concluded_ = false;

@@ -14,8 +14,14 @@
 
 namespace farhand::internal {
 
-// Brings one session's RECEIVE entries together with their data, from the
-// client or a peer, whichever comes first. Belongs to the session's strand.
+// The receiving end of one session's uploads and transfers. Use it on the
+// session's strand.
+//
+// A "receive" is a RECEIVE entry, and is identified by its op id. Its data
+// comes separately, from the client or a peer. Data that comes before the entry
+// is "parked" until then. A small tensor comes whole, as a v1::Delivery. A
+// large one comes through a Write call: the sender makes an "offer", the inbox
+// reserves memory and answers with a "grant", and then the chunks follow.
 //
 //   expected -> data or an offer has come -> has memory
 //            -> [granted -> filling] -> concluded
@@ -24,36 +30,45 @@ namespace farhand::internal {
 class Inbox {
  public:
   using Writer = SinkPtr<v1::WriteResponse>;
-  // For the counts. What the client relays is the client's.
+  // Who sent the data, for the worker's byte counters. Data that the client
+  // relays from a peer counts as the client's.
   enum class Origin : uint8_t { kClient, kPeer };
 
   Inbox(SessionContext& session, const PeerDirectory& peers)
       : session_(session), peers_(peers) {}
 
-  // Adds the handle to the table. If `spec` or `device` is bad, it has failed.
+  // Carries out a RECEIVE entry, and adds its handle to the table. `source` is
+  // the sending peer's slot, or kClientSlot. If `spec` or `device` is bad, the
+  // handle is a failed one.
   absl::Status Expect(uint64_t receive, uint64_t source, uint64_t device,
                       absl::StatusOr<TensorSpec> spec);
 
-  // Says that the stream has reached this op id: data for a receive up to it
-  // that is not expected now is stale, not early.
+  // Notes that the op stream has been applied up to `op_id`. From now on, data
+  // for a receive up to that id that is not expected is stale, and is dropped
+  // instead of parked.
   void Reached(uint64_t op_id);
 
-  // Takes a small tensor or an error. Fails if too much is early.
+  // Takes a small tensor, or the error that stands for one. Fails if that would
+  // park more data than the client's window allows.
   absl::Status Deliver(v1::Delivery delivery, Origin origin);
 
-  // The steps of a Write call. Each answers through `writer`.
+  // The steps of a Write call. `writer` identifies the call, and gets the grant
+  // and the final status.
   void Offer(uint64_t receive, const Writer& writer, Origin origin);
   void AddChunk(uint64_t receive, const Writer& writer, const v1::Chunk& chunk);
-  // The receive keeps what it has, for another Write to finish.
+  // Call when a Write call has ended. An unfinished receive keeps the chunks
+  // that it has, so that another Write can finish it.
   void Withdraw(uint64_t receive, const Writer& writer);
 
-  // Fails the receives that still need one source, or with none given, all.
+  // Fails the receives that still need data from the slot `source`. With no
+  // `source`, fails all receives.
   void Fail(std::optional<uint64_t> source, const absl::Status& error);
 
  private:
   class ReceiveTask;
 
-  // What has come for a receive.
+  // What has come for a receive: a small tensor or an error (`content`), or the
+  // offer of a Write call (`writer`).
   struct Arrival {
     int64_t bytes() const;
 
@@ -72,8 +87,8 @@ class Inbox {
   const PeerDirectory& peers_;
   uint64_t reached_ = 0;
   absl::flat_hash_map<uint64_t, ReceiveTask*> expected_;
-  // Bounded by the window, since the client takes credit for a receive before
-  // it issues the send.
+  // Early arrivals, by receive. The window bounds them, because the client
+  // counts a receive against its window before it issues the matching send.
   std::map<uint64_t, Arrival> parked_;
   int64_t parked_bytes_ = 0;
 };

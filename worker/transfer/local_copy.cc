@@ -33,7 +33,7 @@ class CopyTask final : public Task {
     });
   }
 
-  // Once this has succeeded, the task may be gone.
+  // If this returns OK, the task may already have been destroyed.
   absl::Status StartCopy() {
     const TensorHandle& source = *inputs()[0];
     FARHAND_RETURN_IF_ERROR(reservation().status());

@@ -8,8 +8,9 @@
 
 namespace farhand::internal {
 
-// Carries out a COPY entry, and adds its handle to the table. Call on the
-// session's strand.
+// Carries out a COPY entry, which copies `source` to another device of this
+// worker, and adds the copy's handle to the table. Call on the session's
+// strand.
 absl::Status SubmitLocalCopy(SessionContext& session, uint64_t op_id,
                              HandlePtr source, uint64_t device);
 

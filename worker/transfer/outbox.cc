@@ -7,6 +7,8 @@
 
 namespace farhand::internal {
 
+// One SEND entry. It holds its tensor until the peer or the client has the
+// data, or the send is cancelled.
 class Outbox::SendTask final : public Task {
  public:
   enum class State : uint8_t { kPreparing, kAwaitingPeer, kSent, kHeld };
@@ -33,7 +35,8 @@ class Outbox::SendTask final : public Task {
   }
 
  private:
-  // The first may only find that an idle connection had broken.
+  // Two, because the first attempt may only find that an idle connection had
+  // broken.
   static constexpr int kDirectAttempts = 2;
 
   SessionContext& session() const { return outbox_.session_; }
@@ -41,7 +44,10 @@ class Outbox::SendTask final : public Task {
     return failures_ == kDirectAttempts || !peer_->reachable();
   }
 
-  // A burst of relays must not look like a client that has stopped reading.
+  // Whether the tensor travels inside a message, rather than in chunks. A small
+  // tensor that must be relayed rides in a reply to the client. If many replies
+  // are unconfirmed it is held like a large one, so that a burst of relays does
+  // not look like a client that has stopped reading.
   bool goes_inline() const {
     const int64_t bytes = tensor()->spec().bytes();
     return bytes <= kMaxInlineBytes &&
@@ -70,7 +76,8 @@ class Outbox::SendTask final : public Task {
 
   void Push(absl::StatusOr<std::string> content) {
     if (cancelled()) return End();
-    // While it was copied from a GPU, others may have used up the room.
+    // While this tensor was being copied from a GPU, other relays may have used
+    // up the room for replies.
     if (content.ok() && !goes_inline()) return Send(absl::OkStatus());
     v1::Delivery delivery;
     delivery.set_receive(receive_);
@@ -109,7 +116,7 @@ class Outbox::SendTask final : public Task {
     return failure;
   }
 
-  // In the other states, something is about to look at cancelled().
+  // In the other states a callback is pending, and will check cancelled().
   void Cancel() override {
     if (state_ == State::kAwaitingPeer || state_ == State::kHeld) return End();
     if (stop_write_) stop_write_();

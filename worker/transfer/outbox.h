@@ -12,9 +12,13 @@
 
 namespace farhand::internal {
 
-// Carries out one session's SEND entries. A small tensor, or the error that
-// stands for one, is pushed; a large one is written. If that fails twice, the
-// client is asked to relay it. Belongs to the session's strand.
+// Carries out one session's SEND entries. Use it on the session's strand.
+//
+// A send is identified by its "receive": the op id of the matching RECEIVE
+// entry on the peer. A small tensor, or the error that stands for a tensor,
+// goes on the peer's Push stream. A large one goes through a Write call. If
+// that fails twice, the client is asked to relay the tensor, and a large one is
+// "held" here for the client to read.
 //
 //   preparing -> [awaiting the peer] -> pushed or writing -> [held] -> finished
 //       ^-----------------------------------'
@@ -23,17 +27,20 @@ class Outbox {
   Outbox(SessionContext& session, PeerDirectory& peers)
       : session_(session), peers_(peers) {}
 
+  // Adds the peer to the directory, and starts the sends that were waiting to
+  // learn where it is.
   absl::Status AddPeer(const v1::Peer& introduction);
-  // Ends the sends to it.
+  // Removes the peer from the directory, and cancels the sends to it.
   void RemovePeer(uint64_t slot);
 
   absl::Status Send(HandlePtr tensor, uint64_t peer, uint64_t receive);
+  // Cancels the send, if it is unfinished.
   void EndSend(uint64_t receive);
 
   // The tensor of a send that waits for the client to relay it.
   absl::StatusOr<HandlePtr> Held(uint64_t receive) const;
 
-  // Sends what this turn has gathered.
+  // Sends the pushes that have gathered. Call at the end of each turn.
   void Flush();
 
  private:

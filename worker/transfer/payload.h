@@ -1,5 +1,6 @@
-// Getting at a ready tensor's elements, wherever they are. Call these on the
-// session's strand; they call back on it, at once if they can.
+// Functions that read or copy a tensor's elements, on the CPU or on a GPU. Call
+// them on the session's strand. Their callbacks also run on the strand, before
+// the function returns if there is nothing to wait for.
 
 #ifndef FARHAND_WORKER_TRANSFER_PAYLOAD_H_
 #define FARHAND_WORKER_TRANSFER_PAYLOAD_H_
@@ -16,31 +17,35 @@
 
 namespace farhand::internal {
 
-// On a GPU a handle is ready once its op is queued. This waits until the ops of
-// `tensors`, which are ready or failed, have finished, and gives the first
-// failure. The handles must last until then.
+// A tensor is "filled" once its elements have been written. On a GPU that is
+// later than "ready", because a handle is ready as soon as its op is queued.
+//
+// Waits until all of `tensors` are filled, and calls `then` with OK or the
+// first failure. Each handle must be ready or have failed, and must last until
+// `then` runs.
 void WhenFilled(SessionContext& session, absl::Span<const HandlePtr> tensors,
                 StatusCallback then);
 
-// The rest take a filled tensor that is row-major. Clients pack a view with an
-// op first, so that the copy counts against the memory limit.
+// RowMajorBytes(), CopyPayload() and PayloadChunks() require a filled tensor,
+// and fail unless it is row-major. A client packs a view with an op first, so
+// that the packed copy counts against the memory limit.
 absl::StatusOr<BufferSlice> RowMajorBytes(const TensorHandle& tensor);
 
-// A copy, if it is small enough to travel inline.
+// Copies the elements into a string. Fails if they exceed kMaxInlineBytes.
 void CopyPayload(SessionContext& session, const TensorHandle& tensor,
                  absl::AnyInvocable<void(absl::StatusOr<std::string>) &&> then);
 
-// Chunks that borrow host memory, or that come from a GPU as fast as they go
-// out.
+// Returns the elements as chunks. In host memory the chunks borrow the buffer.
+// From a GPU they are copied only as fast as they are sent.
 absl::StatusOr<ChunkSource> PayloadChunks(SessionContext& session,
                                           const TensorHandle& tensor);
 
-// Between two of the worker's devices, of which at least one is a GPU.
+// Copies between two of the worker's devices, of which at least one is a GPU.
 void CopyBetween(SessionContext& session, uint32_t from_device,
                  BufferSlice from, uint32_t to_device, BufferSlice to,
                  StatusCallback then);
 
-// To a GPU.
+// Copies bytes in host memory to a GPU.
 void CopyFromHost(SessionContext& session, absl::Cord from, uint32_t to_device,
                   BufferSlice to, StatusCallback then);
 

@@ -47,7 +47,8 @@ void Peer::Flush() {
 }
 
 void Peer::GiveUp(const absl::Status& error) {
-  // The other errors are the receiver's verdict on one tensor.
+  // Only these errors mean that the peer cannot be reached. Any other is the
+  // receiver's verdict on one tensor.
   if (absl::IsUnavailable(error) || absl::IsUnauthenticated(error) ||
       absl::IsUnimplemented(error)) {
     if (reachable()) session_.worker.counters->Count(ErrorKind::kPeer);
@@ -110,7 +111,7 @@ void Peer::OnAccepted(uint64_t count) {
   }
 }
 
-// The next push opens another.
+// The next push opens a new stream.
 void Peer::OnStreamEnd(absl::Status status) {
   stream_ = nullptr;
   status.Update(absl::UnavailableError("the peer ended the stream"));

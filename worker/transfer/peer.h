@@ -13,8 +13,9 @@
 
 namespace farhand::internal {
 
-// One session's calls to another worker. Belongs to the session's strand, and
-// calls back on it in a later turn.
+// One session's calls to another worker: a lasting Push stream for small
+// tensors, and a Write call for each large one. Use it on the session's strand.
+// Its callbacks run on the strand too, in a later turn.
 class Peer : public std::enable_shared_from_this<Peer> {
  public:
   Peer(SessionContext& session, uint32_t slot, std::string name)
@@ -23,30 +24,37 @@ class Peer : public std::enable_shared_from_this<Peer> {
   uint32_t slot() const { return slot_; }
   const std::string& name() const { return name_; }
 
-  // Says where it is. The rest require that.
+  // Sets the peer's address and session. A peer can be introduced before those
+  // are known, and nothing can be sent to it until they are.
   void Define(const v1::Peer& peer);
   bool defined() const { return defined_; }
 
-  // These two require reachable(). Pushes gather until Flush().
+  // Push() and Write() require defined() and reachable(). Pushes gather into
+  // one message until Flush().
   void Push(v1::Delivery delivery, StatusCallback done);
   Canceller Write(uint64_t receive, ChunkSource bytes, StatusCallback done);
   void Flush();
   bool flushed() const { return next_.deliveries().empty(); }
 
-  // Once it has been given up, sends go through the client without a try of
-  // their own, which could take seconds. That lasts until a probe gets through.
+  // After GiveUp() with an error that is about the peer rather than one tensor,
+  // the peer is unreachable until a probe gets through. Meanwhile sends go
+  // through the client without a direct attempt, which could take seconds.
   bool reachable() const { return obstacle_.ok(); }
   void GiveUp(const absl::Status& error);
-  // Notes that a send went round it, and returns why.
+  // Notes that a send is going through the client instead. Returns the reason
+  // that the peer is unreachable, or OK if it is not.
   absl::Status Avoid();
-  // Probes, if a send has gone round it since the last tick. Also ends a stream
-  // that has fallen idle, as gRPC pings a connection for as long as it has one.
+  // Call kTicksInLease times in each lease. Probes an unreachable peer if
+  // Avoid() was called since the last tick. Also ends a Push stream that has
+  // fallen idle, because gRPC pings a connection for as long as it has a call.
   void Tick();
 
-  // Fails the pushes that it has not answered.
+  // Cancels the Push stream, which fails the pushes that the peer has not
+  // accepted.
   void Close();
 
  private:
+  // A probe is an empty push. Any answer makes the peer reachable again.
   void Probe();
   void OpenStream();
   void OnAccepted(uint64_t count);
@@ -57,15 +65,18 @@ class Peer : public std::enable_shared_from_this<Peer> {
   const std::string name_;
   bool defined_ = false;
   v1::SessionRef destination_;
-  std::shared_ptr<WorkerInterface> worker_;  // Null if it cannot be dialled.
+  std::shared_ptr<WorkerInterface> worker_;  // Null if the address is invalid.
+  // Why the peer is unreachable, or OK.
   absl::Status obstacle_;
   bool avoided_ = false;
 
   SinkPtr<v1::PushRequest> stream_;
-  uint64_t stream_number_ = 0;  // News of an earlier one is ignored.
+  // Events from a stream with a lower number are ignored.
+  uint64_t stream_number_ = 0;
   int idle_ticks_ = 0;
   v1::PushRequest next_;  // Empty between turns.
   size_t next_bytes_ = 0;
+  // The callbacks of the pushes that the peer has yet to accept, oldest first.
   std::deque<StatusCallback> unaccepted_;
   uint64_t accepted_ = 0;
 };

@@ -10,7 +10,8 @@
 namespace farhand::internal {
 namespace {
 
-// Asks about one tensor, once its op has finished.
+// The base of these tasks. Calls Answer() once the tensor is filled or has
+// failed.
 class ReadingTask : public Task {
  protected:
   ReadingTask(SessionContext& session, HandlePtr tensor)
@@ -97,7 +98,8 @@ class ReadTask final : public ReadingTask {
     stop_->OnResolved((*std::move(chunks))(offset_, std::move(target)));
   }
 
-  // The tensor is let go before the client sees the end.
+  // Finishes the task before it closes the call, so that the task no longer
+  // holds the tensor when the client sees the end.
   void End(const absl::Status& status) {
     if (status.ok())
       session().worker.counters->bytes_to_clients +=

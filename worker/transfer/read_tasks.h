@@ -1,4 +1,5 @@
-// Tasks that tell the client something. Call these on the session's strand.
+// Tasks that give the client a tensor's outcome or its elements, once the
+// tensor has been computed. Call these functions on the session's strand.
 
 #ifndef FARHAND_WORKER_TRANSFER_READ_TASKS_H_
 #define FARHAND_WORKER_TRANSFER_READ_TASKS_H_
@@ -10,10 +11,13 @@
 
 namespace farhand::internal {
 
+// Carries out a WATCH entry: tells the client whether the tensor succeeded.
 void SubmitWatch(SessionContext& session, HandlePtr tensor);
+// Carries out a FETCH entry: sends a small tensor's elements in a reply.
 void SubmitFetch(SessionContext& session, HandlePtr tensor, uint64_t token);
 
-// Answers a Read call, and ends it. `caller_left` stops it early.
+// Serves a Read call: sends the bytes of a ready tensor from `offset` on, and
+// ends the call. Stops early if `caller_left` resolves.
 void SubmitRead(SessionContext& session, absl::StatusOr<HandlePtr> tensor,
                 uint64_t offset, SinkPtr<v1::ReadResponse> responses,
                 std::shared_ptr<Completion> caller_left);

@@ -7,11 +7,13 @@
 
 namespace farhand::internal {
 
-// Takes one chunk; an error ends the call. `call` can hold back further ones.
+// Consumes one chunk of a Read call. Returning an error ends the call. A taker
+// that finishes with the chunk later can slow the sender with call.HoldReads().
 using ChunkTaker = absl::AnyInvocable<absl::Status(
     const v1::Chunk& chunk, Sink<v1::ReadRequest>& call)>;
 
-// Makes one Read call. Calls `done` once, after letting go of `take`.
+// Makes one Read call, which fetches a large tensor, and passes each chunk to
+// `take`. Calls `done` once, after it has destroyed `take`.
 Canceller StartBulkRead(WorkerInterface& worker, v1::ReadRequest request,
                         ChunkTaker take, CallDone done);
 

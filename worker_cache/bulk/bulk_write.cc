@@ -8,7 +8,8 @@
 namespace farhand::internal {
 namespace {
 
-// Shared by the call and the source. It reports once both have let go of it.
+// The outcome of a Write. The call and the chunk source share it, so `done`
+// runs only once both have let go of it.
 struct Ending {
   ~Ending() { std::move(done)(std::move(status), granted_offset); }
 

@@ -6,9 +6,10 @@
 
 namespace farhand::internal {
 
-// Makes one Write call: sends `offer`, waits for the grant without blocking,
-// and sends `bytes` from where that says. Calls `done` once, after letting go
-// of `bytes`.
+// Makes one Write call, which delivers a large tensor. Sends `offer`, and waits
+// without blocking for the "grant": the worker's reply that it has reserved the
+// memory. Then sends `bytes` from the offset in the grant. Calls `done` once,
+// after it has let go of `bytes`.
 Canceller StartBulkWrite(WorkerInterface& worker, v1::WriteRequest offer,
                          ChunkSource bytes, CallDone done);
 

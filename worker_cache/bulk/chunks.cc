@@ -87,7 +87,8 @@ bool ChunkAssembler::TryAdopt(
   if (buffer_ != nullptr || chunk.offset() != 0 || !flat ||
       std::ssize(*flat) != size_ || size_ < kSmallest)
     return false;
-  // Bytes that were relayed lie anywhere. An element's width divides the size.
+  // Relayed bytes can have any alignment. The dtype is unknown here, but an
+  // element's width divides the size, which bounds the alignment that it needs.
   const uint64_t alignment = std::gcd<uint64_t>(size_, alignof(double));
   if (reinterpret_cast<uintptr_t>(flat->data()) % alignment != 0) return false;
   buffer_ = std::make_shared<CordBuffer>(chunk.data(), *flat, charge());

@@ -1,4 +1,5 @@
-// Large tensors as a series of chunks, in Write and in Read.
+// Write and Read calls carry a large tensor as a series of chunks. This file
+// cuts a tensor into chunks, and puts chunks together again.
 
 #ifndef FARHAND_WORKER_CACHE_BULK_CHUNKS_H_
 #define FARHAND_WORKER_CACHE_BULK_CHUNKS_H_
@@ -21,7 +22,8 @@ namespace farhand::internal {
 
 inline constexpr int64_t kChunkBytes = 1 << 20;
 
-// Host memory as a cord, which holds `owner` while any part of it is in use.
+// Wraps host memory in a cord, without a copy. The cord keeps `owner` alive
+// while any part of the cord is in use.
 template <typename Owner>
 absl::Cord BorrowBytes(const std::byte* data, int64_t size, Owner owner) {
   return absl::MakeCordFromExternal(
@@ -31,13 +33,15 @@ absl::Cord BorrowBytes(const std::byte* data, int64_t size, Owner owner) {
 
 // Where a tensor's chunks go.
 struct ChunkTarget {
+  // See Sink::in_process().
   bool in_process = false;
   absl::AnyInvocable<void(v1::Chunk)> send;
   // Called once, when the source has sent all that it will.
   absl::AnyInvocable<void(absl::Status)> done;
 };
 
-// `done` is left for the caller.
+// Returns a target that sends each chunk to `sink` in a message of its own. The
+// caller must set `done`.
 template <typename Message>
 ChunkTarget TargetFor(const SinkPtr<Message>& sink) {
   return {sink->in_process(), [sink](v1::Chunk chunk) {
@@ -47,32 +51,39 @@ ChunkTarget TargetFor(const SinkPtr<Message>& sink) {
           }};
 }
 
-// Sends a tensor's bytes from `offset` on, now or later.
+// A function that sends a tensor's bytes from `offset` on to `target`, now or
+// later. It can be called only once.
 using ChunkSource =
     absl::AnyInvocable<Canceller(uint64_t offset, ChunkTarget target) &&>;
 
-// The chunks only borrow, so sending them all at once costs no memory. Within a
-// process there is just one. If given, `sent` gets the end of each chunk that
-// the transport has finished with.
+// Returns a source that sends all the chunks of `bytes` at once, which costs no
+// memory because they only borrow. A target in this process gets a single
+// chunk. If `sent` is given, it is set to the end offset of each full-sized
+// chunk that the transport has finished with.
 ChunkSource ChunksOf(absl::Cord bytes,
                      std::shared_ptr<std::atomic<int64_t>> sent = nullptr);
 
-// Puts chunks together. Thread-compatible.
+// Puts the chunks of one tensor of `size` bytes together in a buffer.
+// Thread-compatible.
 class ChunkAssembler {
  public:
   using Allocate = absl::FunctionRef<absl::StatusOr<BufferPtr>()>;
 
   explicit ChunkAssembler(int64_t size) : size_(size) {}
 
-  // Checks that `chunk` is the next, and counts it as received. The caller must
-  // put it in buffer(), which `allocate` gives on first use.
+  // Checks that `chunk` is the next one, and counts it as received. The caller
+  // must copy it into buffer(). The first call gets that buffer from
+  // `allocate`.
   absl::Status Accept(const v1::Chunk& chunk, Allocate allocate);
 
-  // The same, and copies it there.
+  // Like Accept(), but also copies the chunk into buffer(), which must be in
+  // host memory.
   absl::Status Add(const v1::Chunk& chunk, Allocate allocate);
 
-  // For a chunk from this process: takes it as the buffer, with no copy, if it
-  // is the whole tensor. The buffer holds `charge` while it lives.
+  // For a chunk from this process. If the chunk is the whole tensor, tries to
+  // use its memory as the buffer, with no copy, and returns whether it did. The
+  // buffer then keeps the result of `charge` alive, so that the caller can
+  // count the memory against a limit.
   bool TryAdopt(const v1::Chunk& chunk,
                 absl::FunctionRef<std::shared_ptr<void>()> charge);
 

@@ -9,8 +9,8 @@
 
 namespace farhand::internal {
 
-// One direction of a call. A call is a pair of these, whether it crosses a
-// network or not.
+// One direction of a streaming call. A call is a pair of sinks, one for
+// requests and one for responses, whether it crosses a network or not.
 //
 // A sink that a transport hands out is thread-safe, never blocks, and ignores
 // whatever comes after Close(); call it with no lock held. A sink given to a
@@ -23,15 +23,18 @@ class Sink {
 
   virtual void Send(Message message) = 0;
 
-  // Ends the call in both directions. The worker's Close() follows what it has
-  // sent. The caller's is a cancellation, and may overtake it.
+  // Ends the call in both directions. When the worker closes, the messages that
+  // it has sent arrive first. When the caller closes, that is a cancellation,
+  // and may overtake the caller's messages.
   virtual void Close(absl::Status status) = 0;
 
-  // For whoever takes the other direction's messages and finishes with them
-  // later. While a few of these tokens live, the transport reads no more.
+  // Flow control for the opposite direction. Code that receives a message and
+  // finishes with it later keeps the returned "hold" until then. While a few
+  // holds are alive, the transport reads no more messages of this call.
   virtual std::shared_ptr<void> HoldReads() { return nullptr; }
 
-  // Whether messages arrive as they are, so that the two ends can share memory.
+  // Whether messages arrive without being serialized, so that the two ends can
+  // share memory.
   virtual bool in_process() const { return false; }
 };
 

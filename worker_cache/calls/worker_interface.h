@@ -13,7 +13,7 @@
 
 namespace farhand::internal {
 
-// Ends something early. Harmless once that has ended.
+// Cancels an operation. Calling it after the operation has ended is harmless.
 using Canceller = std::function<void()>;
 
 template <typename Request>
@@ -25,8 +25,8 @@ Canceller CancellerFor(SinkPtr<Request> call) {
 
 using StatusCallback = absl::AnyInvocable<void(absl::Status) &&>;
 
-// How a call ended, and how many of a tensor's bytes are known to have arrived,
-// through it or before it.
+// Reports how a call ended. `progress` is how many of a tensor's bytes are
+// known to have arrived, through this call or earlier attempts.
 using CallDone = absl::AnyInvocable<void(absl::Status, uint64_t progress) &&>;
 
 // The service of worker.proto, as a worker implements it and as its callers see
@@ -38,8 +38,9 @@ class WorkerInterface {
 
   virtual ~WorkerInterface() = default;
 
-  // Calls `done` once. While the worker is unavailable it tries again, until
-  // the deadline. Through the cache, `done` runs on the callback pool.
+  // Calls `done` once. While the worker is unavailable, tries again until the
+  // deadline. For a worker from a GrpcWorkerCache, `done` runs on the callback
+  // pool.
   virtual Canceller Describe(absl::Time deadline, DescribeCallback done) = 0;
 
   // Each starts a call, and returns the sink for its requests.
@@ -54,12 +55,13 @@ class WorkerInterface {
   virtual SinkPtr<v1::InspectRequest> Inspect(
       SinkPtr<v1::InspectResponse> responses, absl::Time deadline) = 0;
 
-  // Tells a transport the worker's lease. Later calls fail as Unavailable if
-  // their connection is silent for a third of it.
+  // Tells a transport the worker's lease: how long the worker keeps a silent
+  // client's session. Later calls fail as Unavailable if their connection is
+  // silent for a third of the lease.
   virtual void SetLease(absl::Duration /*lease*/) {}
 
   // Tells a transport that nobody needs the worker any more, though references
-  // to it remain. It keeps nothing beyond the calls in flight.
+  // to it remain. The transport then keeps only what the calls in flight need.
   virtual void Disconnect() {}
 };
 

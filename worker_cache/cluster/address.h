@@ -20,7 +20,7 @@ struct Address {
   // out, and "grpc://" may come first. The error quotes `text`.
   static absl::StatusOr<Address> Parse(std::string_view text);
 
-  // The same, but port 0 is allowed, to mean any.
+  // Like Parse(), but also allows port 0, which means any free port.
   static absl::StatusOr<Address> ParseForListening(std::string_view text);
 
   bool IsLoopback() const;

@@ -11,9 +11,10 @@
 
 namespace farhand::internal {
 
-// Which workers there are, and where. Immutable.
+// The names and addresses of a cluster's workers. Immutable.
 class ClusterSpec {
  public:
+  // One worker. As in TensorFlow, a worker is a numbered task of a named job.
   struct Task {
     std::string job;   // "worker"
     std::string name;  // "/job:worker/task:1"
@@ -26,11 +27,11 @@ class ClusterSpec {
   // An error names the entry at fault. Job names are folded to lower case.
   static absl::StatusOr<ClusterSpec> FromJobs(absl::Span<const Job> jobs);
 
-  // Job "worker", tasks 0, 1 and so on.
+  // Makes the addresses tasks 0, 1 and so on of one job named "worker".
   static absl::StatusOr<ClusterSpec> FromAddresses(
       absl::Span<const std::string> addresses);
 
-  // By job as given, then by task id.
+  // Ordered by job, in the order given, and then by task id.
   const std::vector<Task>& tasks() const { return tasks_; }
 
  private:

@@ -21,7 +21,7 @@ namespace {
 
 constexpr size_t kMaxTokenBytes = 4096;
 
-// It may be a pipe, as secrets often are.
+// The file may be a pipe, as secrets often are, so its size is not known ahead.
 absl::StatusOr<std::string> ReadSecretFile(const std::string& path) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
       std::fopen(path.c_str(), "rbe"), std::fclose);
@@ -35,7 +35,7 @@ absl::StatusOr<std::string> ReadSecretFile(const std::string& path) {
   return std::string(absl::StripPrefix(text, "\xEF\xBB\xBF"));  // A BOM.
 }
 
-// The first object of its kind, or null.
+// Returns the first object of type T in `pem`, or null.
 template <typename T>
 std::shared_ptr<T> ParsePem(std::string_view pem,
                             T* (*read)(BIO*, T**, pem_password_cb*, void*),

@@ -11,7 +11,7 @@ namespace farhand::internal {
 inline constexpr std::string_view kTokenHeader = "authorization";
 inline constexpr std::string_view kTokenScheme = "Bearer ";
 
-// Paths. An empty one is not used.
+// The paths of the files that hold credentials. An empty path is skipped.
 struct CredentialFiles {
   std::string token_file;
   std::string tls_ca;
@@ -19,8 +19,8 @@ struct CredentialFiles {
   std::string tls_key;
 };
 
-// What one end presents and trusts. Each part may be empty. No error quotes a
-// token or a key.
+// What a client or a worker presents to the other end of a connection, and whom
+// it trusts. Each part may be empty. No error quotes a token or a key.
 struct Credentials {
   // Reads the files and checks them, so that a mistake shows now and by name,
   // not later as a failed handshake.
@@ -29,16 +29,18 @@ struct Credentials {
   bool uses_tls() const { return !roots.empty() || !certificate.empty(); }
 
   std::string token;
-  // In PEM.
+  // In PEM format: the certificates to trust, and this end's own certificate
+  // and private key.
   std::string roots;
   std::string certificate;
   std::string key;
 };
 
-// `text` without the white space around it, if a header can carry that.
+// Returns `text` without the white space around it. Fails if the rest is empty,
+// too long, or cannot go in a request header.
 absl::StatusOr<std::string> CleanToken(std::string_view text);
 
-// Takes the same time wherever the two differ.
+// Whether `a` equals `b`. The time taken does not reveal where they differ.
 bool SameSecret(std::string_view a, std::string_view b);
 
 }  // namespace farhand::internal

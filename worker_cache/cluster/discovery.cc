@@ -26,7 +26,8 @@ std::string_view Variable(const char* name) {
       absl::NullSafeStringView(std::getenv(name)));
 }
 
-// dump() would recurse as deep as the value does.
+// Describes `value` for an error. An array or object is only named, because
+// dump() would recurse as deep as the value is nested.
 std::string Show(const Json& value) {
   return value.is_structured() ? absl::StrCat("an ", value.type_name())
                                : Quote(value.dump());
@@ -96,7 +97,7 @@ absl::StatusOr<std::vector<std::string>> ExpandRanges(std::string_view ranges) {
   return numbers;
 }
 
-// One entry, which may have several pairs of brackets.
+// Expands one entry of a host list, which may have several pairs of brackets.
 absl::StatusOr<std::vector<std::string>> ExpandHost(std::string_view pattern) {
   constexpr size_t kLongestHost = 253;
   std::vector<std::string> hosts = {""};

@@ -28,9 +28,9 @@ using HostLookup = Future<std::vector<IpAddress>>;
 // system's order of preference, or Unavailable with the system's reason.
 absl::StatusOr<std::vector<IpAddress>> ResolveHost(const std::string& host);
 
-// Does the same on another thread, which also runs the result's continuations.
-// A lookup cannot be interrupted, so nothing ever joins that thread, and
-// callers that ask for one host at the same time share a lookup.
+// Runs ResolveHost() on another thread, which also runs the result's
+// continuations. A lookup cannot be interrupted, so nothing ever joins that
+// thread, and callers that ask for one host at the same time share a lookup.
 //
 // Inside a Slurm job, a node whose name does not resolve is looked up by its
 // NodeAddr instead.

@@ -41,12 +41,12 @@ struct Setting {
 
 constexpr auto kBothEnds = std::to_array<Setting>({
     {GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, kMaxMessageBytes},
-    // Bulk speed.
+    // Large reads, frames and flow-control windows speed up bulk transfers.
     {GRPC_ARG_TCP_READ_CHUNK_SIZE, 256 << 10},
     {GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 4 << 20},
     {GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 16 << 20},
-    // Left to itself, gRPC widens that window until a slow receiver is
-    // buffering hundreds of megabytes.
+    // With probing on, gRPC widens the flow-control window until a slow
+    // receiver is buffering hundreds of megabytes.
     {GRPC_ARG_HTTP2_BDP_PROBE, 0},
     // Pings are no reason to disconnect.
     {GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0},

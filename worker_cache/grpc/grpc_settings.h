@@ -24,7 +24,7 @@ class ServerCredentials;
 
 namespace farhand::internal {
 
-// What only gRPC's environment variables can set.
+// The settings that gRPC takes only from environment variables.
 inline constexpr auto kGrpcEnvironment = std::to_array<
     std::pair<const char*, const char*>>({
     // The event engine polls on threads of its own, which adds a hand-off to
@@ -42,8 +42,9 @@ inline absl::Duration ConnectTimeout(absl::Duration lease) { return lease / 3; }
 // The time allowed for acknowledging a ping, or any data.
 inline absl::Duration PingTimeout(absl::Duration lease) { return lease / 6; }
 
-// A channel with a connection of its own. It connects on first use. Here and on
-// a server, calls fail if their connection is silent for a third of `lease`.
+// Returns a channel that shares its connection with no other channel, and
+// connects on first use. Calls fail if their connection is silent for a third
+// of `lease`. ConfigureServer() sets the same limit for a server.
 //
 // If `address` has a host name, `ips` must be what that resolves to. The
 // channel dials only those, and checks certificates against the name.
@@ -55,11 +56,12 @@ std::shared_ptr<grpc::Channel> NewChannel(const Address& address,
 void ConfigureServer(grpc::ServerBuilder& builder,
                      absl::Duration lease = kDefaultLease);
 
-// With roots, it requires a certificate of each client.
+// If `credentials` has roots, the server requires a certificate of each client.
 std::shared_ptr<grpc::ServerCredentials> NewServerCredentials(
     const Credentials& credentials);
 
-// gRPC tells why it could not connect only in words.
+// These look at the error's text, because gRPC has no codes for the reasons
+// that it could not connect.
 bool IsRefusedConnection(const absl::Status& status);
 bool IsFailedVerification(const absl::Status& status);
 
@@ -67,7 +69,8 @@ bool IsFailedVerification(const absl::Status& status);
 // each session, on a thread of its own that races with the next start or exit.
 void KeepGrpcRunning();
 
-// So exit() must not tear OpenSSL down under gRPC's threads.
+// Stops exit() from tearing OpenSSL down. gRPC is never stopped, so its threads
+// may still be using OpenSSL then.
 void KeepOpenSslAtExit();
 
 }  // namespace farhand::internal

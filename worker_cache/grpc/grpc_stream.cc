@@ -138,7 +138,8 @@ void GrpcStream::OnReadsEnded() {
 }
 
 void GrpcStream::OnWritten(bool ok) {
-  std::optional<std::deque<grpc::ByteBuffer>> unsent;  // May hold tensors.
+  // Destroyed outside the lock, since the messages may hold tensors.
+  std::optional<std::deque<grpc::ByteBuffer>> unsent;
   {
     MutexLock lock(mu_);
     busy_ = false;

@@ -1,4 +1,4 @@
-// What the two ends of a gRPC stream have in common.
+// The code that the caller's and the server's end of a gRPC stream share.
 
 #ifndef FARHAND_WORKER_CACHE_GRPC_GRPC_STREAM_H_
 #define FARHAND_WORKER_CACHE_GRPC_GRPC_STREAM_H_
@@ -18,7 +18,8 @@
 
 namespace farhand::internal {
 
-// Cords are borrowed in both directions, not copied.
+// Convert between messages and gRPC's buffers. In both directions, a cord field
+// shares its bytes with the buffer instead of copying them.
 grpc::ByteBuffer SerializeMessage(const google::protobuf::MessageLite& message);
 absl::Status ParseMessage(grpc::ByteBuffer& bytes,
                           google::protobuf::MessageLite& message);
@@ -28,7 +29,8 @@ absl::Status ParseMessage(grpc::ByteBuffer& bytes,
 //
 //   starting -> open -> ending (writes drain) -> finishing -> done
 //
-// Every failure leads down that one path. Its queue owns it until it is done.
+// Every failure takes the same path through these states. The PolledQueue owns
+// the stream until it is done.
 class GrpcStream : public PolledQueue::Activity {
  public:
   // Sends what arrives to `sink`. Call once, before anything can arrive.
@@ -45,7 +47,7 @@ class GrpcStream : public PolledQueue::Activity {
     };
   }
 
-  // The sink for what goes out. It may outlive the stream.
+  // Returns the sink for outgoing messages. The sink may outlive the stream.
   template <typename Message>
   static SinkPtr<Message> SinkFor(const std::weak_ptr<GrpcStream>& stream) {
     struct Outgoing final : Sink<Message> {
@@ -65,8 +67,9 @@ class GrpcStream : public PolledQueue::Activity {
     return sink;
   }
 
-  // Ends the call if the other end leaves more than this unread. For messages
-  // that own their bytes; chunks only borrow.
+  // Ends the call if more than `bytes` of outgoing messages pile up because the
+  // other end does not read them. Messages that own their bytes need this
+  // limit. Chunks do not, since they only borrow.
   void LimitBacklog(size_t bytes) ABSL_LOCKS_EXCLUDED(mu_);
 
  protected:
@@ -78,13 +81,14 @@ class GrpcStream : public PolledQueue::Activity {
   // Call on the queue's thread once the call has started, or failed to.
   void Open(bool ok) ABSL_LOCKS_EXCLUDED(mu_);
 
-  // Finishes once the queued writes have gone. The first status counts.
+  // Finishes the call once the queued writes have gone out. If called again,
+  // the first status counts.
   void End(absl::Status status) ABSL_LOCKS_EXCLUDED(mu_);
 
   // Closes the sink given to DeliverTo(), and lets go of it.
   void CloseSink(absl::Status status);
 
-  // The other end has closed its half, or the call has broken.
+  // Called when the other end has closed its half, or the call has broken.
   virtual void OnReadsEnded();
 
   // What Sink::Close() means at this end.
@@ -92,15 +96,17 @@ class GrpcStream : public PolledQueue::Activity {
   virtual void StartRead(grpc::ByteBuffer* bytes, void* tag) = 0;
   virtual void StartWrite(const grpc::ByteBuffer& bytes, void* tag) = 0;
   virtual void StartFinish(const absl::Status& status, void* tag) = 0;
-  // What to tell the sink, once finished.
+  // The status for the sink given to DeliverTo(), once the call has finished.
   virtual absl::Status FinalStatus() = 0;
 
  private:
   void Write(const grpc::ByteBuffer& bytes) ABSL_LOCKS_EXCLUDED(mu_);
-  // Starts the next write, or the finish, if it is time.
+  // Starts the next write, or else the finish after End(). Does nothing while
+  // `busy_` is set.
   void Advance() ABSL_LOCKS_EXCLUDED(mu_);
   static std::shared_ptr<void> NewHold(const std::weak_ptr<GrpcStream>& stream);
-  // Reads on, unless the read is or stays held back.
+  // Adds `change` to the number of holds (see Sink::HoldReads()). Then starts
+  // the next read, if one is due and there are not too many holds.
   void ChangeHolds(int change, bool read_is_due) ABSL_LOCKS_EXCLUDED(mu_);
   bool IsEnding() ABSL_LOCKS_EXCLUDED(mu_);
 
@@ -113,11 +119,12 @@ class GrpcStream : public PolledQueue::Activity {
   QueueTag write_tag_{[this](bool ok) { OnWritten(ok); }};
   QueueTag finish_tag_{[this](bool /*ok*/) { OnHalfDone(); }};
 
-  // On the queue's thread.
+  // Only the queue's thread uses this group of members.
   absl::AnyInvocable<void(grpc::ByteBuffer&)> on_message_;
   absl::AnyInvocable<void(absl::Status)> on_close_;
   grpc::ByteBuffer incoming_;
-  int halves_left_ = 2;  // Reading and finishing.
+  // The stream is done once both its reads and its finish have ended.
+  int halves_left_ = 2;
 
   Mutex mu_;
   std::deque<grpc::ByteBuffer> outgoing_ ABSL_GUARDED_BY(mu_);
@@ -125,7 +132,8 @@ class GrpcStream : public PolledQueue::Activity {
   size_t backlog_limit_ ABSL_GUARDED_BY(mu_) = SIZE_MAX;
   int holds_ ABSL_GUARDED_BY(mu_) = 0;
   bool read_is_due_ ABSL_GUARDED_BY(mu_) = false;
-  // Starting, writing or finishing. It stays set after the finish.
+  // Set while the call is starting, or a write or the finish is under way. It
+  // stays set after the finish.
   bool busy_ ABSL_GUARDED_BY(mu_) = true;
   bool writes_fail_ ABSL_GUARDED_BY(mu_) = false;
   std::optional<absl::Status> ending_ ABSL_GUARDED_BY(mu_);

@@ -10,12 +10,12 @@
 
 namespace farhand::internal {
 
-// The threads behind worker caches: one for each completion queue, and a pool
-// for callbacks. It must outlive its caches, and in return a callback may
-// destroy its cache. Thread-safe.
+// The threads that a GrpcWorkerCache uses: one for each completion queue, and a
+// pool for callbacks. The environment must outlive its caches. Because a cache
+// owns no thread, a callback may destroy its cache. Thread-safe.
 class GrpcWorkerEnv {
  public:
-  // A count of 0 follows the number of cores.
+  // A count of 0 is chosen from the number of cores.
   explicit GrpcWorkerEnv(int completion_queues = 0, int threads = 0);
 
   // For a server, which has to make the queues itself. Serving and calling on
@@ -29,8 +29,9 @@ class GrpcWorkerEnv {
 
   ~GrpcWorkerEnv() { Shutdown(); }
 
-  // Cancels the calls in flight, runs their callbacks, and joins. Later calls
-  // fail at once. Call from one thread, which must not be one of its own.
+  // Cancels the calls in flight, runs their callbacks, and joins the threads.
+  // Later calls fail at once. Call from a single thread, which must not be one
+  // of this environment's.
   void Shutdown();
 
   const std::vector<std::shared_ptr<PolledQueue>>& queues() const {

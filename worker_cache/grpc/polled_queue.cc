@@ -63,7 +63,7 @@ bool PolledQueue::Register(const std::shared_ptr<Activity>& activity) {
 
 void PolledQueue::Unregister(Activity* activity) {
   std::shared_ptr<Activity> finished;
-  MutexLock lock(mu_);  // Released before `finished` goes.
+  MutexLock lock(mu_);  // Unlocks before `finished` is destroyed.
   finished = std::move(activities_.extract(activity).mapped());
   if (activities_.empty()) idle_.SignalAll();
 }
@@ -104,7 +104,8 @@ void PolledQueue::Poll() {
   const auto take = [&](gpr_timespec deadline) {
     void* tag = nullptr;
     bool ok = false;
-    // gRPC's templates finish an operation in here, before its tag is known.
+    // gRPC's templates finish an operation inside AsyncNext(), before its tag
+    // is known here and can tell TSan about the ordering. See QueueTag.
     const ScopedIgnoreRaces inside_grpc;
     if (queue_->AsyncNext(&tag, &ok, deadline) !=
         grpc::CompletionQueue::GOT_EVENT)
@@ -114,8 +115,9 @@ void PolledQueue::Poll() {
   };
 
   const auto take_now = [&] { return take(gpr_inf_past(GPR_CLOCK_MONOTONIC)); };
-  // It lingers only amid a run of events that each came soon after the last, so
-  // a heartbeat costs no more than its own work.
+  // The thread polls briefly before it sleeps (see Linger()), but only amid a
+  // run of events that each came soon after the last. So a lone event, such as
+  // a heartbeat, costs no more than its own work.
   constexpr int kRunLength = 8;
   int prompt_events = 0;
   const auto take_next = [&] {

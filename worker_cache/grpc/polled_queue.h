@@ -17,14 +17,17 @@ class CompletionQueue;
 
 namespace farhand::internal {
 
-// What a PolledQueue calls when an operation completes.
+// The tag of a gRPC operation: a callback that the PolledQueue runs when the
+// operation completes.
 class QueueTag {
  public:
   explicit QueueTag(absl::AnyInvocable<void(bool ok)> on_complete)
       : on_complete_(std::move(on_complete)) {}
 
-  // Lasts for the expression that starts an operation. gRPC's templates fill
-  // the operation in during it, and only its prebuilt core orders that.
+  // A temporary that lives for the expression that starts an operation, and has
+  // TSan ignore races meanwhile. gRPC's templates fill in the operation during
+  // that expression, and only gRPC's prebuilt core, which TSan cannot see,
+  // orders those writes before the completion.
   struct Armed {
     // NOLINTNEXTLINE(google-explicit-constructor)
     operator void*() const { return tag; }
@@ -55,24 +58,26 @@ class QueueTag {
 // whatever starts operations registers first, and Shutdown() waits for it.
 class PolledQueue {
  public:
+  // Something that starts operations on the queue, such as a call or a timer.
   class Activity {
    public:
     virtual ~Activity() = default;
-    // Makes it finish, and so unregister, soon. May come at any moment after
-    // Register(), on any thread.
+    // Makes the activity finish, and so unregister, soon. May be called at any
+    // moment after Register(), on any thread.
     virtual void Cancel() = 0;
   };
 
   explicit PolledQueue(std::unique_ptr<grpc::CompletionQueue> queue);
-  // Requires Shutdown().
+  // Shutdown() must have been called.
   ~PolledQueue();
 
   grpc::CompletionQueue* get() const { return queue_.get(); }
 
-  // Keeps `activity` alive until Unregister(). False once shutting down.
+  // Keeps `activity` alive until Unregister(). Returns false if the queue is
+  // shutting down, and the activity must then start no operation.
   [[nodiscard]] bool Register(const std::shared_ptr<Activity>& activity)
       ABSL_LOCKS_EXCLUDED(mu_);
-  // Call after its last operation has completed.
+  // Call after the activity's last operation has completed.
   void Unregister(Activity* activity) ABSL_LOCKS_EXCLUDED(mu_);
 
   // Calls `callback` once, with true at `time`, or sooner with false if the

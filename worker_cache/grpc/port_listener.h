@@ -17,9 +17,9 @@ namespace farhand::internal {
 
 // A server's listening sockets, and the thread that accepts on them.
 //
-// gRPC's own listener stops for good when accept() fails for lack of memory or
-// of the system's files, and does not say which addresses it could not bind.
-// Thread-compatible.
+// This replaces gRPC's own listener, which stops for good when accept() fails
+// because the system is out of memory or files, and which does not say which
+// addresses it could not bind. Thread-compatible.
 class PortListener {
  public:
   // Takes over `connection`, a non-blocking socket.
@@ -37,7 +37,8 @@ class PortListener {
 
   int port() const { return port_; }
   const std::vector<IpAddress>& bound() const { return bound_; }
-  // The host's other addresses, each with its reason: "::1 (No such device)".
+  // The host's addresses that could not be bound, each with the reason: "::1
+  // (No such device)".
   const std::vector<std::string>& unbound() const { return unbound_; }
 
   // Starts to accept; until then, connections are refused. The kernel drops a

@@ -86,7 +86,7 @@ class ClientStream final : public GrpcStream,
         description_(std::move(description)),
         requests_(requests) {}
 
-  // Requires that the queue has registered it.
+  // The stream must already be registered with its queue.
   void Start(std::shared_ptr<Connection> connection, std::string path,
              absl::Time deadline) {
     connection_ = std::move(connection);
@@ -156,7 +156,8 @@ class ClientStream final : public GrpcStream,
       return lookup.result().status();
     }
     if (!timed_out) return ShuttingDown();
-    // The connection is not marked, so a retry can use a late answer.
+    // The connection is not marked as failed, so a retry can still use a late
+    // answer to this lookup.
     return {stop_waiting_at_ == deadline_ ? absl::StatusCode::kDeadlineExceeded
                                           : absl::StatusCode::kUnavailable,
             "timed out resolving " + Quote(connection_->address().host)};
@@ -200,8 +201,8 @@ class ClientStream final : public GrpcStream,
     MutexLock lock(mu_);
     if (!cancelled_.ok()) return WithContext(description_, cancelled_);
     if (absl::IsCancelled(status) || absl::IsUnknown(status)) {
-      // Not at the caller's wish: a server that stops, or a connection that
-      // breaks at certain moments, ends its calls so.
+      // The caller did not cancel. gRPC also gives these codes when a server
+      // stops, or a connection breaks at certain moments.
       status = absl::UnavailableError(
           absl::StrCat("the call was broken off: ", status.message()));
     }
@@ -218,7 +219,8 @@ class ClientStream final : public GrpcStream,
   const std::string description_;
   const Requests requests_;
   QueueTag start_tag_{[this](bool ok) { OnCallStarted(ok); }};
-  // So that the last reference goes here, where TSan sees it, not inside gRPC.
+  // Held so that the channel's last reference is dropped here, where TSan sees
+  // it, and not inside gRPC.
   std::shared_ptr<Connection> connection_;
   std::string path_;
   absl::Time deadline_;
@@ -307,6 +309,7 @@ class GrpcRemoteWorker final
   }
 
  private:
+  // Bulk calls have connections of their own, so that they do not delay ops.
   enum class Traffic : uint8_t { kControl, kBulk };
 
   Canceller TryDescribe(absl::Time deadline,
@@ -337,7 +340,7 @@ class GrpcRemoteWorker final
       seen = connections_[slot];
     }
     if (seen != nullptr && !seen->IsStale()) return seen;
-    MutexLock lock(mu_);  // Released before `seen` goes.
+    MutexLock lock(mu_);  // Unlocks before `seen` is destroyed.
     if (disconnected_)
       return std::make_shared<Connection>(address_, options_, lease_);
     // Another call may have replaced it already.
@@ -371,7 +374,7 @@ class GrpcRemoteWorker final
 
   Mutex mu_;
   absl::Duration lease_ ABSL_GUARDED_BY(mu_);
-  // The first is for control, and the rest for bulk.
+  // The first connection is for Traffic::kControl, and the rest for kBulk.
   std::vector<std::shared_ptr<Connection>> connections_ ABSL_GUARDED_BY(mu_);
   size_t bulk_calls_ ABSL_GUARDED_BY(mu_) = 0;
   bool disconnected_ ABSL_GUARDED_BY(mu_) = false;

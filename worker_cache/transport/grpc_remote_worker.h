@@ -13,9 +13,10 @@
 
 namespace farhand::internal {
 
+// How to connect to a remote worker.
 struct ChannelOptions {
-  // Write and Read take turns on these, apart from the one connection that the
-  // other methods share.
+  // The number of connections for Write and Read calls, which use them in
+  // rotation. All other methods share one further connection.
   int bulk_connections = 1;
   std::function<std::shared_ptr<grpc::Channel>(
       const Address&, const Credentials&, absl::Duration lease,
@@ -25,11 +26,12 @@ struct ChannelOptions {
   absl::Duration lease = kDefaultLease;  // Until SetLease().
 };
 
-// A worker in another process. Each channel is made once, on first use, and
-// again after a call on it was Unavailable, so that the next call dials at once
-// instead of failing on old news. A host name is looked up anew for each
-// connection, while calls wait without blocking. Errors name the method and
-// `label`. Calls go on if the worker object is destroyed.
+// Returns the gRPC transport to a worker in another process. Each channel is
+// made on first use. It is made again after a call on it was Unavailable, so
+// that the next call dials at once instead of failing with the old channel's
+// error. A host name is looked up anew for each connection, and calls wait for
+// the lookup without blocking a thread. Errors name the method and `label`.
+// Calls in flight go on if the returned object is destroyed.
 std::shared_ptr<WorkerInterface> NewGrpcRemoteWorker(
     std::string label, Address address, ChannelOptions options,
     std::shared_ptr<PolledQueue> queue, std::shared_ptr<ThreadPool> callbacks);

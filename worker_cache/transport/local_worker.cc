@@ -20,7 +20,7 @@ struct LocalCall {
 
   const std::shared_ptr<Strand> strand;
   const std::string description;
-  // Both null once it has ended.
+  // Both sinks are null once the call has ended.
   SinkPtr<Response> responses;
   SinkPtr<Request> requests;
   Canceller cancel_deadline;

@@ -10,8 +10,9 @@
 
 namespace farhand::internal {
 
-// The transport to a worker in this process. It keeps the promises of the gRPC
-// one, but moves messages over `callbacks` as they are. `queue` times
+// Returns the transport to a worker in this process. It gives the same
+// guarantees as the gRPC transport (see Sink), but passes messages through the
+// `callbacks` pool without serializing them. `queue` runs the timers for
 // deadlines.
 std::shared_ptr<WorkerInterface> NewLocalWorker(
     std::string label, std::shared_ptr<WorkerInterface> worker,

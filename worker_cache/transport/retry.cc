@@ -11,7 +11,7 @@
 namespace farhand::internal {
 namespace {
 
-// Everything but Enter() runs on the strand.
+// The state of one Retry(). Everything but Enter() runs on `strand_`.
 class Retrier : public std::enable_shared_from_this<Retrier> {
  public:
   Retrier(Attempt attempt, RetryPolicy policy, StatusCallback done)

@@ -14,7 +14,8 @@
 
 namespace farhand::internal {
 
-// Pauses that double, with jitter, up to half a second.
+// Gives the pauses between attempts. They double, with jitter, up to half a
+// second.
 class Backoff {
  public:
   absl::Duration Next();
@@ -26,17 +27,19 @@ class Backoff {
 struct RetryPolicy {
   std::shared_ptr<PolledQueue> queue;
   std::shared_ptr<ThreadPool> callbacks;
-  // No attempt starts after this.
+  // No retry starts after this time.
   absl::Time deadline = absl::InfiniteFuture();
-  // Nor once several in a row, over this long, have made no progress.
+  // Retrying also stops once several attempts in a row have made no progress
+  // (see CallDone), and have been failing for at least this long.
   absl::Duration patience = absl::InfiniteDuration();
 };
 
+// Starts one attempt, which reports its end through the CallDone.
 using Attempt = absl::AnyInvocable<Canceller(CallDone)>;
 
-// Repeats `attempt` while it ends in Unavailable or Aborted, lets go of it, and
-// calls `done`. If time runs out, the error is the last attempt's, which says
-// more than "deadline exceeded". Does not block.
+// Repeats `attempt` while it ends in Unavailable or Aborted. Then destroys
+// `attempt`, and calls `done`. If time runs out, the error is that of the last
+// attempt, which says more than "deadline exceeded". Does not block.
 Canceller Retry(Attempt attempt, RetryPolicy policy, StatusCallback done);
 
 }  // namespace farhand::internal
