@@ -129,7 +129,7 @@ absl::StatusOr<HandlePtr> DataMover::IssueReceive(
     transaction.Batch(link).Add(std::move(delivery));
   } else {
     // The Write cannot start until the worker has this entry.
-    transaction.Batch(link).Flush();
+    transaction.Batch(link).Seal();
   }
   return NewOwningHandle(dispatcher_, link, device, receive, spec);
 }

@@ -90,15 +90,15 @@ void BatchQueue::Add(v1::LostPeer lost) {
 void BatchQueue::AddGoodbye() {
   open_.set_goodbye(true);
   Added(1);
-  Flush();
+  Seal();
 }
 
 void BatchQueue::Added(size_t bytes) {
   open_bytes_ += bytes;
-  if (open_bytes_ >= kFullBatchBytes) Flush();
+  if (open_bytes_ >= kFullBatchBytes) Seal();
 }
 
-void BatchQueue::Flush() {
+void BatchQueue::Seal() {
   if (std::exchange(open_bytes_, 0) > 0)
     sealed_.push_back(std::exchange(open_, {}));
 }
@@ -114,7 +114,7 @@ bool BatchQueue::HasDue() const {
 
 std::optional<v1::RunRequest> BatchQueue::TakeDue() {
   if (!HasDue()) return std::nullopt;
-  if (sealed_.empty()) Flush();
+  if (sealed_.empty()) Seal();
   v1::RunRequest batch = std::move(sealed_.front());
   sealed_.pop_front();
   batch.set_sequence(++sent_);

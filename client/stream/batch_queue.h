@@ -61,7 +61,7 @@ class BatchQueue {
   void AddGoodbye();
 
   // Makes what is queued due now, because a caller is about to wait for it.
-  void Flush();
+  void Seal();
 
   // Notes that the worker has applied the batches up to `sequence`.
   void Acknowledge(uint64_t sequence);

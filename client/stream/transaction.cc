@@ -108,7 +108,7 @@ void Transaction::SendNow(Link& link) {
 }
 
 void Transaction::Flush(Link& link) {
-  link.batches_.Flush();
+  link.batches_.Seal();
   SendNow(link);
 }
 

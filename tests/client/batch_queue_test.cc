@@ -25,14 +25,14 @@ TEST(BatchQueue, SendsAtOnceUntilTwoAreUnacknowledgedThenPilesUp) {
 
   queue.Append(v1::WATCH, {1});
   EXPECT_FALSE(queue.HasDue());
-  queue.Flush();
+  queue.Seal();
   EXPECT_EQ(queue.TakeDue().value_or(v1::RunRequest()).sequence(), 4U);
 }
 
 TEST(BatchQueue, NoBatchOutgrowsAMessage) {
   BatchQueue queue;
   for (int i = 0; i < 100'000; ++i) queue.Append(v1::RELEASE, {UINT64_MAX});
-  queue.Flush();
+  queue.Seal();
   int words = 0;
   while (const auto batch = queue.TakeDue()) {
     EXPECT_LT(batch->ByteSizeLong(), 256U << 10);
