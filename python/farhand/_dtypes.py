@@ -102,12 +102,13 @@ def result_type(*arrays_and_dtypes: Array | DTypeLike | complex) -> DType:
     if not arrays_and_dtypes:
         raise ValueError("at least one array or dtype is required")
     dtypes, numbers, alone = [], [], len(arrays_and_dtypes) == 1
+    each: Any
     for each in arrays_and_dtypes:
         if type(each) in (builtins.bool, int, float, complex):
             # A number's value counts only if it stands alone.
             numbers.append(as_dtype(np.asarray(each).dtype if alone else type(each)))
         else:
-            dtype: Any = each if isinstance(each, type) else getattr(each, "dtype", each)
+            dtype = each if isinstance(each, type) else getattr(each, "dtype", each)
             dtypes.append(as_dtype(dtype))
     return numbers[0] if alone and numbers else _core.common_dtype(dtypes, numbers)
 
