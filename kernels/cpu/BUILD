@@ -12,13 +12,11 @@ farhand_library(
         "copy.cc",
         "copy.h",
         "cpu_kernels.cc",
-        "elementwise_kernels.cc",
         "factorization_kernels.cc",
         "lapack_batch.h",
         "map.cc",
         "map.h",
         "matrix_kernels.cc",
-        "reduction_kernels.cc",
         "sort_kernels.cc",
     ],
     hdrs = [
@@ -30,6 +28,10 @@ farhand_library(
         # At -O2 GCC vectorizes only loops whose length it knows.
         "//conditions:default": ["-fvect-cost-model=dynamic"],
     }),
+    slow_srcs = [
+        "elementwise_kernels.cc",
+        "reduction_kernels.cc",
+    ],
     deps = [
         ":simd",
         "//base:errors",
