@@ -1,12 +1,18 @@
 workspace(name = "farhand")
 
-load("//third_party:conda.bzl", "conda_environment", "python_headers")
+load("//third_party:conda.bzl", "conda_environment", "conda_programs", "python_headers")
 load("//third_party:cuda.bzl", "cuda_toolkit")
 load("//third_party:offline.bzl", "define_builtin_repositories")
 
 define_builtin_repositories()
 
 conda_environment(name = "conda")
+
+conda_programs(
+    name = "checkers",
+    environment = "//tools:checkers.yml",
+    programs = ["clang-tidy"],
+)
 
 cuda_toolkit(name = "cuda")
 

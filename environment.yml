@@ -1,5 +1,6 @@
-# Everything that builds, tests and lints Farhand. tools/bazel creates this
-# environment on first use, and again whenever this file changes.
+# Everything that builds and tests Farhand. tools/bazel creates this environment
+# on first use, and again whenever this file changes. The linters and Clang are
+# in tools/checkers.yml.
 name: farhand
 channels:
   - conda-forge
@@ -20,16 +21,6 @@ dependencies:
   - nlohmann_json=3.12.0
   - prometheus-cpp=1.3.0
   - gtest=1.18.0
-  # Linters. clang-tidy takes its built-in headers from clang.
-  - buildifier=8.5.1
-  - clang=22.1
-  - clang-tools=22.1
-  - ruff=0.15
-  - mypy=1.19
-  - shellcheck=0.11.0
-  # libFuzzer.
-  - clangxx=22.1
-  - compiler-rt=22.1
   # The Python package, and what packs it.
   - python=3.12
   - nanobind=2.12

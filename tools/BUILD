@@ -19,9 +19,18 @@ BUNDLE_RPATH = ["-Wl,-rpath,$$ORIGIN/../lib"]
 
 cc_binary(
     name = "farhand-worker",
-    srcs = ["farhand_worker.cc"],
     linkopts = BUNDLE_RPATH,
-    deps = [":worker_main"],
+    deps = [
+        ":worker_entry_point",
+        ":worker_main",
+    ],
+)
+
+farhand_library(
+    name = "worker_entry_point",
+    srcs = ["farhand_worker.cc"],
+    visibility = ["//visibility:private"],
+    deps = [":worker_main_without_cuda"],
 )
 
 cc_binary(
@@ -43,9 +52,8 @@ farhand_library(
 # The CUDA backend takes as long to compile as all the rest. The demo does without.
 cc_binary(
     name = "farhand-worker-without-cuda",
-    srcs = ["farhand_worker.cc"],
     visibility = ["//examples/pca:__pkg__"],
-    deps = [":worker_main_without_cuda"],
+    deps = [":worker_entry_point"],
 )
 
 farhand_library(
