@@ -1,6 +1,7 @@
 load("@conda//:prefix.bzl", "PREFIX")
 load("@cuda//:toolkit.bzl", "CUDA_BACKEND", "HOME")
 load("//third_party:cc.bzl", "UNLESS_SANITIZED")
+load("//third_party:quick_build.bzl", "quick_build")
 
 # Each layer may depend only on those after it. //:above_LAYER is the visibility
 # that enforces this.
@@ -48,9 +49,10 @@ exports_files([
     "pyproject.toml",
 ])
 
-alias(
+# The demo runs for under a second, so a new user only waits for its build.
+quick_build(
     name = "demo",
-    actual = "//examples/pca:demo",
+    program = "//examples/pca:demo",
 )
 
 filegroup(
