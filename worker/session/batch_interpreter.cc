@@ -17,8 +17,9 @@ namespace {
 constexpr int64_t kMaxTasks = 1 << 20;
 
 // The fewest operands that an entry may have, indexed by v1::EntryKind.
-constexpr std::array<size_t, v1::EntryKind_ARRAYSIZE> kFewestOperands = {
-    0, 2, 2, 1, 4, 3, 1, 2, 1, 3, 1, 3, 2, 4, 1, 5};
+constexpr auto kFewestOperands =
+    std::to_array<size_t>({0, 2, 2, 1, 4, 3, 1, 2, 1, 3, 1, 3, 2, 4, 1, 5});
+static_assert(kFewestOperands.size() == v1::EntryKind_ARRAYSIZE);
 
 }  // namespace
 
