@@ -70,7 +70,7 @@ absl::StatusOr<Topology> Membership::Join(absl::Span<const std::string> names,
       cache_, names, workers_joined_.fetch_add(static_cast<int>(names.size())),
       deadline);
   // Closing the session ends the calls above with a less telling error.
-  if (const absl::Status closed = Transaction(dispatcher_).links().closed();
+  if (absl::Status closed = Transaction(dispatcher_).links().closed();
       !closed.ok())
     return closed;
   if (!joining.ok()) return WithCredentialsHint(joining.status(), credentials_);

@@ -49,9 +49,9 @@ absl::flat_hash_set<uint64_t>& RaisedWriteTokens() {
 void Raise(const absl::Status& status) {
   if (const uint64_t token = WriteTokenOf(status); token != 0)
     RaisedWriteTokens().insert(token);
-  const nb::object message = nb::steal(
-      PyUnicode_DecodeUTF8(status.message().data(),
-                           std::ssize(status.message()), "backslashreplace"));
+  const std::string_view text = status.message();
+  const nb::object message = nb::steal(PyUnicode_DecodeUTF8(
+      text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
   if (!message.is_valid()) throw nb::python_error();
   const auto [module, name] = ExceptionFor(status);
   const nb::object error = CallPackage(module, name, nb::make_tuple(message));
