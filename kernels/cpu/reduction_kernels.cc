@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "base/parallel_for.h"
 #include "kernels/cpu/cpu_kernels.h"
 #include "kernels/cpu/map.h"
@@ -188,15 +189,10 @@ class Reduction {
   static constexpr int64_t kTile = 4096;
 
   void RunWhole(Range outputs) const {
-    alignas(std::max_align_t)
-        std::array<std::byte, kTile * ReducerLoops::kMostStateBytes>
-            states;
-    const int64_t step = kTile / tile_ * tile_;
-    for (int64_t first = outputs.first; first < outputs.second; first += step) {
-      const int64_t size = std::min(step, outputs.second - first);
-      ReducePart({first, first + size}, {0, count_}, states.data());
-      loops_.Finish(states.data(), size, first);
-    }
+    ReduceInSteps(outputs, {0, count_},
+                  [&](const std::byte* states, int64_t size, int64_t first) {
+                    loops_.Finish(states, size, first);
+                  });
   }
 
   void RunInShares(int64_t outputs, int64_t shares) const {
@@ -207,12 +203,35 @@ class Reduction {
     };
     const int64_t length = (count_ + shares - 1) / shares;
     ParallelFor(team_, count_, length, [&](int64_t begin, int64_t end) {
-      ReducePart({0, outputs}, {begin, end}, states_of(begin / length));
+      ReduceInSteps({0, outputs}, {begin, end},
+                    [&](const std::byte* done, int64_t size, int64_t first) {
+                      std::copy_n(
+                          done, size * state_bytes_,
+                          states_of(begin / length) + first * state_bytes_);
+                    });
     });
     if (team_.IsCancelled()) return;
     for (int64_t share = 1; share * length < count_; ++share)
       loops_.Merge(states.get(), states_of(share), outputs);
     loops_.Finish(states.get(), outputs, 0);
+  }
+
+  // Gives `take` the states of `outputs` over the elements in `reduced`, some
+  // at a time. They accumulate on this thread's stack: side by side in one
+  // array, the states of different threads would share cache lines.
+  void ReduceInSteps(Range outputs, Range reduced,
+                     absl::FunctionRef<void(const std::byte* states,
+                                            int64_t size, int64_t first)>
+                         take) const {
+    alignas(std::max_align_t)
+        std::array<std::byte, kTile * ReducerLoops::kMostStateBytes>
+            states;
+    const int64_t step = kTile / tile_ * tile_;
+    for (int64_t first = outputs.first; first < outputs.second; first += step) {
+      const int64_t size = std::min(step, outputs.second - first);
+      ReducePart({first, first + size}, reduced, states.data());
+      take(states.data(), size, first);
+    }
   }
 
   // Sets the state of each of `outputs`, over the elements in `reduced`.

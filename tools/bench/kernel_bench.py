@@ -39,6 +39,10 @@ def measure(side: int) -> dict[str, tuple[float, float]]:
             "tanh": (lambda: np.tanh(a, out=out), lambda: fh.tanh(x)),
             "sum, axis 0": (lambda: a.sum(0), lambda: fh.sum(x, axis=0)),
             "sum, axis 1": (lambda: a.sum(1), lambda: fh.sum(x, axis=1)),
+            "max of 4 columns": (
+                lambda: a.reshape(-1, 4).max(0),
+                lambda: fh.max(fh.reshape(x, (-1, 4)), axis=0),
+            ),
             "transpose copy": (
                 lambda: copy_into(a.T, out),
                 lambda: session.call("contiguous", x.T),
