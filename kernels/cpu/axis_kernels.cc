@@ -36,12 +36,17 @@ absl::Status Scan(const KernelCall& call) {
       auto* const output = reinterpret_cast<T*>(call.outputs[0].data());
       ForEachLine(call, plan, [&](const LoopNest::Offsets& line) {
         typename Fold::State state = Fold::Identity();
-        for (int64_t i = 0; i < plan.along.size; ++i) {
-          if (i % kGrain == 0 && call.team.IsCancelled()) return;
-          state = Fold::Combine(
-              state,
-              Fold::Lift(Load(input + line[0] + i * plan.along.strides[0]), i));
-          output[line[1] + i * plan.along.strides[1]] = Fold::Finish(state, i);
+        const LoopNest::Loop along = plan.along;
+        const T* const in = input + line[0];
+        T* const out = output + line[1];
+        // In stages, so that the inner loop need not look for a cancellation.
+        for (int64_t i = 0; i < along.size && !call.team.IsCancelled();) {
+          for (const int64_t end = std::min(i + kGrain, along.size); i < end;
+               ++i) {
+            state = Fold::Combine(
+                state, Fold::Lift(Load(in + i * along.strides[0]), i));
+            out[i * along.strides[1]] = Fold::Finish(state, i);
+          }
         }
       });
     }
