@@ -12,6 +12,7 @@ farhand_library(
     srcs = ["main.cc"],
     deps = [
         "//third_party:tsan_linking",
+        "@conda//:absl",
         "@conda//:gtest",
     ],
 )
