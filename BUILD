@@ -1,5 +1,6 @@
 load("@conda//:prefix.bzl", "PREFIX")
 load("@cuda//:toolkit.bzl", "CUDA_BACKEND", "HOME")
+load("//pytorch:folder.bzl", "pytorch_folder")
 load("//third_party:cc.bzl", "UNLESS_SANITIZED")
 load("//third_party:quick_build.bzl", "quick_build")
 
@@ -19,6 +20,7 @@ LAYERS = [
     "tensor",
     "proto",
     "base",
+    "pytorch",
 ]
 
 # Pairs in which the first must not depend on the second either.
@@ -72,6 +74,14 @@ filegroup(
     ] + CUDA_BACKEND,
 )
 
+# Where a worker in tools/ looks for it, as in the bundle.
+pytorch_folder(
+    name = "pytorch_folder",
+    parts = ["engine"],
+    path = "lib/pytorch",
+    visibility = [":above_tools"],
+)
+
 filegroup(
     name = "headers",
     srcs = [
@@ -90,6 +100,8 @@ genrule(
         ":headers",
         ":libraries",
         ":programs",
+        ":pytorch_folder_libraries",
+        ":pytorch_folder_sources",
         "//tools/bundle:farhandConfig.cmake",
         "//tools/bundle:make_bundle.py",
         "//tools/bundle:relocation.py",
@@ -99,6 +111,7 @@ genrule(
         "$(location @conda//:python) -B $(location //tools/bundle:make_bundle.py) --output $@",
         "--prefix '%s' --cuda_home '%s'" % (PREFIX, HOME),
         "--bin $(locations :programs) --lib $(locations :libraries)",
+        "--pytorch $(locations :pytorch_folder_sources) $(locations :pytorch_folder_libraries)",
         "--include $(locations :headers) --cmake $(location //tools/bundle:farhandConfig.cmake)",
     ]),
     target_compatible_with = UNLESS_SANITIZED,

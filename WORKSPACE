@@ -1,6 +1,6 @@
 workspace(name = "farhand")
 
-load("//third_party:conda.bzl", "conda_environment", "conda_programs", "python_headers")
+load("//third_party:conda.bzl", "conda_environment", "conda_programs", "libtorch", "python_headers")
 load("//third_party:cuda.bzl", "cuda_toolkit")
 load("//third_party:offline.bzl", "define_builtin_repositories")
 
@@ -20,4 +20,15 @@ cuda_toolkit(name = "cuda")
 python_headers(
     name = "cpython311",
     environment = "//python:cpython311.yml",
+)
+
+# Only the PyTorch libraries and their tests need these.
+libtorch(
+    name = "torch213",
+    environment = "//pytorch:torch213.yml",
+)
+
+libtorch(
+    name = "torch214",
+    environment = "//pytorch:torch214.yml",
 )

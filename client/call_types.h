@@ -32,6 +32,12 @@ struct WriteOptions {
   bool forgets_refusal = false;
 };
 
+// For a PyTorch engine. See pytorch::Instruction.
+struct TorchInstruction {
+  std::string_view bytes;
+  absl::InlinedVector<const Tensor*, 8> storages;
+};
+
 // A file within a worker's data folder.
 struct WorkerFile {
   std::string_view path;

@@ -69,6 +69,19 @@ absl::StatusOr<BufferPtr> Reservation::Allocate(int64_t bytes) {
   return std::make_shared<PoolBuffer>(data, Reservation(pool_, bytes, loan_));
 }
 
+bool Reservation::TryResize(int64_t bytes) {
+  if (bytes <= bytes_) {
+    pool_->in_use_ -= bytes_ - bytes;
+  } else if (std::optional<Reservation> more =
+                 pool_->TryReserve(bytes - bytes_)) {
+    more->bytes_ = 0;
+  } else {
+    return false;
+  }
+  bytes_ = bytes;
+  return true;
+}
+
 MemoryPool::MemoryPool(std::unique_ptr<Allocator> allocator, int64_t limit)
     : allocator_(std::move(allocator)), limit_(limit) {}
 

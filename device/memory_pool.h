@@ -65,6 +65,10 @@ class Reservation {
   // Moves `bytes` of the claim, which must cover them, into a new buffer.
   absl::StatusOr<BufferPtr> Allocate(int64_t bytes);
 
+  // For memory that another process allocates. Returns false, and changes
+  // nothing, if the growth does not fit. Requires a claim from TryReserve().
+  bool TryResize(int64_t bytes);
+
  private:
   friend class MemoryPool;
   class PoolBuffer;

@@ -9,11 +9,12 @@
 
 namespace farhand::internal {
 
-absl::StatusOr<Session> OpenEmbeddedSession(
-    std::optional<int64_t> memory_limit) {
+absl::StatusOr<Session> OpenEmbeddedSession(const EmbeddedSettings& options) {
   FARHAND_ASSIGN_OR_RETURN(
       auto worker, CatchRefusal([&] {
-        return NewEmbeddedWorker({.devices = {.memory_limit = memory_limit}});
+        return NewEmbeddedWorker(
+            {.devices = {.memory_limit = options.memory_limit},
+             .torch = {options.torch_python, options.torch_folder}});
       }));
   return SessionCore::Connect(
       {}, {},

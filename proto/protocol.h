@@ -17,9 +17,11 @@
 namespace farhand::internal {
 
 inline constexpr uint32_t kMinProtocolVersion = 1;
-inline constexpr uint32_t kMaxProtocolVersion = 2;
+inline constexpr uint32_t kMaxProtocolVersion = 3;
 // The first with WRITE entries and Question.stat.
 inline constexpr uint32_t kVersionWithWrites = 2;
+// The first with the entries for PyTorch.
+inline constexpr uint32_t kVersionWithTorch = 3;
 
 // A tensor up to this size travels inside the op stream or a peer stream.
 inline constexpr int64_t kMaxInlineBytes = 64 << 10;
@@ -33,6 +35,9 @@ inline constexpr size_t kMaxTensorNameBytes = 4096;
 inline constexpr size_t kPartBytes = 256 << 10;
 // Of a whole one.
 inline constexpr size_t kMaxQuestionBytes = 64 << 20;
+// Of an instruction for PyTorch with its data, and of its result in an Answer.
+inline constexpr size_t kMaxInstructionBytes = 1 << 20;
+inline constexpr size_t kMaxResultBytes = 512 << 10;
 inline constexpr size_t kMaxErrorBytes = 2048;
 inline constexpr uint64_t kSignatureSlots = 4096;
 // The source of a receive that the client fills. Peers count from 1.
@@ -48,6 +53,9 @@ struct Credit {
     return {1, std::min(bytes, kMaxInlineBytes)};
   }
   static Credit ForSend() { return {1, 0}; }
+  static Credit ForTorch(size_t bytes) {
+    return {1, static_cast<int64_t>(bytes)};
+  }
 
   friend Credit operator+(Credit a, Credit b) {
     return {a.ops + b.ops, a.bytes + b.bytes};

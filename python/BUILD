@@ -2,6 +2,7 @@
 
 load("@conda//:prefix.bzl", "PREFIX")
 load("@cuda//:toolkit.bzl", "CUDA_BACKEND", "HOME")
+load("//pytorch:folder.bzl", "pytorch_folder")
 load("//third_party:python.bzl", "nanobind_extension", "program_link")
 
 package(default_visibility = ["//:above_python"])
@@ -47,10 +48,15 @@ program_link(
     program = "//tools:farhand-worker",
 )
 
+pytorch_folder(
+    name = "pytorch",
+    path = "farhand/lib/pytorch",
+)
+
 filegroup(
     name = "sources",
     srcs = glob([
-        "farhand/*.py",
+        "farhand/**/*.py",
         "farhand/*.pyi",
     ]) + [
         "_farhand_programs.py",
@@ -64,6 +70,7 @@ filegroup(
     srcs = [
         ":farhand/_core.abi3.so",
         ":farhand/bin/farhand-worker",
+        ":pytorch_sources",
         ":sources",
     ],
 )
@@ -81,6 +88,8 @@ genrule(
     name = "wheel",
     srcs = [
         ":extensions",
+        ":pytorch_libraries",
+        ":pytorch_sources",
         ":sources",
         "//:programs",
         "//:pyproject.toml",
@@ -94,6 +103,7 @@ genrule(
         "--prefix '%s' --cuda_home '%s'" % (PREFIX, HOME),
         "--pyproject $(location //:pyproject.toml) --sources $(locations :sources)",
         "--extensions $(locations :extensions) --bin $(locations //:programs)",
+        "--pytorch $(locations :pytorch_sources) $(locations :pytorch_libraries)",
         "--lib $$(printf '%s\\n' $(SRCS) | grep libfarhand_cuda || true)",
     ]),
     tags = ["manual"],

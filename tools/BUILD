@@ -43,7 +43,7 @@ cc_binary(
 farhand_library(
     name = "worker_main",
     hdrs = ["worker_main.h"],
-    data = CUDA_BACKEND,
+    data = CUDA_BACKEND + ["//:pytorch_folder_sources"],
     # Finds the CUDA backend from a program that is one or two folders deep.
     linkopts = ["-Wl,-rpath,$$ORIGIN/../kernels/cuda:$$ORIGIN/../../kernels/cuda"],
     deps = [":worker_main_without_cuda"],

@@ -5,7 +5,7 @@
 namespace farhand {
 
 absl::StatusOr<Session> ConnectEmbedded(const EmbeddedOptions& options) {
-  return internal::OpenEmbeddedSession(options.memory_limit);
+  return internal::OpenEmbeddedSession({.memory_limit = options.memory_limit});
 }
 
 }  // namespace farhand

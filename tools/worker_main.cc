@@ -38,8 +38,12 @@ ABSL_FLAG(
     std::string, tls_ca, "",
     "Admit only callers whose certificate is signed by one in this PEM file.");
 ABSL_FLAG(bool, insecure, false,
-          "Serve off loopback without those. Anyone who can reach the port can "
-          "then use the worker and its data folder.");
+          "Serve off loopback, or with --torch, without those. Anyone who can "
+          "reach the port can then use the worker and its data folder.");
+ABSL_FLAG(std::string, torch, "",
+          "Run PyTorch ops, with the torch of this Python. That lets a client "
+          "run code as the worker's user, so it needs a token or client "
+          "certificates even on loopback.");
 ABSL_FLAG(absl::Duration, lease, WorkerOptions().lease,
           "How long the worker keeps the tensors of a client that has gone "
           "silent, and how long clients wait if the worker does.");
@@ -95,6 +99,7 @@ Example, for clients on other hosts:
                                 "metrics_listen=HOST:PORT", "lease=DURATION"}),
       DescribeFlags("Security", {"token_file=FILE", "tls_cert=FILE",
                                  "tls_key=FILE", "tls_ca=FILE", "insecure"}),
+      DescribeFlags("PyTorch", {"torch=PYTHON"}),
       DescribeFlags("Files and limits", {"data_dir=FOLDER", "memory_limit=SIZE",
                                          "max_sessions=N", "max_handles=N"}),
       DescribeFlags("Tuning",
@@ -181,6 +186,14 @@ absl::StatusOr<ServerOptions> OptionsFromFlags() {
     const absl::StatusOr<Address> address = Address::Parse(text);
     if (!address.ok()) return WithContext("--advertise", address.status());
     options.worker.advertised_address = address->ToString();
+  }
+  if (const std::string python = absl::GetFlag(FLAGS_torch); !python.empty()) {
+    const absl::StatusOr<TorchOptions> torch = TorchOptions::ForPython(python);
+    if (!torch.ok()) return WithContext("--torch", torch.status());
+    options.worker.torch = *torch;
+    // From Python's local(). Unlike a flag, other users cannot read it.
+    if (const char* const secret = std::getenv("FARHAND_INTERNAL_TORCH_SECRET"))
+      options.worker.torch.secret = secret;
   }
   return options;
 }

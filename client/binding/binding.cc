@@ -19,8 +19,9 @@ SessionCore& CoreOf(const Tensor& tensor) {
 }  // namespace
 
 absl::StatusOr<Session> Connect(const ClusterSpec& cluster,
-                                const ConnectOptions& options) {
-  return SessionCore::Connect(cluster, options);
+                                const ConnectOptions& options,
+                                std::vector<std::string> torch_secrets) {
+  return SessionCore::Connect(cluster, options, {}, std::move(torch_secrets));
 }
 
 Session SessionOf(const Tensor& tensor) {

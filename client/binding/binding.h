@@ -24,8 +24,10 @@ namespace farhand::internal::binding {
 
 // ---- Sessions ----
 
+// `torch_secrets` are for the first workers, one each; see v1::Hello.
 absl::StatusOr<Session> Connect(const ClusterSpec& cluster,
-                                const ConnectOptions& options);
+                                const ConnectOptions& options,
+                                std::vector<std::string> torch_secrets = {});
 
 // Requires a tensor that was not refused.
 Session SessionOf(const Tensor& tensor);

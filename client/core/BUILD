@@ -18,6 +18,7 @@ farhand_library(
         "session_core.cc",
         "tensor_access.cc",
         "tensor_factory.cc",
+        "torch_issuer.cc",
     ],
     hdrs = [
         "apply.h",
@@ -33,6 +34,7 @@ farhand_library(
         "session_core.h",
         "tensor_access.h",
         "tensor_factory.h",
+        "torch_issuer.h",
     ],
     visibility = [
         "//client:__pkg__",

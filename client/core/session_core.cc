@@ -37,24 +37,26 @@ v1::Hello CommonHello(const Credentials& credentials) {
 }  // namespace
 
 SessionCore::SessionCore(const ClusterSpec& cluster,
-                         const GrpcWorkerCache::Options& cache)
+                         const GrpcWorkerCache::Options& cache,
+                         std::vector<std::string> torch_secrets)
     : embedded_worker_(cache.local_worker),
       embedded_(embedded_worker_ != nullptr),
       cache_(env_, cluster, cache),
       dispatcher_(std::make_shared<Dispatcher>(
-          CommonHello(cache.channels.credentials), env_.queues().front(),
-          env_.callbacks())),
+          CommonHello(cache.channels.credentials), std::move(torch_secrets),
+          env_.queues().front(), env_.callbacks())),
       members_(cache_, *dispatcher_, cache.channels.credentials) {}
 
-absl::StatusOr<Session> SessionCore::Connect(const ClusterSpec& cluster,
-                                             const ConnectOptions& options,
-                                             GrpcWorkerCache::Options cache) {
+absl::StatusOr<Session> SessionCore::Connect(
+    const ClusterSpec& cluster, const ConnectOptions& options,
+    GrpcWorkerCache::Options cache, std::vector<std::string> torch_secrets) {
   FARHAND_ASSIGN_OR_RETURN(cache.channels.credentials,
                            LoadCredentials(options));
   using CorePtr = std::shared_ptr<SessionCore>;
   FARHAND_ASSIGN_OR_RETURN(
       CorePtr core, CatchRefusal([&]() -> absl::StatusOr<CorePtr> {
-        return CorePtr(new SessionCore(cluster, std::exchange(cache, {})));
+        return CorePtr(new SessionCore(cluster, std::exchange(cache, {}),
+                                       std::move(torch_secrets)));
       }));
   const std::vector<std::string> names = core->cache_.ListWorkers();
   if (names.empty()) return Invalid("no workers were given");

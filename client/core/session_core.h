@@ -4,6 +4,8 @@
 #include <future>
 #include <memory>
 #include <mutex>
+#include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/core/data_mover.h"
@@ -13,6 +15,7 @@
 #include "client/core/name_client.h"
 #include "client/core/op_issuer.h"
 #include "client/core/tensor_factory.h"
+#include "client/core/torch_issuer.h"
 #include "client/session.h"
 #include "client/stream/dispatcher.h"
 #include "worker_cache/grpc_worker_cache.h"
@@ -26,9 +29,10 @@ namespace farhand::internal {
 // it. They see only the Dispatcher.
 class SessionCore : public std::enable_shared_from_this<SessionCore> {
  public:
-  static absl::StatusOr<Session> Connect(const ClusterSpec& cluster,
-                                         const ConnectOptions& options,
-                                         GrpcWorkerCache::Options cache = {});
+  static absl::StatusOr<Session> Connect(
+      const ClusterSpec& cluster, const ConnectOptions& options,
+      GrpcWorkerCache::Options cache = {},
+      std::vector<std::string> torch_secrets = {});
   ~SessionCore();
 
   // Gives back all threads, sockets and idle memory, even if tensors remain.
@@ -43,10 +47,11 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
   DataMover& data() { return data_; }
   NameClient& names() { return names_; }
   FileClient& files() { return files_; }
+  const TorchIssuer& torch() const { return torch_; }
 
  private:
-  SessionCore(const ClusterSpec& cluster,
-              const GrpcWorkerCache::Options& cache);
+  SessionCore(const ClusterSpec& cluster, const GrpcWorkerCache::Options& cache,
+              std::vector<std::string> torch_secrets);
 
   // An embedded worker must not be destroyed on a thread of `env_`, so this
   // reference keeps it until Close() has stopped those threads.
@@ -67,6 +72,7 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
   DataMover data_{*dispatcher_, members_, tensors_, copier_, ops_};
   NameClient names_{*dispatcher_, members_, tensors_, ops_};
   FileClient files_{*dispatcher_, members_, tensors_, copier_, ops_, data_};
+  const TorchIssuer torch_{*dispatcher_, tensors_};
 };
 
 }  // namespace farhand::internal

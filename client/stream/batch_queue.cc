@@ -11,6 +11,9 @@ constexpr uint64_t kMostUnacknowledged = 2;
 // About 2,000 small ops: enough to hide a message's cost, and few enough that
 // the worker soon gets to its other sessions.
 constexpr size_t kFullBatchBytes = 128 << 10;
+// About 100 ops of a model. On a long link, the engine would otherwise stand
+// idle until the client had issued a whole step.
+constexpr size_t kFullTorchBytes = 16 << 10;
 
 }  // namespace
 
@@ -35,6 +38,15 @@ void BatchQueue::Append(v1::EntryKind kind,
   entries.Add(operands.begin(), operands.end());
   entries.Add(more.begin(), more.end());
   Added((1 + count) * sizeof(uint64_t));
+}
+
+void BatchQueue::AppendTorch(v1::EntryKind kind, std::string_view instruction,
+                             std::string_view data,
+                             absl::Span<const uint64_t> more) {
+  open_.mutable_torch()->append(instruction).append(data);
+  open_bytes_ += instruction.size() + data.size();
+  Append(kind, {instruction.size()}, more);
+  if (open_.torch().size() >= kFullTorchBytes) Seal();
 }
 
 uint64_t BatchQueue::Intern(const SignatureKey& key) {

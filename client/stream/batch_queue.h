@@ -45,6 +45,11 @@ class BatchQueue {
   void Append(v1::EntryKind kind, std::initializer_list<uint64_t> operands,
               absl::Span<const uint64_t> more = {});
 
+  // Appends an entry that takes bytes from RunRequest.torch. Its operands are
+  // the size of `instruction`, followed by `more`.
+  void AppendTorch(v1::EntryKind kind, std::string_view instruction,
+                   std::string_view data, absl::Span<const uint64_t> more);
+
   // Appends an ASK entry, or several if the question is large.
   void Ask(uint64_t token, v1::Question question);
 

@@ -8,9 +8,11 @@
 
 namespace farhand::internal {
 
-Dispatcher::Dispatcher(v1::Hello hello, std::shared_ptr<PolledQueue> queue,
+Dispatcher::Dispatcher(v1::Hello hello, std::vector<std::string> torch_secrets,
+                       std::shared_ptr<PolledQueue> queue,
                        std::shared_ptr<ThreadPool> callbacks)
     : hello_(std::move(hello)),
+      torch_secrets_(std::move(torch_secrets)),
       queue_(std::move(queue)),
       callbacks_(std::move(callbacks)),
       relays_(std::make_shared<Relays>(callbacks_)) {}

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "base/mutex.h"
 #include "base/thread_pool.h"
@@ -21,8 +23,10 @@ class Relays;
 // alive. It owns no thread, so any thread may drop the last reference.
 class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
  public:
-  // `hello` has the fields that are the same for every worker.
-  Dispatcher(v1::Hello hello, std::shared_ptr<PolledQueue> queue,
+  // `hello` has the fields that are the same for every worker. `torch_secrets`
+  // go by WorkerInfo::index, so that no worker learns another's.
+  Dispatcher(v1::Hello hello, std::vector<std::string> torch_secrets,
+             std::shared_ptr<PolledQueue> queue,
              std::shared_ptr<ThreadPool> callbacks);
 
   // The session's handles. The table's references own nothing on the workers.
@@ -41,6 +45,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   void ScheduleSend(LinkPtr link) ABSL_LOCKS_EXCLUDED(mu_);
 
   const v1::Hello hello_;
+  const std::vector<std::string> torch_secrets_;
   const std::shared_ptr<PolledQueue> queue_;
   const std::shared_ptr<ThreadPool> callbacks_;
   const std::shared_ptr<RemoteMgr> handles_ = RemoteMgr::Create();

@@ -29,6 +29,12 @@ Terms TermsOf(const v1::Welcome& welcome, const WorkerInfo& worker) {
     if (std::ranges::count(description.ops(), op.name) == 0)
       terms.missing_ops.insert(&op);
   }
+  if (welcome.has_no_torch()) terms.no_torch = DecodeError(welcome.no_torch());
+  if (terms.version < kVersionWithTorch) {
+    terms.no_torch = absl::FailedPreconditionError(absl::StrCat(
+        worker.label(), " is Farhand ", Quote(terms.release),
+        ", from before PyTorch ops; upgrade it, and start it with --torch"));
+  }
   return terms;
 }
 
@@ -82,6 +88,10 @@ void Link::NoteProgress(const v1::RunResponse& response) {
   if (response.has_gpu_fault())
     gpu_fault_ =
         WithContext(worker_->label(), DecodeError(response.gpu_fault()));
+  if (response.has_engine_loss()) {
+    engine_loss_ = DecodeError(response.engine_loss().error());
+    engine_lost_up_to_ = response.engine_loss().up_to();
+  }
   batches_.Acknowledge(response.received_up_to());
   finished_ = {AtMost(response.finished_ops(), issued_.ops),
                AtMost(response.finished_bytes(), issued_.bytes)};

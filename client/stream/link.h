@@ -31,6 +31,7 @@ struct Terms {
   std::string peer_address;  // Where other workers reach this one.
   // Ops that this client has, and the worker is too old for.
   absl::flat_hash_set<const OpDef*> missing_ops;
+  absl::Status no_torch;  // Why the session may not use PyTorch there.
 };
 
 // What a call beside the op stream needs to reach a session on a worker.
@@ -101,9 +102,14 @@ class Link : public std::enable_shared_from_this<Link> {
   void MarkStreamEnded() { stream_ended_ = true; }
   bool stream_ended() const { return stream_ended_; }
 
-  // Takes in the acknowledgement, the returned credit and any GPU fault.
+  // Takes in the acknowledgement, the returned credit, and any fault of a GPU
+  // or the PyTorch engine.
   void NoteProgress(const v1::RunResponse& response);
   const absl::Status& gpu_fault() const { return gpu_fault_; }
+  // OK unless the storage is known to have been lost with its engine.
+  absl::Status CheckEngineHas(HandleId storage) const {
+    return storage.op() <= engine_lost_up_to_ ? engine_loss_ : absl::OkStatus();
+  }
 
   // ---- The window, which bounds unfinished work, and the handle limit ----
 
@@ -159,6 +165,8 @@ class Link : public std::enable_shared_from_this<Link> {
   bool retired_ = false;
   bool stream_ended_ = false;
   absl::Status gpu_fault_;
+  absl::Status engine_loss_;
+  uint64_t engine_lost_up_to_ = 0;
 
   BatchQueue batches_;
   bool thread_is_sending_ = false;  // One at a time, to keep batches in order.

@@ -30,8 +30,11 @@ Transaction::~Transaction() ABSL_NO_THREAD_SAFETY_ANALYSIS {
 
 const LinkPtr& Transaction::OpenLink(const WorkerPtr& worker) {
   const LinkPtr& link = links().Add(worker);
+  v1::Hello hello = dispatcher_.hello_;
+  if (worker->index < std::ssize(dispatcher_.torch_secrets_))
+    hello.set_torch_secret(dispatcher_.torch_secrets_[worker->index]);
   link->CreateStream(
-      dispatcher_.hello_, dispatcher_.queue_,
+      std::move(hello), dispatcher_.queue_,
       std::make_shared<ReplyHandler>(dispatcher_.shared_from_this(), link));
   opened_.push_back(link);
   return link;

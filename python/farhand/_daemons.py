@@ -1,14 +1,19 @@
 """Worker processes that last no longer than this one."""
 
+import importlib.util
 import os
+import secrets
 import subprocess
+import sys
 import threading
 import weakref
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ._errors import Unavailable
 
+TORCH_FOLDER = Path(__file__).parent / "lib" / "pytorch"
 _PROGRAM = Path(__file__).parent / "bin" / "farhand-worker"
 _ANNOUNCEMENT = b"listening on "
 _STOP_SECONDS = 3
@@ -20,23 +25,38 @@ _all: "weakref.WeakSet[Daemons]" = weakref.WeakSet()
 _starting = threading.RLock()
 
 
+def python_with_torch() -> str:
+    """This Python if it has torch, and otherwise the empty string. It does not import torch."""
+    with suppress(ValueError):  # For a stand-in module, as mock libraries make.
+        if importlib.util.find_spec("torch") is not None and os.path.isfile(sys.executable or ""):
+            return sys.executable
+    return ""
+
+
 class Daemons:
     """Each stops when its standard input closes, which it does however this process ends."""
 
     def __init__(self) -> None:
         self._processes: list[subprocess.Popen[bytes]] = []
+        # Each worker has its own, and runs PyTorch ops only for a session that knows it.
+        self.torch_secrets: list[str] = []
         _all.add(self)
 
     def start(self, count: int, flags: Sequence[str]) -> list[str]:
         """Returns their addresses. Call stop() even if this raises."""
         for _ in range(count):
+            self.torch_secrets.append(secrets.token_hex())
+            settings = {
+                "FARHAND_INTERNAL_STOP_WITH_STDIN": "1",
+                "FARHAND_INTERNAL_TORCH_SECRET": self.torch_secrets[-1],
+            }
             with _starting:
                 process = subprocess.Popen(
                     [_PROGRAM, "--listen=127.0.0.1:0", *flags],
                     bufsize=0,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
-                    env=os.environ | {"FARHAND_INTERNAL_STOP_WITH_STDIN": "1"},
+                    env=os.environ | settings,
                     start_new_session=True,  # Out of reach of a terminal's Ctrl-C.
                 )
                 self._processes.append(process)

@@ -14,7 +14,7 @@ import numpy as np
 
 from . import _core
 from ._core import Array, Device
-from ._daemons import Daemons
+from ._daemons import TORCH_FOLDER, Daemons, python_with_torch
 from ._dtypes import as_dtype
 from ._errors import Error
 from ._transfer import upload
@@ -28,6 +28,8 @@ _open: list["Session"] = []
 _implying = threading.RLock()
 _warned_of_embedding = False
 _exiting = False
+# Each is called when the latest open session, or its list of devices, may have changed.
+device_watchers: list[Callable[[], None]] = []
 
 
 class Session:
@@ -41,6 +43,7 @@ class Session:
         self._daemons = daemons
         self._devices = connection.devices()
         _open.append(self)
+        _tell_device_watchers()
 
     @property
     def devices(self) -> list[Device]:
@@ -54,7 +57,7 @@ class Session:
     def add_worker(self, address: str, /, *, timeout: float | None = 10) -> list[Device]:
         """Makes a worker the session's next task, and returns its devices."""
         added = self._connection.add_worker(address, seconds(timeout))
-        self._devices = self._connection.devices()
+        self._refresh_devices()
         return added
 
     def remove_worker(self, device: Device, /) -> None:
@@ -62,7 +65,11 @@ class Session:
         try:
             self._connection.remove_worker(device)
         finally:
-            self._devices = self._connection.devices()
+            self._refresh_devices()
+
+    def _refresh_devices(self) -> None:
+        self._devices = self._connection.devices()
+        _tell_device_watchers()
 
     def publish(self, name: str, x: ArrayLike, /, *, timeout: float | None = None) -> None:
         """Keeps the present value of `x` on its worker, in memory, for any session to look up.
@@ -172,6 +179,7 @@ class Session:
         with suppress(ValueError):
             _open.remove(self)
         try:
+            _tell_device_watchers()
             self._connection.close()
         finally:
             if self._daemons is not None:
@@ -194,6 +202,12 @@ class Session:
     def __repr__(self) -> str:
         addresses = list(dict.fromkeys(device.address for device in self._devices))
         return f"<farhand.Session {addresses}{'' if self in _open else ', closed'}>"
+
+
+def _tell_device_watchers() -> None:
+    if not _core.is_forked_child():
+        for watcher in device_watchers:
+            watcher()
 
 
 def _as_name(name: object) -> str:
@@ -247,7 +261,8 @@ def local(
     """Starts workers on this host, and opens a session that stops them when it closes.
 
     `memory_limit` is for each device: bytes, or a size such as "4GiB". `data_dir` is the
-    folder for load() and save().
+    folder for load() and save(). If torch is installed, the workers run PyTorch ops, for this
+    session alone.
     """
     if operator.index(workers) < 1:
         raise ValueError(f"a session needs at least one worker, not {workers}")
@@ -255,9 +270,9 @@ def local(
     try:
         flags = [] if memory_limit is None else [f"--memory_limit={memory_limit}"]
         flags += [] if data_dir is None else [f"--data_dir={os.fsdecode(data_dir)}"]
+        flags += [f"--torch={python}"] if (python := python_with_torch()) else []
         addresses = daemons.start(workers, flags)
-        # Whatever the environment says, they have no credentials.
-        return Session(_core.Connection.remote(addresses, 10, "", None, "", "", ""), daemons)
+        return Session(_core.Connection.local(addresses, daemons.torch_secrets), daemons)
     except BaseException:
         daemons.stop()
         raise
@@ -272,7 +287,9 @@ def _embedded() -> Session:
             "call farhand.connect() with addresses, or set FARHAND_WORKERS",
             stacklevel=3,
         )
-    return Session(_core.Connection.embedded())
+    return Session(
+        _core.Connection.embedded(*map(os.fsencode, (python_with_torch(), TORCH_FOLDER)))
+    )
 
 
 def current() -> Session:

@@ -71,11 +71,11 @@ void WatchForFork() {
 
 bool IsForkedChild() { return is_forked_child; }
 
-void RaiseIfForked() {
-  if (!is_forked_child) return;
-  Raise(absl::FailedPreconditionError(
+absl::Status CheckNotForked() {
+  if (!is_forked_child) return absl::OkStatus();
+  return absl::FailedPreconditionError(
       "this process was forked from one that had used Farhand, and so cannot; "
-      "start it with the \"spawn\" or \"forkserver\" method"));
+      "start it with the \"spawn\" or \"forkserver\" method");
 }
 
 void Waiter::BeforeWait() {

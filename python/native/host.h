@@ -60,10 +60,11 @@ T OrRaise(absl::StatusOr<T> result) {
 }
 
 // From now on, a forked child has gRPC's state without its threads, and so must
-// touch nothing.
+// touch nothing. The two checks do not need the GIL.
 void WatchForFork();
 bool IsForkedChild();
-void RaiseIfForked();
+absl::Status CheckNotForked();
+inline void RaiseIfForked() { OrRaise(CheckNotForked()); }
 
 // A T that a forked child leaks. Freeing it there could hang, or release the
 // parent's tensors.

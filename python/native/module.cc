@@ -16,6 +16,7 @@ NB_MODULE(_core, module) {
   python::BindViews(module);
   python::BindDTypes(module);
   python::BindDlpack(module);
+  python::BindTorch(module);
   module.def("pooled_reads", farhand::internal::PooledReadCount);
   module.def("holds_only", python::HoldsOnlyTypes, nanobind::arg().none(),
              nanobind::arg());

@@ -45,6 +45,24 @@ Connection OpenRemote(const std::optional<std::vector<std::string>>& addresses,
   });
 }
 
+// Whatever the environment says, local workers have no credentials.
+Connection OpenLocal(const std::vector<std::string>& addresses,
+                     const std::vector<std::string>& torch_secrets) {
+  const ClusterSpec cluster = OrRaise(ClusterSpec::FromAddresses(addresses));
+  return Open([&] {
+    return binding::Connect(
+        cluster, {.token = "", .tls_ca = "", .tls_cert = "", .tls_key = ""},
+        torch_secrets);
+  });
+}
+
+// The paths are those of TorchOptions.
+Connection OpenEmbedded(const nb::bytes& python, const nb::bytes& folder) {
+  const EmbeddedSettings options = {.torch_python = python.c_str(),
+                                    .torch_folder = folder.c_str()};
+  return Open([&] { return OpenEmbeddedSession(options); });
+}
+
 nb::dict ToDict(const WorkerStats& stats) {
   nb::dict dict;
   dict["address"] = stats.address;
@@ -107,8 +125,8 @@ void BindSession(nb::module_& module) {
   nb::class_<Connection>(module, "Connection", nb::is_final())
       .def_static("remote", OpenRemote, optional, nb::arg(), optional, optional,
                   optional, optional, optional)
-      .def_static("embedded",
-                  [] { return Open([] { return OpenEmbeddedSession(); }); })
+      .def_static("local", OpenLocal)
+      .def_static("embedded", OpenEmbedded)
       .def("devices", [](Self it) { return it.Wrap(it.session->devices()); })
       .def("find_device",
            [](Self it, std::string_view name) {

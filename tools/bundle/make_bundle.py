@@ -5,7 +5,7 @@ import io
 import tarfile
 from pathlib import Path
 
-from relocation import Contents, files_under, licences, needed_libraries, portable
+from relocation import Contents, files_under, licences, needed_libraries, portable, pytorch_folder
 
 
 def write_archive(contents: Contents, output: Path) -> None:
@@ -21,7 +21,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for option in ("--output", "--prefix", "--cmake"):
         parser.add_argument(option, type=Path, required=True)
-    for option in ("--bin", "--lib", "--include"):
+    for option in ("--bin", "--lib", "--include", "--pytorch"):
         parser.add_argument(option, type=Path, nargs="+", required=True)
     parser.add_argument("--cuda_home", required=True, help="empty if there is none")
     args = parser.parse_args()
@@ -34,6 +34,7 @@ def main() -> None:
     contents = {
         name: portable(path, args.prefix, args.cuda_home) for name, path in binaries.items()
     }
+    contents |= pytorch_folder(args.pytorch, args.prefix)
     contents |= {f"include/{path}": path.read_bytes() for path in args.include}
     for name, header in files_under(args.prefix / "include/absl"):
         contents[f"include/absl/{name}"] = header

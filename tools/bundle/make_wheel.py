@@ -19,7 +19,7 @@ from typing import Any
 
 from wheel.wheelfile import WheelFile
 
-from relocation import Contents, binutil, licences, needed_libraries, portable
+from relocation import Contents, binutil, licences, needed_libraries, portable, pytorch_folder
 
 # A process can have only one unwinder, and every host has this one.
 FROM_THE_HOST = "libgcc_s.so.1"
@@ -108,7 +108,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Packs the Python package.")
     for option in ("--output", "--prefix", "--pyproject"):
         parser.add_argument(option, type=Path, required=True)
-    for option in ("--sources", "--extensions", "--bin", "--lib"):
+    for option in ("--sources", "--extensions", "--bin", "--lib", "--pytorch"):
         parser.add_argument(option, type=Path, nargs="*", required=True)
     parser.add_argument("--cuda_home", required=True, help="empty if there is none")
     args = parser.parse_args()
@@ -126,6 +126,8 @@ def main() -> None:
     pair = {needy: contents[needy], copy: portable(runtime[FROM_THE_HOST], args.prefix, "")}
     contents |= make_private(pair, runtime, args.prefix)
     libraries |= runtime
+    for name, data in pytorch_folder(args.pytorch, args.prefix).items():
+        contents[f"farhand/{name}"] = data
 
     _, version, tag = args.output.stem.split("-", 2)
     info = metadata(tomllib.loads(args.pyproject.read_text())["project"], version, tag)

@@ -66,3 +66,16 @@ def licences(libraries: Iterable[Path], prefix: Path, cuda_home: str) -> Content
         for eula in Path(cuda_home).glob("EULA.txt"):
             contents["licenses/cuda/EULA.txt"] = eula.read_bytes()
     return contents | {"licenses/INDEX.txt": "".join(index).encode()}
+
+
+def pytorch_folder(files: Iterable[Path], prefix: Path) -> Contents:
+    """The contents of lib/pytorch/.
+
+    Its libraries use the C++ library that PyTorch has loaded, so they bring none along.
+    """
+    return {
+        f"lib/pytorch/{str(path).rpartition('lib/pytorch/')[2]}": (
+            portable(path, prefix, "") if path.suffix == ".so" else path.read_bytes()
+        )
+        for path in files
+    }

@@ -10,6 +10,7 @@ farhand_library(
         "replier.cc",
         "session_devices.cc",
         "session_handles.cc",
+        "torch_options.cc",
     ],
     hdrs = [
         "counters.h",
@@ -19,8 +20,10 @@ farhand_library(
         "session_context.h",
         "session_devices.h",
         "session_handles.h",
+        "torch_options.h",
         "worker_context.h",
     ],
+    linkopts = ["-ldl"],
     visibility = ["//worker:__subpackages__"],
     deps = [
         "//base:errors",

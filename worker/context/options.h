@@ -11,6 +11,7 @@
 #include "device/device_resources_manager.h"
 #include "ops/custom_op.h"
 #include "proto/protocol.h"
+#include "worker/context/torch_options.h"
 #include "worker_cache/cluster/credentials.h"
 
 namespace farhand::internal {
@@ -39,6 +40,7 @@ struct WorkerOptions {
   int64_t max_handles = int64_t{1} << 24;
   // What the worker presents to its peers, and as a server to its clients.
   Credentials credentials;
+  TorchOptions torch;
   // If set, called on any thread for each op that succeeds, with the time from
   // the op's arrival to its end.
   std::function<void(double seconds)> observe_op;

@@ -83,6 +83,12 @@ void Replier::GpuFault(const absl::Status& error) {
   Added(0);
 }
 
+void Replier::EngineLoss(const absl::Status& error, uint64_t up_to) {
+  EncodeError(error, next_.mutable_engine_loss()->mutable_error());
+  next_.mutable_engine_loss()->set_up_to(up_to);
+  Added(error.message().size());
+}
+
 void Replier::Reject(const absl::Status& error) {
   constexpr int kMostInOneReply = 64;
   if (next_.rejections_size() == kMostInOneReply) return;

@@ -50,6 +50,7 @@ class Replier {
             uint64_t clock = 0);
   void SendFailure(v1::SendFailure failure);
   void GpuFault(const absl::Status& error);
+  void EngineLoss(const absl::Status& error, uint64_t up_to);
   void Reject(const absl::Status& error);
 
   // Sends the gathered replies. `finished` is the total credit of the session's

@@ -50,13 +50,22 @@ absl::Status CheckSafe(const Address& address, const ServerOptions& options) {
   const Credentials& credentials = options.worker.credentials;
   if (!credentials.roots.empty() && credentials.certificate.empty())
     return Invalid("--tls_ca needs --tls_cert and --tls_key");
-  if (address.IsLoopback() || options.insecure) return absl::OkStatus();
+  if (options.insecure) return absl::OkStatus();
+  const bool admits_anyone =
+      credentials.token.empty() && credentials.roots.empty();
+  if (const TorchOptions& torch = options.worker.torch;
+      admits_anyone && !torch.python.empty() && torch.secret.empty()) {
+    return Invalid(
+        "--torch lets a client run code as this user, so even on loopback it "
+        "needs --token_file or --tls_ca; or pass --insecure to do without");
+  }
+  if (address.IsLoopback()) return absl::OkStatus();
   if (!credentials.uses_tls()) {
     return Invalid(
         "off loopback, a worker needs TLS (--tls_cert and --tls_key) with "
         "--token_file or --tls_ca; or pass --insecure to do without");
   }
-  if (credentials.token.empty() && credentials.roots.empty()) {
+  if (admits_anyone) {
     return Invalid(
         "anyone who can reach it could use this worker; add --token_file or "
         "--tls_ca, or pass --insecure if that is intended");

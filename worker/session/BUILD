@@ -30,6 +30,7 @@ farhand_library(
         "//worker/compute",
         "//worker/context",
         "//worker/questions",
+        "//worker/torch",
         "//worker/transfer",
         "//worker_cache/calls",
     ],

@@ -17,8 +17,8 @@ namespace {
 constexpr int64_t kMaxTasks = 1 << 20;
 
 // The fewest operands that an entry may have, indexed by v1::EntryKind.
-constexpr auto kFewestOperands =
-    std::to_array<size_t>({0, 2, 2, 1, 4, 3, 1, 2, 1, 3, 1, 3, 2, 4, 1, 5});
+constexpr auto kFewestOperands = std::to_array<size_t>(
+    {0, 2, 2, 1, 4, 3, 1, 2, 1, 3, 1, 3, 2, 4, 1, 5, 3, 3, 2, 3});
 static_assert(kFewestOperands.size() == v1::EntryKind_ARRAYSIZE);
 
 }  // namespace
@@ -31,7 +31,9 @@ absl::Status BatchInterpreter::Apply(v1::RunRequest& batch) {
     ++last_sequence_;
     for (const v1::Peer& peer : batch.peers())
       RejectUnlessOk(outbox_.AddPeer(peer));
+    torch_bytes_ = batch.torch();
     FARHAND_RETURN_IF_ERROR(ApplyEntries(batch));
+    torch_.Submit();
     if (const int64_t limit = session_.worker.options.max_handles;
         session_.handles.table().size() > limit) {
       return absl::ResourceExhaustedError(
@@ -115,6 +117,7 @@ absl::Status BatchInterpreter::ApplyEntry(int kind, Operands operands,
       SubmitFetch(session_, Find(operands[0]), operands[1]);
       break;
     case v1::STATS:
+      torch_.Submit();
       SubmitStats(session_, operands[0]);
       break;
     case v1::ASK:
@@ -128,6 +131,13 @@ absl::Status BatchInterpreter::ApplyEntry(int kind, Operands operands,
                                operands[3]);
     case v1::FORGET:
       return questions_.Forget(operands[0]);
+    case v1::TORCH_STORAGE:
+      FARHAND_RETURN_IF_ERROR(Claim(operands[0], Credit::ForTorch(0)));
+      return torch_.Declare(operands[0], operands[1], operands[2]);
+    case v1::TORCH:
+    case v1::TORCH_IMPORT:
+    case v1::TORCH_EXPORT:
+      return Torch(kind, operands);
     default:
       break;
   }
@@ -167,6 +177,7 @@ absl::Status BatchInterpreter::Write(Operands operands) {
 
 absl::Status BatchInterpreter::Release(uint64_t word) {
   const HandleId id = HandleId::FromWord(word);
+  torch_.Releasing(id);
   const absl::Status deleted = session_.handles.Release(id);
   // Of a refused op's outputs, only the first is in the table. So it is no
   // error if a later output is missing.
@@ -179,6 +190,37 @@ absl::Status BatchInterpreter::Receive(Operands operands) {
   FARHAND_RETURN_IF_ERROR(
       Claim(operands[0], Credit::ForReceive(spec.ok() ? spec->bytes() : 0)));
   return inbox_.Expect(operands[0], operands[1], operands[2], std::move(spec));
+}
+
+absl::Status BatchInterpreter::Torch(int kind, Operands operands) {
+  FARHAND_ASSIGN_OR_RETURN(const std::string_view instruction,
+                           TakeTorchBytes(operands[0]));
+  if (kind == v1::TORCH_EXPORT) {
+    FARHAND_RETURN_IF_ERROR(
+        Claim(operands[1], Credit::ForTorch(instruction.size())));
+    return torch_.Export(
+        instruction, operands[1],
+        DecodeSpec(operands[2], Shape(operands.begin() + 3, operands.end())));
+  }
+  if (kind == v1::TORCH_IMPORT) {
+    torch_.Import(instruction, Find(operands[1]));
+    return absl::OkStatus();
+  }
+  FARHAND_ASSIGN_OR_RETURN(const std::string_view data,
+                           TakeTorchBytes(operands[1]));
+  torch_.Instruct(instruction, data, operands[2]);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string_view> BatchInterpreter::TakeTorchBytes(
+    uint64_t count) {
+  if (count > torch_bytes_.size()) {
+    return Invalid("an entry claims ", count, " bytes, but its batch has ",
+                   torch_bytes_.size(), " left");
+  }
+  const std::string_view taken = torch_bytes_.substr(0, count);
+  torch_bytes_.remove_prefix(count);
+  return taken;
 }
 
 absl::Status BatchInterpreter::Claim(uint64_t op_id, Credit credit) {

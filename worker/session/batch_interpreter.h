@@ -2,12 +2,14 @@
 #define FARHAND_WORKER_SESSION_BATCH_INTERPRETER_H_
 
 #include <cstdint>
+#include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "worker/compute/op_runner.h"
 #include "worker/context/session_context.h"
 #include "worker/questions/question_handler.h"
+#include "worker/torch/torch_handler.h"
 #include "worker/transfer/inbox.h"
 #include "worker/transfer/outbox.h"
 
@@ -25,14 +27,21 @@ class BatchInterpreter {
         inbox_(inbox),
         outbox_(outbox),
         ops_(session),
-        questions_(session) {}
+        questions_(session),
+        torch_(session) {}
 
   // An error means that the client has broken the rules of the stream itself,
   // and that the session must end.
   absl::Status Apply(v1::RunRequest& batch);
 
-  // Call when no batch will follow. Lets go of what open questions hold.
-  void Close() { questions_.Close(); }
+  // Call when no batch will follow. Lets go of what open questions hold,
+  // and ends the PyTorch engine.
+  void Close(const absl::Status& reason) {
+    questions_.Close();
+    torch_.Close(reason);
+  }
+
+  const TorchHandler& torch() const { return torch_; }
 
  private:
   using Operands = absl::Span<const uint64_t>;
@@ -47,6 +56,9 @@ class BatchInterpreter {
   absl::Status Write(Operands operands);
   absl::Status Release(uint64_t word);
   absl::Status Receive(Operands operands);
+  // For the kinds of entry that have an instruction.
+  absl::Status Torch(int kind, Operands operands);
+  absl::StatusOr<std::string_view> TakeTorchBytes(uint64_t count);
 
   // Checks that `op_id` is above all earlier ones, so that no id can be used
   // twice, even after its release. On failure, gives the entry's `credit` back.
@@ -60,6 +72,8 @@ class BatchInterpreter {
   Outbox& outbox_;
   OpRunner ops_;
   QuestionHandler questions_;
+  TorchHandler torch_;
+  std::string_view torch_bytes_;  // What is left of the present batch's.
   uint64_t last_sequence_ = 0;
   uint64_t last_op_id_ = 0;
 };

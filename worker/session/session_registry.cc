@@ -26,8 +26,8 @@ absl::StatusOr<uint32_t> CheckHello(const v1::Hello& hello) {
         ", speaks ", kMinProtocolVersion, " to ", kMaxProtocolVersion));
   }
   if (std::max({hello.release().size(), hello.task_name().size(),
-                hello.address().size(), hello.client().size()}) >
-      kMaxNameBytes) {
+                hello.address().size(), hello.client().size(),
+                hello.torch_secret().size()}) > kMaxNameBytes) {
     return Invalid("a name in the hello is over ", kMaxNameBytes,
                    " bytes long");
   }
@@ -86,6 +86,10 @@ absl::StatusOr<SessionRegistry::SessionPtr> SessionRegistry::Admit(
   welcome.set_window_ops(kWindow.ops);
   welcome.set_window_bytes(kWindow.bytes);
   welcome.set_max_handles(worker_.options.max_handles);
+  if (const absl::Status torch =
+          CheckTorchAllowed(worker_.options.torch, hello);
+      !torch.ok())
+    EncodeError(torch, welcome.mutable_no_torch());
 
   if (hello.has_resume()) {
     *welcome.mutable_session() = hello.resume();

@@ -120,6 +120,7 @@ void WorkerSession::Inspect(SinkPtr<v1::InspectResponse> responses,
     v1::InspectResponse response;
     v1::SessionReport& report = *response.mutable_session() =
         ReportOn(*context_);
+    interpreter_->torch().AddTo(report);
     report.set_number(number_);
     report.set_silent_ms(
         absl::ToInt64Milliseconds(lease_ * silent_ticks_ / kTicksInLease));
@@ -194,7 +195,7 @@ void WorkerSession::BeginClosing(absl::Status status) {
   inbox_->Fail(std::nullopt, status);
   context_->executor.Abort(status);
   peers_->Close();
-  interpreter_->Close();
+  interpreter_->Close(status);
   context_->handles.table().Close(status);
 }
 

@@ -28,6 +28,7 @@ farhand_library(
         "//worker/compute:__pkg__",
         "//worker/questions:__pkg__",
         "//worker/session:__pkg__",
+        "//worker/torch:__pkg__",
     ],
     deps = [
         "//base:errors",

@@ -1,0 +1,130 @@
+#include "worker/torch/engine_queue.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/log/log.h"
+#include "base/errors.h"
+#include "worker/torch/requests.h"
+
+namespace farhand::internal {
+
+// Keeps a closing session from ending before its engine has.
+class EngineQueue::ExitTask final : public Task {
+ public:
+  ExitTask() : Task(Credit(), {}) {}
+
+  void EngineHasEnded() { Proceed(); }
+
+ private:
+  std::string Name() const override { return "the PyTorch engine's end"; }
+  void Prepare() override {}
+  void Start() override { Finish(); }
+};
+
+void EngineQueue::MarkReady(Parcel& parcel) {
+  parcel.ready = true;
+  SendWhatIsReady();
+}
+
+void EngineQueue::Withdraw(Parcel& parcel) {
+  unsent_.erase(std::ranges::find(unsent_, &parcel));
+  SendWhatIsReady();
+}
+
+void EngineQueue::Close(const absl::Status& reason) {
+  closed_ = reason;
+  if (engine_ == nullptr) return;
+  engine_->Kill();
+  auto task = std::make_unique<ExitTask>();
+  exit_task_ = task.get();
+  session_.executor.Submit(std::move(task));
+}
+
+void EngineQueue::SendWhatIsReady() {
+  while (!unsent_.empty() && unsent_.front()->ready) {
+    Parcel& parcel = *unsent_.front();
+    unsent_.pop_front();
+    absl::Status status = closed_;
+    if (status.ok() && engine_ == nullptr && parcel.needs_engine) {
+      status = StartEngine();
+      parcel.requests.Prepend(Greeting());
+    }
+    if (!status.ok()) {
+      std::exchange(parcel.done, nullptr)(status);
+    } else if (engine_ == nullptr) {
+      std::exchange(parcel.done, nullptr)("");
+    } else {
+      last_storage_sent_ = std::max(last_storage_sent_, parcel.last_storage);
+      sent_.push_back(&parcel);
+      engine_->Send(std::move(parcel.requests), parcel.destination);
+    }
+  }
+}
+
+absl::Status EngineQueue::StartEngine() {
+  FARHAND_RETURN_IF_ERROR(
+      CheckTorchAllowed(session_.worker.options.torch, session_.hello));
+  // `this` outlives the engine, since Close() keeps the session until then.
+  const auto& enter = session_.enter;
+  absl::StatusOr<std::shared_ptr<EngineProcess>> engine = EngineProcess::Start(
+      session_.worker,
+      {.on_reply =
+           [this, enter](absl::StatusOr<std::string> result) {
+             enter([this, result = std::move(result)]() mutable {
+               OnReply(std::move(result));
+             });
+           },
+       .on_exit =
+           [this, enter](std::string cause) {
+             enter([this, cause = std::move(cause)] { OnExit(cause); });
+           }});
+  if (!engine.ok()) {
+    const absl::Status loss =
+        Loss("could not start", engine.status().message());
+    earlier_loss_ = loss.message();
+    return loss;
+  }
+  engine_ = *std::move(engine);
+  return absl::OkStatus();
+}
+
+std::string EngineQueue::Greeting() const {
+  std::string requests =
+      TextRequest(RequestKind::kEarlierLoss, 0, earlier_loss_);
+  for (uint32_t device = 0; device < session_.devices.size(); ++device) {
+    requests += TextRequest(RequestKind::kLabel, device,
+                            session_.devices[device].label);
+  }
+  return requests;
+}
+
+void EngineQueue::OnReply(absl::StatusOr<std::string> result) {
+  Parcel& parcel = *sent_.front();
+  sent_.pop_front();
+  std::exchange(parcel.done, nullptr)(std::move(result));
+}
+
+void EngineQueue::OnExit(const std::string& cause) {
+  engine_ = nullptr;
+  absl::Status loss = closed_;
+  if (closed_.ok()) {
+    loss = Loss("has ended, and its tensors are lost", cause);
+    LOG(WARNING) << "for " << Quote(session_.hello.client())
+                 << ", a PyTorch engine has ended: " << cause;
+    session_.worker.counters->Count(ErrorKind::kOp);
+    session_.replier.EngineLoss(loss, last_storage_sent_);
+    earlier_loss_ = loss.message();
+  }
+  while (!sent_.empty()) OnReply(loss);
+  if (exit_task_ != nullptr) exit_task_->EngineHasEnded();
+}
+
+absl::Status EngineQueue::Loss(std::string_view what,
+                               std::string_view cause) const {
+  return absl::UnavailableError(
+      absl::StrCat("the PyTorch engine on ", session_.hello.task_name(), " (",
+                   session_.hello.address(), ") ", what, ": ", cause));
+}
+
+}  // namespace farhand::internal
