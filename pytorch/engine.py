@@ -27,6 +27,10 @@ def _end_with_worker() -> None:
 
 
 def _serve(most_threads: int, devices: list[str]) -> None:
+    # Idle OpenMP threads would spin for many milliseconds, on cores that the worker needs for
+    # the next ops. These are the settings of LLVM's and of GCC's library.
+    os.environ.setdefault("KMP_BLOCKTIME", "1")
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     import torch
 
     import libraries

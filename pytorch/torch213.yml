@@ -11,5 +11,6 @@ dependencies:
   - numpy=2.5
   - ml_dtypes=0.5
   - tqdm=4.70
+  - hypothesis=6.170
   - pytest=9.1
   - transformers=5.17

@@ -37,7 +37,9 @@ void BatchQueue::Append(v1::EntryKind kind,
   entries.Add(kind | count << kEntryKindBits);
   entries.Add(operands.begin(), operands.end());
   entries.Add(more.begin(), more.end());
-  Added((1 + count) * sizeof(uint64_t));
+  Added((1 + count) * sizeof(uint64_t),
+        /*may_rest=*/kind == v1::TORCH || kind == v1::TORCH_STORAGE ||
+            kind == v1::RELEASE);
 }
 
 void BatchQueue::AppendTorch(v1::EntryKind kind, std::string_view instruction,
@@ -105,12 +107,14 @@ void BatchQueue::AddGoodbye() {
   Seal();
 }
 
-void BatchQueue::Added(size_t bytes) {
+void BatchQueue::Added(size_t bytes, bool may_rest) {
+  open_may_rest_ &= may_rest;
   open_bytes_ += bytes;
   if (open_bytes_ >= kFullBatchBytes) Seal();
 }
 
 void BatchQueue::Seal() {
+  open_may_rest_ = true;
   if (std::exchange(open_bytes_, 0) > 0)
     sealed_.push_back(std::exchange(open_, {}));
 }
@@ -121,12 +125,16 @@ void BatchQueue::Acknowledge(uint64_t sequence) {
 
 bool BatchQueue::HasDue() const {
   return !sealed_.empty() ||
-         (open_bytes_ > 0 && sent_ - acknowledged_ < kMostUnacknowledged);
+         (open_bytes_ > 0 && sent_ - acknowledged_ < kMostUnacknowledged &&
+          !(resting_ && open_may_rest_));
 }
 
 std::optional<v1::RunRequest> BatchQueue::TakeDue() {
   if (!HasDue()) return std::nullopt;
-  if (sealed_.empty()) Seal();
+  if (sealed_.empty()) {
+    if (!open_.torch().empty() && !resting_) resting_ = rest_is_new_ = true;
+    Seal();
+  }
   v1::RunRequest batch = std::move(sealed_.front());
   sealed_.pop_front();
   batch.set_sequence(++sent_);

@@ -38,7 +38,12 @@ struct SignatureKey {
 // Packs one op stream's entries into batches, and says when each batch is due
 // to be sent. On an idle stream a batch is due at once. While two batches are
 // unacknowledged, entries pile up in the next one. So batches grow with the
-// load, and no timer is needed. Thread-compatible.
+// load, and no timer is needed.
+//
+// PyTorch issues ops too slowly for that: each few would get a message, and the
+// messages would take the cores from the engine. So after a batch of PyTorch
+// ops, the queue rests for a moment. Only further such ops are held back, and
+// only until a caller waits. Thread-compatible.
 class BatchQueue {
  public:
   // Appends one entry, whose operands are `operands` followed by `more`.
@@ -74,13 +79,21 @@ class BatchQueue {
   bool HasDue() const;
   std::optional<v1::RunRequest> TakeDue();
 
+  // Returns true once for each rest. The caller must then see to it that
+  // EndRest() is called soon.
+  bool TakeNewRest() { return std::exchange(rest_is_new_, false); }
+  void EndRest() { resting_ = false; }
+
  private:
-  void Added(size_t bytes);
+  void Added(size_t bytes, bool may_rest = false);
 
   std::deque<v1::RunRequest> sealed_;  // Complete batches, all of them due.
   // The batch that is being filled.
   v1::RunRequest open_;
   size_t open_bytes_ = 0;
+  bool open_may_rest_ = true;  // It has nothing but PyTorch ops and releases.
+  bool resting_ = false;
+  bool rest_is_new_ = false;
   uint64_t sent_ = 0;
   uint64_t acknowledged_ = 0;
   absl::flat_hash_map<SignatureKey, uint64_t> slots_;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "client/stream/relay.h"
 #include "client/stream/transaction.h"
 
@@ -20,14 +21,27 @@ Dispatcher::Dispatcher(v1::Hello hello, std::vector<std::string> torch_secrets,
 void Dispatcher::SendDueBatches(Link& link) {
   while (true) {
     std::optional<v1::RunRequest> batch;
+    bool rests = false;
     {
       MutexLock lock(mu_);
       batch = link.batches_.TakeDue();
       link.thread_is_sending_ = batch.has_value();
+      rests = link.batches_.TakeNewRest();
     }
+    if (rests) ScheduleEndOfRest(link.shared_from_this());
     if (!batch.has_value()) return;
     link.stream().Send(*std::move(batch));
   }
+}
+
+void Dispatcher::ScheduleEndOfRest(LinkPtr link) {
+  constexpr absl::Duration kRest = absl::Microseconds(500);
+  queue_->RunAt(absl::Now() + kRest, [self = shared_from_this(),
+                                      link = std::move(link)](bool /*fired*/) {
+    Transaction transaction(*self);
+    link->batches_.EndRest();
+    transaction.SendNow(*link);
+  });
 }
 
 void Dispatcher::ScheduleSend(LinkPtr link) {

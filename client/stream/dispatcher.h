@@ -41,6 +41,8 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   // Sends the link's batches until none is due. The calling thread must have
   // made itself the link's sender.
   void SendDueBatches(Link& link) ABSL_LOCKS_EXCLUDED(mu_);
+  // See BatchQueue.
+  void ScheduleEndOfRest(LinkPtr link) ABSL_LOCKS_EXCLUDED(mu_);
   // Has a thread of the callback pool send whatever is due by then.
   void ScheduleSend(LinkPtr link) ABSL_LOCKS_EXCLUDED(mu_);
 

@@ -75,8 +75,9 @@ size_t CountEssential(const c10::FunctionSchema& schema, const OpTraits& op,
     const auto& usual = schema.arguments()[i].default_value();
     const c10::IValue& given = arguments[i];
     if (!usual.has_value() || given.isTensor()) return false;
-    return given.isNone() ? usual->isNone()
-                          : !op.arguments[i].is_mere_value && given == *usual;
+    if (given.isNone() || usual->isNone())
+      return given.isNone() == usual->isNone();
+    return !op.arguments[i].is_mere_value && given == *usual;
   };
   size_t count = arguments.size();
   while (count > 0 && has_default(count - 1)) --count;

@@ -3,7 +3,7 @@
 #include <ATen/Context.h>
 #include <ATen/ops/empty.h>
 #include <c10/core/InferenceMode.h>
-#include <malloc.h>
+#include <pthread.h>
 
 #include <chrono>
 #include <cstring>
@@ -11,12 +11,13 @@
 #include <utility>
 
 #include "pytorch/engine/call.h"
+#include "pytorch/engine/host_memory.h"
 
 namespace farhand::pytorch {
 namespace {
 
 // After so long without work, memory that is kept for reuse is given back.
-constexpr int kIdleMilliseconds = 2000;
+constexpr int kIdleMilliseconds = 10000;
 
 at::Tensor HostBytes(std::string_view bytes) {
   at::Tensor tensor = at::empty({std::ssize(bytes)}, c10::kByte);
@@ -28,7 +29,7 @@ at::Tensor HostBytes(std::string_view bytes) {
 
 Engine::Engine(const std::vector<std::string>& device_names)
     : devices_(device_names), ledger_(channel_, devices_.size()) {
-  ledger_.WatchHostAllocations();
+  ManageHostMemory(ledger_);
 }
 
 // ---- Requests ----
@@ -95,11 +96,13 @@ void Engine::Report(bool with_result) {
   ledger_.Settle();
   channel_.Write(reply, payload);
   if (with_result) channel_.Flush();
+  // The worker may now give that room to others.
+  TrimHostMemory(/*most_kept=*/ledger_.limit(kHostDevice) / 8);
 }
 
 void Engine::WhenIdle() {
   Try([&] { devices_.EmptyCaches(); }, [] { return "freeing memory"; });
-  malloc_trim(0);
+  TrimHostMemory(/*most_kept=*/0);
   ledger_.Settle();
 }
 
@@ -286,6 +289,7 @@ void FarhandServeEngine(const char* const* devices) {
   using namespace farhand::pytorch;  // NOLINT(google-build-using-namespace)
   std::vector<std::string> names;
   while (*devices != nullptr) names.emplace_back(*devices++);
+  pthread_setname_np(pthread_self(), "farhand-torch");
   NameCrashingOps();
   try {
     (new Engine(names))->Serve();

@@ -54,25 +54,25 @@ class Reader {
  public:
   explicit Reader(std::string_view bytes) : rest_(bytes) {}
 
-  uint64_t Number() {
+  [[gnu::always_inline]] uint64_t Number() {
     uint64_t number = 0;
-    for (int shift = 0;; shift += 7) {
-      TORCH_CHECK_VALUE(shift < 64, "the instruction has a malformed number");
+    for (int shift = 0; shift < 64; shift += 7) {
       const auto byte = static_cast<uint8_t>(Raw(1)[0]);
       number |= static_cast<uint64_t>(byte & 0x7f) << shift;
       if (byte < 0x80) return number;
     }
+    ThrowMalformed();
   }
   // A number that fits into an int64_t.
   int64_t Size() {
     const auto size = static_cast<int64_t>(Number());
-    TORCH_CHECK_VALUE(size >= 0, "the instruction has a negative size");
+    if (size < 0) ThrowMalformed();
     return size;
   }
   // The count of the items that follow, each of which takes a byte or more.
   size_t Count() {
     const uint64_t count = Number();
-    TORCH_CHECK_VALUE(count <= rest_.size(), "the instruction ends early");
+    if (count > rest_.size()) ThrowMalformed();
     return count;
   }
   // The caller checks that the enum has such a value.
@@ -95,8 +95,12 @@ class Reader {
   bool done() const { return rest_.empty(); }
 
  private:
+  [[noreturn, gnu::cold, gnu::noinline]] static void ThrowMalformed() {
+    C10_THROW_ERROR(ValueError, "the instruction is malformed");
+  }
+
   std::string_view Raw(uint64_t size) {
-    TORCH_CHECK_VALUE(size <= rest_.size(), "the instruction ends early");
+    if (size > rest_.size()) ThrowMalformed();
     const std::string_view bytes(rest_.data(), size);
     rest_.remove_prefix(size);
     return bytes;

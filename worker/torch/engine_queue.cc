@@ -22,6 +22,11 @@ class EngineQueue::ExitTask final : public Task {
   void Start() override { Finish(); }
 };
 
+void EngineQueue::AwaitTurn(Parcel& parcel, Closure on_turn) {
+  parcel.on_turn = std::move(on_turn);
+  AnnounceTurn();
+}
+
 void EngineQueue::MarkReady(Parcel& parcel) {
   parcel.ready = true;
   SendWhatIsReady();
@@ -60,6 +65,12 @@ void EngineQueue::SendWhatIsReady() {
       engine_->Send(std::move(parcel.requests), parcel.destination);
     }
   }
+  AnnounceTurn();
+}
+
+void EngineQueue::AnnounceTurn() {
+  if (sent_.empty() && !unsent_.empty() && unsent_.front()->on_turn != nullptr)
+    std::exchange(unsent_.front()->on_turn, nullptr)();
 }
 
 absl::Status EngineQueue::StartEngine() {
@@ -103,6 +114,7 @@ void EngineQueue::OnReply(absl::StatusOr<std::string> result) {
   Parcel& parcel = *sent_.front();
   sent_.pop_front();
   std::exchange(parcel.done, nullptr)(std::move(result));
+  AnnounceTurn();
 }
 
 void EngineQueue::OnExit(const std::string& cause) {

@@ -28,6 +28,8 @@ class EngineQueue {
     bool needs_engine = true;
     // A parcel that is not ready holds up those behind it.
     bool ready = false;
+    // If set, called once the engine has finished all earlier parcels.
+    Closure on_turn;
     // Called once, after which the queue does not touch the parcel.
     absl::AnyInvocable<void(absl::StatusOr<std::string>) &&> done;
   };
@@ -37,6 +39,7 @@ class EngineQueue {
   // Gives `parcel` its place in the order. It must stay alive until it is done
   // or has been withdrawn.
   void Add(Parcel& parcel) { unsent_.push_back(&parcel); }
+  void AwaitTurn(Parcel& parcel, Closure on_turn);
   // Call when the parcel is complete.
   void MarkReady(Parcel& parcel);
   // For a parcel that is not ready, and never will be.
@@ -53,6 +56,7 @@ class EngineQueue {
   class ExitTask;
 
   void SendWhatIsReady();
+  void AnnounceTurn();
   absl::Status StartEngine();
   // The requests that a new engine gets first.
   std::string Greeting() const;

@@ -27,6 +27,11 @@ class EngineTask : public Task {
   SessionContext& session() const { return session_; }
   EngineQueue::Parcel& parcel() { return parcel_; }
 
+  // Calls Proceed() once the engine has finished all earlier parcels.
+  void ProceedInTurn() {
+    queue_.AwaitTurn(parcel_, [this] { Proceed(); });
+  }
+
   // Each of these may destroy the task.
   void Send(bool with_result) {
     parcel_.requests.Append(ReportRequest(with_result));
@@ -136,6 +141,9 @@ class ExportTask final : public EngineTask {
   std::string Name() const override {
     return absl::StrCat(output_->id(), " (a copy of a PyTorch tensor)");
   }
+
+  // Memory that was taken sooner would be missing for the ops before this one.
+  void Prepare() override { ProceedInTurn(); }
 
   void Start() override {
     const absl::Status status = Allocate();
