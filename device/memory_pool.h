@@ -23,6 +23,10 @@ class Allocator {
 
   // Nothing may be using the memory any more, on the host or on a stream.
   virtual void Free(std::byte* data, int64_t bytes) = 0;
+
+  // Another process is about to allocate on the device. Where the two could not
+  // otherwise share it, gives back freed memory that is kept for reuse.
+  virtual void YieldToOtherProcesses() {}
 };
 
 class MemoryPool;

@@ -18,11 +18,13 @@ _STREAM_FD = 3
 _LAST_WORDS_FD = 5
 
 
-def _end_with_worker() -> None:
+def _end_with_worker(parent: int) -> None:
     """Ends this process and its children when the worker goes, even in the middle of an op."""
     hangup = select.poll()
     hangup.register(_STREAM_FD, select.POLLRDHUP)
-    hangup.poll()
+    # A forked child of an embedded worker's program would keep the socket open.
+    while not hangup.poll(500) and os.getppid() == parent:
+        pass
     os.killpg(0, signal.SIGKILL)
 
 
@@ -43,7 +45,7 @@ def _serve(most_threads: int, devices: list[str]) -> None:
 
 def main() -> NoReturn:
     sys.dont_write_bytecode = True
-    threading.Thread(target=_end_with_worker, daemon=True).start()
+    threading.Thread(target=_end_with_worker, args=[os.getppid()], daemon=True).start()
     try:
         _serve(int(sys.argv[1]), sys.argv[2:])
     except Exception as error:

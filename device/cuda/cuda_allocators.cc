@@ -45,6 +45,7 @@ class DeviceAllocator final : public Allocator {
     FARHAND_CUDA_OR_RETURN(cudaStreamCreateWithFlags, &stream_,
                            cudaStreamNonBlocking);
     FARHAND_RETURN_IF_ERROR(OpenToPeers());
+    initial_bytes_ = initial_bytes;
     if (initial_bytes > 0) {
       FARHAND_ASSIGN_OR_RETURN(std::byte* const initial,
                                TakeFromPool(initial_bytes));
@@ -78,6 +79,13 @@ class DeviceAllocator final : public Allocator {
       }
     }
     ReturnToPool(data);
+  }
+
+  void YieldToOtherProcesses() override {
+    const ScopedDevice device(ordinal_);
+    // The pool can give up only what it knows to have been freed.
+    LogIfFailed(FARHAND_CUDA(cudaStreamSynchronize, stream_));
+    LogIfFailed(FARHAND_CUDA(cudaMemPoolTrimTo, pool_, initial_bytes_));
   }
 
  private:
@@ -127,6 +135,7 @@ class DeviceAllocator final : public Allocator {
   }
 
   const int ordinal_;
+  int64_t initial_bytes_ = 0;
   cudaMemPool_t pool_ = nullptr;
   cudaStream_t stream_ = nullptr;
 

@@ -99,6 +99,7 @@ EncodedArguments::EncodedArguments(const OpTraits& op, const Site& site,
                      RemoteGenerator::Default(site.device.index())
                          .unsafeGetGeneratorImpl())
                      ->Draw(site.target);
+    values_.Number(generator_->id());
   }
 }
 

@@ -7,13 +7,14 @@
 
 #include <optional>
 
+#include "pytorch/backend/remote_op.h"
 #include "pytorch/backend/storage.h"
 
 namespace farhand::pytorch {
 namespace {
 
 // Whether CUDA's memory-efficient kernel takes these. It is the one fused
-// kernel that every GPU has, so the choice needs no facts about the worker's.
+// kernel that every GPU has.
 bool SuitsEfficientKernel(const at::Tensor& query, const at::Tensor& key,
                           const at::Tensor& value,
                           const std::optional<at::Tensor>& mask) {
@@ -37,6 +38,26 @@ bool SuitsEfficientKernel(const at::Tensor& query, const at::Tensor& key,
           (mask->dim() >= 2 && mask->stride(-1) == 1));
 }
 
+// Only GPUs from compute capability 8.0 on have fused attention in bfloat16.
+// The worker's PyTorch is asked, once.
+bool FusesBFloat16(const TargetPtr& target, c10::Device device) {
+  static auto& choose =
+      *new RemoteOp(c10::Dispatcher::singleton().findSchemaOrThrow(
+          "aten::_fused_sdp_choice", ""));
+  if (const std::optional<bool> known = target->fuses_bfloat16().load())
+    return *known;
+  const at::Tensor sample = NewTensor(target, device,
+                                      {.dtype = c10::kBFloat16,
+                                       .sizes = {1, 1, 8, 8},
+                                       .strides = {64, 64, 8, 1}});
+  torch::jit::Stack stack = {sample, sample, sample, {}, 0.0, false, {}, false};
+  choose.Call(stack);
+  const bool fuses =
+      stack.front().toInt() != static_cast<int64_t>(at::SDPBackend::math);
+  target->fuses_bfloat16() = fuses;
+  return fuses;
+}
+
 int64_t ChooseAttention(const at::Tensor& query, const at::Tensor& key,
                         const at::Tensor& value,
                         const std::optional<at::Tensor>& mask, double dropout,
@@ -48,9 +69,11 @@ int64_t ChooseAttention(const at::Tensor& query, const at::Tensor& key,
     return at::native::_fused_sdp_choice_cpp(query, key, value, mask, dropout,
                                              is_causal, scale, enable_gqa);
   }
-  return static_cast<int64_t>(SuitsEfficientKernel(query, key, value, mask)
-                                  ? at::SDPBackend::efficient_attention
-                                  : at::SDPBackend::math);
+  const bool fuses = SuitsEfficientKernel(query, key, value, mask) &&
+                     (query.scalar_type() != c10::kBFloat16 ||
+                      FusesBFloat16(target, query.device()));
+  return static_cast<int64_t>(fuses ? at::SDPBackend::efficient_attention
+                                    : at::SDPBackend::math);
 }
 
 }  // namespace

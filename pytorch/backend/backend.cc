@@ -40,6 +40,10 @@ TORCH_LIBRARY(farhand_internal, library) {
   library.def("default_generator", [](int64_t index) -> at::Generator {
     return RemoteGenerator::Default(static_cast<c10::DeviceIndex>(index));
   });
+  library.def("default_generator_state", [](int64_t index) {
+    return RemoteGenerator::Default(static_cast<c10::DeviceIndex>(index))
+        .get_state();
+  });
   library.def("fill_from_array", [](const at::Tensor& tensor, int64_t array) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     const RemoteHandlePtr owned(reinterpret_cast<RemoteHandle*>(array));

@@ -1,6 +1,7 @@
 #include "pytorch/backend/op_traits.h"
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 
 #include "pytorch/wire/layout.h"
@@ -9,6 +10,12 @@ namespace farhand::pytorch {
 namespace {
 
 constexpr std::string_view kAten = "aten::";
+
+// PyTorch writes these as a copy and an update of it. Sent as two ops, a failed
+// update would leave the copy to pass for the result.
+constexpr auto kCopyAndUpdate = std::to_array<std::string_view>(
+    {"aten::index_fill", "aten::index_put", "aten::masked_scatter",
+     "aten::one_hot", "aten::put"});
 
 bool HasOutArguments(const c10::FunctionSchema& schema) {
   return std::ranges::any_of(schema.arguments(), &c10::Argument::is_out);
@@ -36,6 +43,9 @@ bool IsForwarded(const c10::OperatorHandle& op) {
       op.hasKernelForDispatchKey(DispatchKey::PrivateUse1))
     return false;
   if (op.hasKernelForDispatchKey(DispatchKey::CPU)) return true;
+  if (std::ranges::count(kCopyAndUpdate, name) > 0)
+    return !HasOutArguments(schema) &&
+           !schema.overload_name().starts_with("Dimname");
   // These choose a device's own kernels only once they are on that device.
   if (name.starts_with("aten::_foreach_") || name == "aten::convolution" ||
       name == "aten::_convolution" || name == "aten::convolution_backward")

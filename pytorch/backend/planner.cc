@@ -34,11 +34,29 @@ void WithBareDispatcher(const Infer& infer) {
   infer();
 }
 
-// Whether a signal handler raised it, while a Python meta kernel was running.
-bool IsInterruption(const std::exception& error) {
+// The text of a Python exception begins with its class.
+std::string_view ClassOf(const std::exception& error) {
   const std::string_view text = error.what();
-  return text.starts_with("KeyboardInterrupt") ||
-         text.starts_with("SystemExit");
+  return text.substr(0, text.find_first_of(":\n"));
+}
+
+// Returns infer(), or null if that refuses. A refusal comes again at a second
+// try. Any other exception is passed on, since it is a signal handler's, which
+// Python ran in the middle of a shape function.
+template <typename Infer>
+PlanPtr UnlessRefused(const Infer& infer) {
+  try {
+    return infer();
+  } catch (const c10::Error&) {
+    return nullptr;
+  } catch (const std::exception& first) {
+    try {
+      infer();
+    } catch (const std::exception& second) {
+      if (ClassOf(second) == ClassOf(first)) return nullptr;
+    }
+    throw;
+  }
 }
 
 at::Tensor OnMeta(const at::Tensor& tensor) {
@@ -120,14 +138,12 @@ PlanPtr Planner::PlanFor(const Site& site, Values arguments,
       return found->second;
   }
   PlanPtr plan;
-  try {
-    if (!MustWait(arguments))
-      WithBareDispatcher([&] { plan = Infer(site, arguments); });
-  } catch (const std::exception& error) {
-    if (IsInterruption(error)) throw;
+  if (!MustWait(arguments)) {
+    WithBareDispatcher(
+        [&] { plan = UnlessRefused([&] { return Infer(site, arguments); }); });
     // A structured kernel also refuses tensors that overlap, which the key does
     // not show. So its refusal says nothing of the next call.
-    if (method_ != Method::kMeta) return nullptr;
+    if (plan == nullptr && method_ != Method::kMeta) return nullptr;
   }
   const std::lock_guard lock(mutex_);
   if (plans_.size() >= kMostPlans || key_bytes_ >= kMostKeyBytes) {
@@ -185,6 +201,7 @@ void Planner::RunOnMeta(torch::jit::Stack& stack, Plan& plan) const {
       if (tensor.defined()) written.emplace_back(tensor, Layout::Of(tensor));
     });
   }
+  const Rehearsal::Pause for_python;
   handle_.callBoxed(stack);
   for (size_t i = 0; i < written.size(); ++i) {
     const auto& [now, before] = written[i];

@@ -21,6 +21,19 @@ class Rehearsal {
   Rehearsal& operator=(const Rehearsal&) = delete;
   ~Rehearsal() { innermost = outer_; }
 
+  // Suspends the rehearsal while it lives. Use it around Python code, since any
+  // finalizer or signal handler may run there, and its ops are meant.
+  class Pause {
+   public:
+    Pause() = default;
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause() { innermost = paused_; }
+
+   private:
+    const Rehearsal* const paused_ = std::exchange(innermost, nullptr);
+  };
+
   // Null outside a rehearsal.
   static const Rehearsal* Current() { return innermost; }
 

@@ -58,8 +58,7 @@ class Allocator final : public c10::DeviceAllocator {
   }
 
   bool initialized() override { return true; }
-  // An engine gives its cache back by itself, once it is idle.
-  void emptyCache(c10::MempoolId_t /*pool*/) override {}
+  void emptyCache(c10::MempoolId_t /*pool*/) override { Target::EmptyCaches(); }
   void recordStream(const c10::DataPtr& /*data*/,
                     c10::Stream /*stream*/) override {}
 

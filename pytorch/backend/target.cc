@@ -84,6 +84,16 @@ void Target::ForgetIndices() {
   ++registry.times_forgotten;
 }
 
+void Target::EmptyCaches() {
+  std::unique_lock lock(Registry::Get().mutex);
+  const std::array<TargetPtr, kMostDevices> targets = Registry::Get().by_index;
+  lock.unlock();
+  for (const TargetPtr& target : targets) {
+    if (target != nullptr && target->has_had_storages_)
+      target->Issue(Writer(Opcode::kEmptyCache), {});
+  }
+}
+
 Target::Target(std::unique_ptr<RemoteDevice> device)
     : device_(std::move(device)),
       facts_(device_->facts()),

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -35,6 +36,8 @@ class Target {
   static TargetPtr At(c10::DeviceIndex index);
   // Call when the latest session, or its list of devices, has changed.
   static void ForgetIndices();
+  // Has the latest session's engines give back the memory that they keep.
+  static void EmptyCaches();
 
   explicit Target(std::unique_ptr<RemoteDevice> device);
 
@@ -63,6 +66,9 @@ class Target {
   int64_t peak_bytes() const { return peak_bytes_; }
   void ResetPeak() { peak_bytes_ = bytes_.load(); }
 
+  // For attention.cc to remember.
+  std::atomic<std::optional<bool>>& fuses_bfloat16() { return fuses_bfloat16_; }
+
  private:
   // Tells the engine which errors the program has seen since the last call.
   void PassOnSeenErrors();
@@ -75,6 +81,7 @@ class Target {
   std::atomic<size_t> errors_passed_on_;
   std::atomic<int64_t> bytes_ = 0;
   std::atomic<int64_t> peak_bytes_ = 0;
+  std::atomic<std::optional<bool>> fuses_bfloat16_;
 };
 
 }  // namespace farhand::pytorch

@@ -41,11 +41,12 @@ class RemoteBytes {
                                kInlineBytes, 16 << 20);
   }
 
-  Writer WriteAt(int64_t offset) const {
+  Writer WriteAt(int64_t offset, int64_t most) const {
     return Writer(Opcode::kWrite)
         .Number(storage_.id())
         .Number(start_ + offset)
-        .Number(is_whole_storage_ && offset == 0);
+        .Number(is_whole_storage_ && offset == 0)
+        .Number(offset + most >= size_);
   }
   Writer ReadAt(int64_t offset, int64_t count) const {
     return Writer(Opcode::kRead)
@@ -69,7 +70,8 @@ class RemoteBytes {
 void Upload(const RemoteBytes& to, const void* from) {
   const std::string_view bytes(static_cast<const char*>(from), to.size());
   for (int64_t offset = 0; offset < to.size(); offset += kInlineBytes)
-    to.storage().Issue(to.WriteAt(offset), bytes.substr(offset, kInlineBytes));
+    to.storage().Issue(to.WriteAt(offset, kInlineBytes),
+                       bytes.substr(offset, kInlineBytes));
 }
 
 void Download(void* to, const RemoteBytes& from) {
@@ -96,7 +98,7 @@ void Download(void* to, const RemoteBytes& from) {
 void MoveBetweenWorkers(const RemoteBytes& to, const RemoteBytes& from) {
   const int64_t piece = std::min(to.staged_piece(), from.staged_piece());
   for (int64_t offset = 0; offset < to.size(); offset += piece) {
-    to.target().Import(to.WriteAt(offset), to.storage().alone(),
+    to.target().Import(to.WriteAt(offset, piece), to.storage().alone(),
                        *from.ExportAt(offset, piece));
   }
 }
@@ -188,7 +190,8 @@ c10::Scalar Item(const at::Tensor& tensor) {
 
 void FillFromArray(const at::Tensor& tensor, const RemoteHandle& array) {
   const RemoteBytes bytes(tensor);
-  bytes.target().Import(bytes.WriteAt(0), bytes.storage().alone(), array);
+  bytes.target().Import(bytes.WriteAt(0, bytes.size()), bytes.storage().alone(),
+                        array);
 }
 
 RemoteHandlePtr CopyToArray(const at::Tensor& tensor, uint8_t dtype) {

@@ -126,6 +126,7 @@ void Call::ReadArguments() {
       "it got ", given, " arguments, but takes ", wanted.size(),
       " in the worker's PyTorch ", TORCH_VERSION,
       "; use the same version of PyTorch on both ends");
+  if (!values_.done()) ReadGenerator();
 }
 
 c10::IValue Call::ReadValue(const c10::Type* type, Operator::Access access,
@@ -153,13 +154,8 @@ c10::IValue Call::ReadValue(const c10::Type* type, Operator::Access access,
       return std::string(description_.String());
     case Tag::kDevice:
       return devices_.Use(device_);
-    case Tag::kGenerator: {
-      // If it was lost with the last engine, the default one stands in.
-      Storage* const storage = storages_.Find(values_.Number());
-      if (storage == nullptr) return {};
-      storage->CheckUsable();
-      return storage->extras().generator;
-    }
+    case Tag::kGenerator:
+      return ReadGenerator();
     case Tag::kIntValue:
       return values_.Signed();
     case Tag::kUnsignedValue:
@@ -207,6 +203,14 @@ at::Tensor Call::ReadTensor(Operator::Access access) {
       bad_argument_ = failures_.FromException(error, Context());
   }
   return {};
+}
+
+std::optional<at::Generator> Call::ReadGenerator() {
+  // If it was lost with the last engine, the default one stands in.
+  Storage* const storage = storages_.Find(values_.Number());
+  if (storage == nullptr) return std::nullopt;
+  if (bad_argument_ == nullptr) bad_argument_ = storage->failure;
+  return storage->extras().generator;
 }
 
 at::Tensor Call::ReadHostTensor() {

@@ -4,6 +4,7 @@
 #include <ATen/core/stack.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -49,6 +50,7 @@ class Call {
   c10::IValue ReadList(const c10::Type* type, Operator::Access access);
   at::Tensor ReadTensor(Operator::Access access);
   at::Tensor ReadHostTensor();
+  std::optional<at::Generator> ReadGenerator();
 
   // Kernels may restride their outputs. The client's idea of them must hold.
   void RestoreLayout(const Written& written);

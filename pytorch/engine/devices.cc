@@ -3,6 +3,7 @@
 #include <ATen/Context.h>
 #include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/DefaultDtype.h>
+#include <c10/core/DeviceGuard.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 #include <torch/version.h>
 
@@ -17,6 +18,8 @@ namespace farhand::pytorch {
 namespace {
 
 void SynchronizeGpu(c10::Device gpu) {
+  // Without it, PyTorch would make a context on GPU 0 as it goes back there.
+  const c10::DeviceGuard on_gpu(gpu);
   c10::impl::VirtualGuardImpl(gpu.type()).synchronizeDevice(gpu.index());
 }
 
@@ -69,6 +72,15 @@ void Devices::DieIfRuined() const {
       }
     }
   }
+}
+
+int64_t Devices::CachedBytes(uint32_t index) const {
+  const Entry& entry = devices_[index];
+  if (!entry.is_used_gpu) return 0;
+  return c10::getDeviceAllocator(entry.device.type())
+      ->getDeviceStats(entry.device.index())
+      .reserved_bytes.front()
+      .current;
 }
 
 void Devices::EmptyCaches() const {

@@ -31,6 +31,8 @@ class Devices {
   // process's CUDA context for good, and in that case this ends the process.
   void DieIfRuined() const;
 
+  // All that PyTorch has taken of a GPU, in use or kept for reuse. 0 for a CPU.
+  int64_t CachedBytes(uint32_t index) const;
   // Gives the GPU memory that PyTorch keeps for reuse back to the driver.
   void EmptyCaches() const;
 

@@ -38,7 +38,7 @@ void Engine::Serve() {
   // Autograd is the client's business.
   const c10::InferenceMode no_autograd;
   while (true) {
-    if (!channel_.AwaitRequest(kIdleMilliseconds)) WhenIdle();
+    if (!channel_.AwaitRequest(kIdleMilliseconds)) EmptyCaches();
     Request request = {};
     channel_.Read(&request, sizeof(request));
     Handle(request);
@@ -64,8 +64,12 @@ void Engine::Handle(const Request& request) {
       return Execute(instruction_);
     case Request::Kind::kReport:
       return Report(/*with_result=*/request.size != 0);
-    case Request::Kind::kEarlierLoss:
-      return storages_.SetEarlierLoss(channel_.ReadText(request.size));
+    case Request::Kind::kEarlierLoss: {
+      const FailurePtr loss =
+          failures_.FromPeer(channel_.ReadText(request.size));
+      failures_.NoteUnreported(loss, /*has_outputs=*/true);
+      return storages_.SetEarlierLoss(loss);
+    }
     case Request::Kind::kLabel:
       return devices_.SetLabel(request.device, channel_.ReadText(request.size));
   }
@@ -93,17 +97,17 @@ void Engine::Report(bool with_result) {
     payload = error.append(failure.message, 0, kLongestMessage);
   }
   reply.size = payload.size();
-  ledger_.Settle();
+  ledger_.Settle(devices_);
   channel_.Write(reply, payload);
   if (with_result) channel_.Flush();
   // The worker may now give that room to others.
   TrimHostMemory(/*most_kept=*/ledger_.limit(kHostDevice) / 8);
 }
 
-void Engine::WhenIdle() {
+void Engine::EmptyCaches() {
   Try([&] { devices_.EmptyCaches(); }, [] { return "freeing memory"; });
   TrimHostMemory(/*most_kept=*/0);
-  ledger_.Settle();
+  ledger_.Settle(devices_);
 }
 
 // ---- Instructions ----
@@ -131,8 +135,6 @@ void Engine::Change(Reader& instruction, std::string_view what,
       [&] { step(*storage); },
       [&] { return c10::str(what, " on ", devices_.Label(storage->device)); });
   if (failure == nullptr) return;
-  // This may have been one step of several, so the old value may be gone.
-  storage->has_value = false;
   storage->Fail(failure);
   failures_.NoteUnreported(failure, /*has_outputs=*/true);
 }
@@ -194,6 +196,9 @@ Engine::Result Engine::Dispatch(Reader& instruction) {
       Change(instruction, "recording an event",
              [&](Storage& storage) { WriteClock(storage); });
       return {};
+    case Opcode::kEmptyCache:
+      EmptyCaches();
+      return {};
   }
   TORCH_CHECK_NOT_IMPLEMENTED(false, "unknown instruction ",
                               static_cast<int>(opcode));
@@ -232,6 +237,7 @@ void Engine::Write(Storage& storage, Reader& instruction) {
   if (failed_data_ != nullptr) throw Inherited{failed_data_};
   const int64_t offset = instruction.Size();
   const bool starts_over = instruction.Number() != 0;
+  const bool is_last_piece = instruction.Number() != 0;
   const at::Tensor destination =
       storages_.Bytes(storage, offset, static_cast<int64_t>(unread_data_));
   const at::Tensor host = destination.is_cpu()
@@ -240,7 +246,11 @@ void Engine::Write(Storage& storage, Reader& instruction) {
   channel_.Read(host.data_ptr(), std::exchange(unread_data_, 0));
   // From pageable memory, CUDA has taken the bytes by the time that it returns.
   if (!destination.is_cpu()) destination.copy_(host, /*non_blocking=*/true);
-  storage.NoteWritten(starts_over);
+  if (starts_over) {
+    storage.failure = nullptr;
+    storage.has_value = false;
+  }
+  if (is_last_piece) storage.NoteWritten(/*wholly=*/false);
 }
 
 at::Tensor Engine::Read(Reader& instruction) {

@@ -32,7 +32,7 @@ class Engine {
 
   void Handle(const Request& request);
   void Report(bool with_result);
-  void WhenIdle();
+  void EmptyCaches();
 
   void Execute(std::string_view bytes);
   Result Dispatch(Reader& instruction);

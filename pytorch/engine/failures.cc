@@ -14,9 +14,14 @@ constexpr uint32_t kInvalidArgument = 3;
 constexpr uint32_t kResourceExhausted = 8;
 constexpr uint32_t kOutOfRange = 11;
 constexpr uint32_t kUnimplemented = 12;
-constexpr uint32_t kUnavailable = 14;
 constexpr uint32_t kTypeMistake = 1;
 constexpr uint32_t kLinearAlgebraMistake = 4;
+
+// A token that an engine makes has the top bit set, then Failure::last_storage,
+// and then random bits. Ids rise across all of a session's workers, so another
+// engine can tell by it which of its own storages are older than the error.
+constexpr uint64_t kEnginesToken = uint64_t{1} << 63;
+constexpr int kRandomBits = 20;
 
 template <typename Error>
 bool Is(const std::exception& error) {
@@ -57,11 +62,11 @@ FailurePtr Failures::FromPeer(std::string_view bytes) {
   ErrorHeader header = {};
   bytes.remove_prefix(
       bytes.copy(reinterpret_cast<char*>(&header), sizeof(header)));
-  return Register({header, std::string(bytes), last_storage_});
-}
-
-FailurePtr Failures::FromLoss(std::string message) {
-  return Register({{kUnavailable}, std::move(message), last_storage_});
+  const uint64_t last_storage =
+      (header.token & kEnginesToken) != 0
+          ? (header.token ^ kEnginesToken) >> kRandomBits
+          : last_storage_;
+  return Register({header, std::string(bytes), last_storage});
 }
 
 FailurePtr Failures::Inherit(const FailurePtr& failure) {
@@ -97,8 +102,10 @@ FailurePtr Failures::Register(Failure failure) {
                   [](const auto& entry) { return entry.second.expired(); });
     prune_at_ = 2 * by_token_.size() + 64;
   }
-  // Random, since a token travels with its error to other engines.
-  while (failure.header.token == 0) failure.header.token = tokens_();
+  if (failure.header.token == 0) {
+    failure.header.token = kEnginesToken | failure.last_storage << kRandomBits |
+                           tokens_() % (1 << kRandomBits);
+  }
   auto shared = std::make_shared<Failure>(std::move(failure));
   by_token_.emplace(shared->header.token, shared);
   return shared;

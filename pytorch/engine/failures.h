@@ -40,8 +40,6 @@ class Failures {
                            std::string_view context);
   // For an error from elsewhere: an ErrorHeader and its text.
   FailurePtr FromPeer(std::string_view bytes);
-  // For the storages that an earlier engine had.
-  FailurePtr FromLoss(std::string message);
 
   // What an instruction fails with if its input has `failure`. If the program
   // has seen that already, this is a copy that it has not.

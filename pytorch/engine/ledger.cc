@@ -25,7 +25,7 @@ void Ledger::Charge(uint32_t device, int64_t bytes) {
   const std::lock_guard lock(claiming_);
   const int64_t needed = account.used;
   if (Claim(device, needed + kHeadroom).granted != 0) return;
-  const Grant exact = Claim(device, needed);
+  const Grant exact = Claim(device, needed, Reply::Kind::kLastClaim);
   if (exact.granted != 0) return;
   account.used -= bytes;
   TORCH_CHECK_WITH(OutOfMemoryError, false, "out of memory: needs ",
@@ -34,10 +34,11 @@ void Ledger::Charge(uint32_t device, int64_t bytes) {
                    " in use; release tensors or raise --memory_limit");
 }
 
-void Ledger::Settle() {
+void Ledger::Settle(const Devices& devices) {
   for (uint32_t device = 0; device < accounts_.size(); ++device) {
     Account& account = accounts_[device];
-    const int64_t used = account.used;
+    const int64_t used =
+        std::max<int64_t>(account.used, devices.CachedBytes(device));
     if (used == account.told) continue;
     channel_.Write({.kind = Reply::Kind::kHolding,
                     .device = device,
@@ -51,10 +52,9 @@ Grant Ledger::Inquire(uint32_t device) {
   return Claim(device, accounts_[device].used);
 }
 
-Grant Ledger::Claim(uint32_t device, int64_t bytes) {
-  const Grant grant = channel_.Claim({.kind = Reply::Kind::kClaim,
-                                      .device = device,
-                                      .size = static_cast<uint64_t>(bytes)});
+Grant Ledger::Claim(uint32_t device, int64_t bytes, Reply::Kind kind) {
+  const Grant grant = channel_.Claim(
+      {.kind = kind, .device = device, .size = static_cast<uint64_t>(bytes)});
   accounts_[device].limit = grant.limit;
   if (grant.granted != 0)
     accounts_[device].granted = accounts_[device].told = bytes;

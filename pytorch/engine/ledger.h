@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "pytorch/engine/channel.h"
+#include "pytorch/engine/devices.h"
 
 namespace farhand::pytorch {
 
@@ -36,7 +37,7 @@ class Ledger {
   int64_t limit(uint32_t device) const { return accounts_[device].limit; }
   // Tells the worker just what the engine
   // holds, which gives back the rest of its claims.
-  void Settle();
+  void Settle(const Devices& devices);
   // Asks the worker how full the device is.
   Grant Inquire(uint32_t device);
 
@@ -48,7 +49,8 @@ class Ledger {
     int64_t limit = std::numeric_limits<int64_t>::max();
   };
 
-  Grant Claim(uint32_t device, int64_t bytes);
+  Grant Claim(uint32_t device, int64_t bytes,
+              Reply::Kind kind = Reply::Kind::kClaim);
 
   Channel& channel_;
   std::mutex claiming_;

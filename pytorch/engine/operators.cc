@@ -65,6 +65,27 @@ void CheckAllowed(const c10::OperatorHandle& handle) {
   TORCH_CHECK_NOT_IMPLEMENTED(!makes_views, "views are made by the client");
 }
 
+// The forward op leaves its random state on the CPU, and this one reads it
+// there. A hook that copies saved tensors will have put it on the GPU.
+void AttentionBackward(const c10::OperatorHandle& op,
+                       torch::jit::Stack& stack) {
+  const auto argument = [&](const char* name) -> c10::IValue& {
+    return stack.at(op.schema().argumentIndexWithName(name).value());
+  };
+  if (argument("dropout_p").toDouble() != 0) {
+    for (const char* const name : {"philox_seed", "philox_offset"})
+      argument(name) = argument(name).toTensor().cpu();
+  }
+  op.callBoxed(stack);
+}
+
+Operator::Substitute SubstituteFor(std::string_view name) {
+  if (name == "aten::histc") return &HistogramOfAnyDType;
+  if (name == "aten::_scaled_dot_product_efficient_attention_backward")
+    return &AttentionBackward;
+  return nullptr;
+}
+
 Operator Describe(const c10::OperatorHandle& handle) {
   const c10::FunctionSchema& schema = handle.schema();
   Operator op = {
@@ -72,8 +93,7 @@ Operator Describe(const c10::OperatorHandle& handle) {
       .name = c10::toString(handle.operator_name()),
       .returned = ReturnedArguments(schema),
       .is_backward = schema.name().find("backward") != std::string::npos,
-      .substitute =
-          schema.name() == "aten::histc" ? &HistogramOfAnyDType : nullptr};
+      .substitute = SubstituteFor(schema.name())};
   const bool overwrites = std::ranges::count(kOverwriting, schema.name()) > 0;
   for (const c10::Argument& argument : schema.arguments()) {
     op.access.push_back(!IsWrittenTo(argument) ? Operator::Access::kRead

@@ -13,6 +13,7 @@ namespace farhand::pytorch {
 // An ATen op that clients may run, and what the engine needs to know of it.
 struct Operator {
   enum class Access : uint8_t { kRead, kReadAndWrite, kOverwrite };
+  using Substitute = void (*)(const c10::OperatorHandle&, torch::jit::Stack&);
 
   // `name` is without "aten::". Throws if this PyTorch has no such op, or if
   // the engine refuses it. The result lasts for good.
@@ -23,12 +24,11 @@ struct Operator {
   void Run(torch::jit::Stack& stack) const;
 
   c10::OperatorHandle handle;
-  std::string name;            // With "aten::".
-  std::vector<Access> access;  // For each argument.
-  std::vector<int> returned;   // See ReturnedArguments().
-  bool is_backward = false;    // See Storage::Extras::unpredicted.
-  // If set, it runs the op in place of the dispatcher; see cpu_kernels.h.
-  void (*substitute)(const c10::OperatorHandle&, torch::jit::Stack&) = nullptr;
+  std::string name;                 // With "aten::".
+  std::vector<Access> access;       // For each argument.
+  std::vector<int> returned;        // See ReturnedArguments().
+  bool is_backward = false;         // See Storage::Extras::unpredicted.
+  Substitute substitute = nullptr;  // If set, it runs the op.
 };
 
 // Installs the signal handlers that Operator::Run() relies on.

@@ -39,10 +39,6 @@ void Storages::Release(uint64_t id) {
   storages_.erase(found);
 }
 
-void Storages::SetEarlierLoss(std::string message) {
-  if (!message.empty()) earlier_loss_ = failures_.FromLoss(std::move(message));
-}
-
 Storage* Storages::Find(uint64_t id) {
   const auto found = storages_.find(id);
   return found != storages_.end() ? &found->second : nullptr;
@@ -78,8 +74,11 @@ void Storages::Resize(Storage& storage, int64_t bytes) {
                  .memory = std::exchange(storage.memory, {})};
   ledger_.Refund(storage.device, std::exchange(storage.charged, 0));
   const int64_t kept = std::min(old.bytes, bytes);
-  if (old.memory && kept > 0)
-    Bytes(storage, 0, kept).copy_(Bytes(old, 0, kept));
+  if (!old.memory || kept == 0) return;
+  // If there is no room, the value is gone.
+  const bool had_value = std::exchange(storage.has_value, false);
+  Bytes(storage, 0, kept).copy_(Bytes(old, 0, kept));
+  storage.has_value = had_value;
 }
 
 at::Tensor Storages::View(Storage& storage, const Layout& layout,
@@ -111,7 +110,7 @@ void Storages::Adopt(Storage& storage, const Layout& layout,
       std::cmp_greater_equal(result.storage().nbytes(), storage.bytes)) {
     storage.memory = result.storage();
   } else {
-    View(storage, layout, 0).copy_(result);
+    View(storage, layout, 0).copy_(result, /*non_blocking=*/result.is_cpu());
   }
   storage.NoteWritten(/*wholly=*/true);
 }

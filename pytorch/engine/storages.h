@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "pytorch/engine/devices.h"
@@ -64,7 +64,7 @@ class Storages {
   void Declare(uint64_t id, uint32_t device, int64_t bytes);
   void Release(uint64_t id);
   // Sets what is said of storages that this engine never had.
-  void SetEarlierLoss(std::string message);
+  void SetEarlierLoss(FailurePtr loss) { earlier_loss_ = std::move(loss); }
 
   // Null for an unknown id.
   Storage* Find(uint64_t id);

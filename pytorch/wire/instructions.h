@@ -23,7 +23,9 @@ enum class Opcode : uint8_t {
   //
   // The description is a string: the count of arguments, and then a Tag for
   // each. It has all that the results' layouts depend on. The values are a
-  // string too, with the rest. An engine whose op has fewer arguments may drop
+  // string too, with the rest, and at the end the storage of the default
+  // generator
+  // if the op draws from that. An engine whose op has fewer arguments may drop
   // those after the essential ones, since they have their defaults. The results
   // are a string with a Tag for each that is not an argument.
   kCall = 1,
@@ -39,8 +41,9 @@ enum class Opcode : uint8_t {
   kAllocate = 4,
   // storage, bytes. Keeps the contents that still fit.
   kResize = 5,
-  // storage, offset, whether this begins to overwrite all of it. Copies the
-  // instruction's data there.
+  // storage, offset, whether this is the first piece of a copy to all of it,
+  // whether it is the last piece of its copy. Writes the instruction's data
+  // there.
   kWrite = 6,
   // storage, offset, bytes. The result is those bytes.
   kRead = 7,
@@ -63,6 +66,8 @@ enum class Opcode : uint8_t {
   kMemoryInfo = 12,
   // storage. Once its device is idle, writes a time in seconds to it, a real.
   kClock = 13,
+  // Gives back the memory that the engine keeps for reuse.
+  kEmptyCache = 14,
 };
 
 // A kind of argument or result. Each comment gives what follows the tag, and

@@ -33,8 +33,8 @@ struct Request {
     // Asks for a reply. If `size` is not 0, the reply is to carry the result of
     // the instruction just before.
     kReport,
-    // `size` bytes of text follow, which say why the storages of an earlier
-    // engine are gone.
+    // An ErrorHeader and its text follow, of `size` bytes in all. They say why
+    // the storages of an earlier engine are gone.
     kEarlierLoss,
     // `size` bytes of text follow, by which errors are to name `device`.
     kLabel,
@@ -57,6 +57,8 @@ struct Reply {
     // The engine wants to hold `size` bytes in all on `device`, and waits for a
     // Grant.
     kClaim,
+    // The same, but an op will fail without it.
+    kLastClaim,
     // The engine holds `size` bytes in all on `device`.
     kHolding,
   };

@@ -29,6 +29,27 @@ TEST(BatchQueue, SendsAtOnceUntilTwoAreUnacknowledgedThenPilesUp) {
   EXPECT_EQ(queue.TakeDue().value_or(v1::RunRequest()).sequence(), 4U);
 }
 
+TEST(BatchQueue, RestsAfterPyTorchOpsAndHoldsBackNothingElse) {
+  BatchQueue queue;
+  const auto is_due_after_op = [&] {
+    queue.Acknowledge(UINT64_MAX);
+    queue.AppendTorch(v1::TORCH, "op", "", {0, 0});
+    return queue.TakeDue().has_value();
+  };
+  EXPECT_TRUE(is_due_after_op());
+  EXPECT_TRUE(queue.TakeNewRest());
+  EXPECT_FALSE(is_due_after_op());
+  queue.Append(v1::SEND, {1, 1, 1});
+  EXPECT_EQ(queue.TakeDue().value_or(v1::RunRequest()).torch(), "op");
+  EXPECT_FALSE(queue.TakeNewRest());
+
+  EXPECT_FALSE(is_due_after_op());
+  queue.Seal();
+  EXPECT_TRUE(queue.TakeDue().has_value());
+  queue.EndRest();
+  EXPECT_TRUE(is_due_after_op());
+}
+
 TEST(BatchQueue, NoBatchOutgrowsAMessage) {
   BatchQueue queue;
   for (int i = 0; i < 100'000; ++i) queue.Append(v1::RELEASE, {UINT64_MAX});

@@ -42,17 +42,20 @@ farhand_test(
 farhand_test(
     name = "service_test",
     srcs = [
+        "engine_test.cc",
         "failure_test.cc",
         "membership_test.cc",
         "operator_test.cc",
         "security_test.cc",
     ],
     data = [
+        "//tests/support:fake_engine",
         "//tools:farhand",
         "@conda//:python",
     ],
     deps = [
         "//base:version",
+        "//client/binding",
         "//proto:reflection",
         "//tests/support:cluster",
         "//tests/support:plain_call",

@@ -282,6 +282,21 @@ TEST_F(ProtocolTest, OtherBadEntriesAreRejectedAndSkipped) {
   ExpectIntact();
 }
 
+TEST_F(ProtocolTest, PyTorchEntriesAreCheckedAndRefusedWithoutTheFlag) {
+  EXPECT_ERROR(Rejection(Batch({{v1::TORCH, 1, 0, 0}})), Code::kInvalidArgument,
+               "claims 1 bytes");
+  EXPECT_OK(Rejection(Batch({{v1::TORCH_STORAGE, ++op_, 99, 8}})));
+  EXPECT_ERROR(Fetch(op_), Code::kInvalidArgument, "no device 99");
+  EXPECT_OK(Rejection(Batch({{v1::TORCH_STORAGE, ++op_, 0, 8}})));
+  EXPECT_ERROR(Fetch(op_), Code::kInvalidArgument, "a PyTorch storage");
+  EXPECT_OK(Rejection(Batch({{v1::TORCH_EXPORT, 0, ++op_, 77}})));
+  EXPECT_ERROR(Fetch(op_), Code::kInvalidArgument, "77");
+  EXPECT_OK(Rejection(Batch({{v1::TORCH_IMPORT, 0, Word(99)},
+                             {v1::TORCH_EXPORT, 0, ++op_, kUInt8}})));
+  EXPECT_ERROR(Fetch(op_), Code::kFailedPrecondition, "--torch");
+  ExpectIntact();
+}
+
 TEST_F(ProtocolTest, SurvivesRandomEntries) {
   std::mt19937 random(1);
   const std::vector<std::string> ops = {"add",    "sum",        "concat",

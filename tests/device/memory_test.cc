@@ -30,6 +30,18 @@ TEST(MemoryPool, CountsReservationsAndBuffersAlike) {
   EXPECT_EQ(pool->bytes_in_use(), 0);
 }
 
+TEST(MemoryPool, AReservationGrowsOnlyIfItFits) {
+  const auto pool = NewPool(1024);
+  Reservation claim = pool->TryReserve(0).value_or(Reservation());
+  EXPECT_TRUE(claim.TryResize(1000));
+  EXPECT_FALSE(claim.TryResize(1025));
+  EXPECT_EQ(pool->bytes_in_use(), 1000);
+  EXPECT_TRUE(claim.TryResize(10));
+  EXPECT_EQ(pool->bytes_in_use(), 10);
+  claim = Reservation();
+  EXPECT_EQ(pool->bytes_in_use(), 0);
+}
+
 TEST(MemoryPoolDeathTest, FreeingATensorUnderALockAborts) {
   BufferPtr buffer = *NewPool(8)->Allocate(8);
   Mutex mu;

@@ -29,8 +29,10 @@ class BatchBuilder {
     for (int choice = Byte() % 32; choice != 0; choice = Byte() % 32) {
       if (choice < 16) {
         AddOp();
-      } else if (choice < 23) {
+      } else if (choice < 22) {
         AddReceive();
+      } else if (choice < 23) {
+        AddTorch();
       } else if (choice < 28) {
         Append(v1::RELEASE + Byte() % 8, {Recent(), Byte() % 3U, Byte()});
       } else if (choice < 29) {
@@ -86,6 +88,24 @@ class BatchBuilder {
     delivery.set_receive(last_op_);
     delivery.set_data(Take(std::min<uint64_t>(bytes, Byte() % 17)));
     delivery.mutable_data()->resize(std::min<uint64_t>(bytes, kMaxInlineBytes));
+  }
+
+  // The worker has no engine, but refuses these only once they are tasks.
+  void AddTorch() {
+    const uint64_t bytes = Byte() % 4;
+    batch_.mutable_torch()->append(Take(bytes));
+    const auto number = static_cast<uint64_t>(Number());
+    switch (Byte() % 4) {
+      case 0:
+        return Append(v1::TORCH_STORAGE, {++last_op_, Byte() % 2U, number});
+      case 1:
+        return Append(v1::TORCH, {bytes, number, Byte()});
+      case 2:
+        return Append(v1::TORCH_IMPORT, {bytes, Recent()});
+      default:
+        return Append(v1::TORCH_EXPORT,
+                      {bytes, ++last_op_, Byte() % 17U, number});
+    }
   }
 
   void AddOp() {

@@ -1,5 +1,7 @@
 load("//third_party:python.bzl", "pytest")
 
+exports_files(["conftest.py"])
+
 COMMON = ["conftest.py"]
 
 pytest(

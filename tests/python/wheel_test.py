@@ -34,7 +34,7 @@ def test_it_needs_only_what_every_host_has(site):
     binaries = [
         *site.glob("farhand/*.so"),
         *site.glob("farhand/bin/*"),
-        *site.glob("farhand/lib/*"),
+        *site.glob("farhand/lib/*.so*"),
     ]
     listing = subprocess.check_output(["ldd", *binaries], text=True, env={"PATH": os.defpath})
     outside = set(re.findall(r"\t(\S+)\.so\S* => (?!" + re.escape(str(site)) + ")", listing))

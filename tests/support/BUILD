@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
 load("//third_party:cc.bzl", "farhand_library")
 
 package(
@@ -73,4 +74,10 @@ farhand_library(
         ":support",
         "//worker_cache/grpc",
     ],
+)
+
+cc_binary(
+    name = "fake_engine",
+    srcs = ["fake_engine.cc"],
+    deps = ["//pytorch:pipe"],
 )

@@ -33,6 +33,7 @@ TEST_F(BundleTest, IsSmallAndWhole) {
        {"bin/farhand-worker", "lib/libfarhand.so", "lib/libfarhand_worker.so",
         "include/tools/worker_main.h", "lib/cmake/farhand/farhandConfig.cmake",
         "include/client/farhand.h", "include/absl/status/status.h",
+        "lib/pytorch/engine.py", "lib/pytorch/engine-2.14.so",
         "licenses/libgrpc"}) {
     EXPECT_TRUE(std::filesystem::exists(Root() + "/" + file)) << file;
   }

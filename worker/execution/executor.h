@@ -71,6 +71,9 @@ class Executor {
   // For status reports: a sentence on what each of the oldest tasks waits for.
   std::vector<std::string> DescribeOldest(size_t count) const;
 
+  bool IsOldest(const Task& task) const {
+    return tasks_.front().get() == &task;
+  }
   int64_t num_tasks() const { return std::ssize(tasks_); }
   // The window credit that unfinished tasks hold, and the total that has been
   // given back since the session began.

@@ -87,6 +87,9 @@ absl::Status BatchInterpreter::ApplyEntry(int kind, Operands operands,
     return Invalid(v1::EntryKind_Name(kind), " takes at least ",
                    kFewestOperands[kind], " operands, not ", operands.size());
   }
+  // Tasks must stand in the order of their entries.
+  if (kind != v1::TORCH && kind != v1::TORCH_STORAGE && kind != v1::RELEASE)
+    torch_.Submit();
   switch (kind) {
     case v1::DEFINE:
       return Define(operands, batch);
@@ -117,7 +120,6 @@ absl::Status BatchInterpreter::ApplyEntry(int kind, Operands operands,
       SubmitFetch(session_, Find(operands[0]), operands[1]);
       break;
     case v1::STATS:
-      torch_.Submit();
       SubmitStats(session_, operands[0]);
       break;
     case v1::ASK:

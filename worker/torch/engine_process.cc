@@ -16,6 +16,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
 #include "base/allocation.h"
 #include "base/errors.h"
 #include "base/host_limits.h"
@@ -184,6 +185,7 @@ bool EngineProcess::HandleReply() {
     case pytorch::Reply::Kind::kFailed:
       return HandleResult(reply);
     case pytorch::Reply::Kind::kClaim:
+    case pytorch::Reply::Kind::kLastClaim:
     case pytorch::Reply::Kind::kHolding:
       return HandleClaim(reply);
   }
@@ -236,12 +238,27 @@ bool EngineProcess::HandleClaim(const pytorch::Reply& reply) {
     std::optional<Reservation>& claim = claims_[reply.device];
     if (!claim.has_value()) claim = pool.TryReserve(0);
     const int64_t before = claim->bytes();
-    grant = {claim->TryResize(bytes), pool.bytes_in_use(), pool.limit()};
+    const bool granted = reply.kind == pytorch::Reply::Kind::kLastClaim
+                             ? ResizeOnceEarlierWorkAllows(*claim, bytes)
+                             : claim->TryResize(bytes);
+    if (claim->bytes() > before) pool.allocator().YieldToOtherProcesses();
+    grant = {granted, pool.bytes_in_use(), pool.limit()};
     bytes_held_ += claim->bytes() - before;
   }
   return reply.kind == pytorch::Reply::Kind::kHolding ||
          send(grants_.ours, &grant, sizeof(grant),
               MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof(grant);
+}
+
+// A program that fits when it runs step by step must fit when it runs ahead.
+bool EngineProcess::ResizeOnceEarlierWorkAllows(Reservation& claim,
+                                                int64_t bytes) const {
+  constexpr absl::Duration kInterval = absl::Milliseconds(2);
+  while (!claim.TryResize(bytes)) {
+    if (!listener_.is_behind_other_work()) return claim.TryResize(bytes);
+    absl::SleepFor(kInterval);
+  }
+  return true;
 }
 
 bool EngineProcess::Read(void* data, size_t size) const {

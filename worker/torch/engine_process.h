@@ -29,10 +29,13 @@ namespace farhand::internal {
 // ever waits for the engine. Own it through a shared_ptr.
 class EngineProcess : public std::enable_shared_from_this<EngineProcess> {
  public:
-  // Both are called on the reading thread.
+  // All are called on the reading thread.
   struct Listener {
     // Once for each Send(), in order, until the process ends.
     std::function<void(absl::StatusOr<std::string> result)> on_reply;
+    // Whether the session has unfinished tasks from before the engine's present
+    // work. They may yet free memory. It may block for a moment.
+    std::function<bool()> is_behind_other_work;
     // Last, once the process is gone and its memory is free. From then on this
     // object does not use the worker.
     std::function<void(std::string cause)> on_exit;
@@ -72,6 +75,7 @@ class EngineProcess : public std::enable_shared_from_this<EngineProcess> {
   bool HandleReply();
   bool HandleResult(const pytorch::Reply& reply) ABSL_LOCKS_EXCLUDED(mu_);
   bool HandleClaim(const pytorch::Reply& reply);
+  bool ResizeOnceEarlierWorkAllows(Reservation& claim, int64_t bytes) const;
   bool Read(void* data, size_t size) const;
   // Ends the process, and says why it ended.
   std::string Reap() const;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/log/log.h"
+#include "absl/random/random.h"
 #include "base/errors.h"
 #include "worker/torch/requests.h"
 
@@ -86,23 +87,31 @@ absl::Status EngineQueue::StartEngine() {
                OnReply(std::move(result));
              });
            },
+       .is_behind_other_work =
+           [this, enter] {
+             const auto answer = std::make_shared<Future<bool>>();
+             enter([this, answer] {
+               answer->Resolve(
+                   closed_.ok() && !sent_.empty() &&
+                   !session_.executor.IsOldest(*sent_.front()->task));
+             });
+             return answer->Wait().ok() && *answer->result();
+           },
        .on_exit =
            [this, enter](std::string cause) {
              enter([this, cause = std::move(cause)] { OnExit(cause); });
            }});
-  if (!engine.ok()) {
-    const absl::Status loss =
-        Loss("could not start", engine.status().message());
-    earlier_loss_ = loss.message();
-    return loss;
-  }
+  if (!engine.ok())
+    return earlier_loss_ = Loss("could not start", engine.status().message());
   engine_ = *std::move(engine);
   return absl::OkStatus();
 }
 
 std::string EngineQueue::Greeting() const {
-  std::string requests =
-      TextRequest(RequestKind::kEarlierLoss, 0, earlier_loss_);
+  std::string requests;
+  if (!earlier_loss_.ok())
+    requests = TextRequest(RequestKind::kEarlierLoss, 0,
+                           ErrorForEngine(earlier_loss_));
   for (uint32_t device = 0; device < session_.devices.size(); ++device) {
     requests += TextRequest(RequestKind::kLabel, device,
                             session_.devices[device].label);
@@ -126,7 +135,7 @@ void EngineQueue::OnExit(const std::string& cause) {
                  << ", a PyTorch engine has ended: " << cause;
     session_.worker.counters->Count(ErrorKind::kOp);
     session_.replier.EngineLoss(loss, last_storage_sent_);
-    earlier_loss_ = loss.message();
+    earlier_loss_ = loss;
   }
   while (!sent_.empty()) OnReply(loss);
   if (exit_task_ != nullptr) exit_task_->EngineHasEnded();
@@ -134,9 +143,14 @@ void EngineQueue::OnExit(const std::string& cause) {
 
 absl::Status EngineQueue::Loss(std::string_view what,
                                std::string_view cause) const {
-  return absl::UnavailableError(
-      absl::StrCat("the PyTorch engine on ", session_.hello.task_name(), " (",
-                   session_.hello.address(), ") ", what, ": ", cause));
+  // By the token, the next engine learns when the program has seen the error.
+  // These are apart from those of arrays' writes and of engines.
+  constexpr uint64_t kFirstToken = uint64_t{1} << 62;
+  return WithWriteToken(
+      absl::Uniform(absl::BitGen(), kFirstToken, 2 * kFirstToken),
+      absl::UnavailableError(absl::StrCat(
+          "the PyTorch engine on ", session_.hello.task_name(), " (",
+          session_.hello.address(), ") ", what, ": ", cause)));
 }
 
 }  // namespace farhand::internal

@@ -20,8 +20,9 @@ class EngineQueue {
  public:
   // A run of requests, which the engine answers as one.
   struct Parcel {
-    absl::Cord requests;    // They end with their only kReport.
-    BufferPtr destination;  // See EngineProcess::Send().
+    const Task* task = nullptr;  // That it belongs to.
+    absl::Cord requests;         // They end with their only kReport.
+    BufferPtr destination;       // See EngineProcess::Send().
     // The op id of the last storage that it declares, or 0.
     uint64_t last_storage = 0;
     // If false, it only releases storages, and no engine is started for it.
@@ -70,7 +71,7 @@ class EngineQueue {
   std::deque<Parcel*> sent_;
   uint64_t last_storage_sent_ = 0;
   // What the next engine is to say of the storages that it never had.
-  std::string earlier_loss_;
+  absl::Status earlier_loss_;
   absl::Status closed_;
   ExitTask* exit_task_ = nullptr;
 };

@@ -17,6 +17,7 @@ class EngineTask : public Task {
   EngineTask(SessionContext& session, EngineQueue& queue, Credit credit,
              Needs&& needs)
       : Task(credit, std::move(needs)), session_(session), queue_(queue) {
+    parcel_.task = this;
     parcel_.done = [this](absl::StatusOr<std::string> result) {
       Conclude(std::move(result));
       Finish();

@@ -29,16 +29,21 @@ inline void AppendInstruction(std::string& requests,
   requests.append(instruction);
 }
 
-inline void AppendInstructionWithoutData(std::string& requests,
-                                         std::string_view instruction,
-                                         const absl::Status& error) {
+// An ErrorHeader and its text.
+inline std::string ErrorForEngine(const absl::Status& error) {
   const pytorch::ErrorHeader header = {static_cast<uint32_t>(error.raw_code()),
                                        static_cast<uint32_t>(MistakeOf(error)),
                                        WriteTokenOf(error)};
-  AppendInstruction(requests, instruction,
-                    sizeof(header) + error.message().size(),
+  return absl::StrCat(BytesOf(header), error.message());
+}
+
+inline void AppendInstructionWithoutData(std::string& requests,
+                                         std::string_view instruction,
+                                         const absl::Status& error) {
+  const std::string data = ErrorForEngine(error);
+  AppendInstruction(requests, instruction, data.size(),
                     RequestKind::kInstructionWithoutData);
-  absl::StrAppend(&requests, BytesOf(header), error.message());
+  requests.append(data);
 }
 
 inline std::string ReportRequest(bool with_result) {

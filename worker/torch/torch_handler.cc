@@ -44,7 +44,6 @@ void TorchHandler::Instruct(std::string_view instruction, std::string_view data,
 }
 
 void TorchHandler::Import(std::string_view instruction, HandlePtr tensor) {
-  Submit();
   SubmitImport(session_, queue_, instruction, std::move(tensor));
 }
 
@@ -59,7 +58,6 @@ absl::Status TorchHandler::Export(std::string_view instruction, uint64_t op_id,
   const auto output = std::make_shared<TensorHandle>(
       HandleId(op_id), *spec, session_.devices[kCpuDevice].place);
   FARHAND_RETURN_IF_ERROR(session_.handles.table().Add(output));
-  Submit();
   SubmitExport(session_, queue_, instruction, output, (*cpu)->memory());
   return absl::OkStatus();
 }

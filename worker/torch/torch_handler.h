@@ -34,7 +34,7 @@ class TorchHandler {
   }
 
   // Makes a task of the entries so far. Call at the end of a batch, and before
-  // an entry that waits for all earlier ones.
+  // any other entry that makes a task, Import() and Export() included.
   void Submit();
 
   void Close(const absl::Status& reason) { queue_.Close(reason); }

@@ -141,7 +141,8 @@ def initial_seed() -> int:
 
 
 def get_rng_state(device: _Device = None) -> Any:
-    return _generator(device).get_state()
+    # Generator.get_state() would keep the GIL while it waits.
+    return torch.ops.farhand_internal.default_generator_state(_index(device))
 
 
 def set_rng_state(new_state: torch.Tensor, device: _Device = None) -> None:
@@ -184,4 +185,5 @@ def mem_get_info(device: _Device = None) -> tuple[int, int]:
 
 
 def empty_cache() -> None:
-    """Does nothing: a worker gives unused memory back by itself."""
+    """Has the workers give back the memory that they keep for this program's later tensors."""
+    torch.accelerator.empty_cache()

@@ -1,12 +1,13 @@
 """Loads the native backend, and tells PyTorch of the device."""
 
+import os
 import runpy
 
 import torch
 
 from .. import _session
 from .._daemons import TORCH_FOLDER
-from . import _callbacks, _device_module, _printing
+from . import _callbacks, _device_module, _pickling, _printing
 
 
 def register() -> None:
@@ -22,7 +23,10 @@ def register() -> None:
     torch._register_device_module("farhand", _device_module)
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     _session.device_watchers.append(torch.ops.farhand_internal.forget_device_indices)
+    _pickling.register()
     _printing.register()
+    # Otherwise transformers looks for downloadable kernels, and refuses a device that has none.
+    os.environ.setdefault("USE_HUB_KERNELS", "NO")
 
     # A backward pass only issues ops, so autograd's threads would gain nothing. On the calling
     # thread Ctrl-C can end it, and it works even if autograd has counted its devices already.

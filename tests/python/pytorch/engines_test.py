@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 import torch
@@ -132,6 +133,35 @@ def test_a_crash_names_the_op_and_spares_all_else(start_worker):
             assert total(session, "bytes_in_use") < 1000
 
 
+def test_synchronize_raises_the_loss_of_an_idle_engine_once():
+    with fh.local(1) as session:
+        floats(4).item()
+        address = session.devices[0].address
+        os.kill(*engine_pids(address), signal.SIGKILL)
+        assert eventually(lambda: engine_pids(address) == [])
+        with pytest.raises(fh.Unavailable, match="signal 9"):
+            torch.farhand.synchronize()
+        torch.farhand.synchronize()
+
+
+def test_an_embedded_engine_ends_with_its_program_though_a_forked_child_lives():
+    source = """if True:
+        import os, sys, torch, farhand.torch
+        torch.ones(1, device="farhand").item()
+        tasks = f"/proc/{os.getpid()}/task/"
+        print(*(open(f"{tasks}{task}/children").read() for task in os.listdir(tasks)), flush=True)
+        os.fork()
+        sys.stdin.read()
+        os._exit(0)"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", source], **pipes) as program:
+        engine = int(program.stdout.readline())
+        children = Path(f"/proc/{program.pid}/task/{program.pid}/children")
+        assert eventually(children.read_text)
+        program.kill()
+        assert eventually(lambda: not is_running(engine))
+
+
 def test_a_killed_engine_fails_transfers_to_other_workers():
     with fh.local(2) as session:
         x = floats(4)
@@ -178,6 +208,15 @@ def test_ctrl_c_ends_a_wait_and_the_tensor_is_still_usable(start_worker):
         assert x.nonzero().tolist() == [[0], [1]]
 
 
+def test_other_threads_run_while_a_generators_state_is_fetched(start_worker):
+    worker = start_worker(*WITH_TORCH)
+    with fh.connect(worker.address):
+        torch.rand(1, device=DEVICE)
+        with worker.frozen():
+            threading.Timer(0.1, worker.process.send_signal, [signal.SIGCONT]).start()
+            assert len(torch.farhand.get_rng_state()) > 8
+
+
 def test_threads_share_a_device(session):
     def work(index):
         x = torch.full((3,), float(index), device=f"farhand:{index % 2}", requires_grad=True)
@@ -218,6 +257,20 @@ def test_tensors_and_arrays_share_the_limit():
         del array
         session.stats()
         assert floats(100 * MIB)[0].item() == 1
+
+
+def test_tensors_and_arrays_that_fit_step_by_step_fit_when_issued_at_once():
+    with fh.local(1, memory_limit=256 * MIB):
+        for _ in range(6):
+            tensor = floats(160 * MIB)
+            assert tensor[0].item() == 1
+            tensor += 1
+            del tensor
+            array = fh.ones(40 * MIB, dtype=fh.float32)
+            assert array[0].tolist() == 1
+            largest = fh.max(array)
+            del array
+        assert largest.tolist() == 1
 
 
 def test_a_move_needs_little_more_room_than_its_tensor():

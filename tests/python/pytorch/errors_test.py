@@ -71,6 +71,77 @@ def test_a_bad_batch_leaves_the_model_as_it_was(x):
     assert model.weight.tolist() == [[1, 1]] * 3
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, bad: F.one_hot(bad, 3),
+        lambda x, bad: x.index_put((bad,), x[0]),
+        lambda x, bad: x.index_fill(0, bad, 7),
+        lambda x, bad: x.put(bad, x[0]),
+        lambda x, bad: x.masked_scatter(x > 0, x[0]),
+    ],
+)
+def test_the_result_of_a_failed_copy_and_update_never_has_a_value(x, function):
+    result = function(x, torch.tensor([0, 99], device=DEVICE))
+    for _ in range(2):
+        with pytest.raises((IndexError, RuntimeError), match="aten::"):
+            result.cpu()
+
+
+def test_on_another_worker_only_tensors_from_before_an_error_recover(x):
+    earlier = torch.zeros(4, 2, device="farhand:1")
+    bad = failing(x)
+    later = torch.zeros(3, 2, device="farhand:1")
+    earlier[:3].copy_(bad)
+    later += bad.to("farhand:1")
+    for _ in range(2):
+        with pytest.raises(**BAD_INDEX):
+            later.cpu()
+    assert earlier.tolist() == [[0, 0]] * 4
+
+
+def test_a_bad_generator_state_fails_the_numbers(x):
+    torch.farhand.set_rng_state(torch.ones(24, dtype=torch.uint8))
+    with pytest.raises(RuntimeError, match="setting a generator"):
+        torch.rand(2, device=DEVICE).cpu()
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def during_inference():
+    """Has a function called from inside the Python shape function of aten::tril_indices."""
+    library = torch.library.Library("aten", "IMPL")
+
+    def install(interruption):
+        def meta(rows, columns, *rest, **options):
+            interruption()
+            return torch.empty(2, rows, dtype=torch.int64, device="meta")
+
+        library.impl("tril_indices", meta, "Meta", allow_override=True)
+
+    yield install
+    library._destroy()
+
+
+def test_the_ops_of_a_finalizer_or_signal_handler_run_during_shape_inference(x, during_inference):
+    count = torch.zeros((), device=DEVICE)
+    during_inference(lambda: count.add_(1).item())
+    assert torch.tril_indices(2, 1, device=DEVICE).shape == (2, 2)
+    assert count.item() == 1
+
+
+def test_a_signal_handlers_exception_is_not_taken_for_the_shape_functions(x, during_inference):
+    errors = [TimeoutError("the alarm rang")]
+
+    def ring_once():
+        if errors:
+            raise errors.pop()
+
+    during_inference(ring_once)
+    with pytest.raises(TimeoutError, match="the alarm rang"):
+        torch.tril_indices(3, 1, device=DEVICE)
+
+
 def test_overwriting_a_failed_tensor_mends_it(x):
     for overwrite in (lambda t: t.fill_(1), lambda t: t.copy_(torch.ones(3, 2))):
         bad = failing(x)

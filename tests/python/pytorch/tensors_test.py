@@ -3,6 +3,7 @@
 import copy
 import gc
 import io
+import pickle
 import random
 
 import numpy as np
@@ -148,10 +149,11 @@ def test_printing_is_as_on_the_cpu_and_fetches_little(session, shape):
     assert total(session, "bytes_to_clients") - before <= min(x.nbytes, 4 * 7**3)
 
 
-def test_save_and_load_keep_devices_and_sharing():
+@pytest.mark.parametrize("zipped", [True, False])
+def test_save_and_load_keep_devices_and_sharing(zipped):
     x = torch.arange(6.0, device="farhand:1")
     file = io.BytesIO()
-    torch.save({"whole": x, "part": x[2:]}, file)
+    torch.save({"whole": x, "part": x[2:]}, file, _use_new_zipfile_serialization=zipped)
     for location, device in [(None, "farhand:1"), ("cpu", "cpu"), (DEVICE, DEVICE)]:
         file.seek(0)
         loaded = torch.load(file, map_location=location)
@@ -160,9 +162,10 @@ def test_save_and_load_keep_devices_and_sharing():
         assert loaded["whole"].tolist() == [0, 1, 0, 0, 0, 0]
 
 
-def test_deepcopy_is_independent():
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_is_independent(duplicate):
     x = torch.ones(3, device="farhand:1")
-    y = copy.deepcopy(x)
+    y = duplicate(x)
     x.zero_()
     assert (y.device, y.tolist()) == (x.device, [1, 1, 1])
 

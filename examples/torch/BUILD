@@ -1,0 +1,5 @@
+filegroup(
+    name = "torch",
+    srcs = glob(["*.py"]),
+    visibility = ["//tests:__subpackages__"],
+)

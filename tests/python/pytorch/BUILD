@@ -1,0 +1,39 @@
+# These run in PyTorch's environment, on the installed wheel.
+
+load("//third_party:python.bzl", "pytest")
+
+COMMON = [
+    "torch_helpers.py",
+    "//tests/python:conftest.py",
+]
+
+pytest(
+    name = "tensors_test",
+    srcs = [
+        "errors_test.py",
+        "tensors_test.py",
+        "torch_examples_test.py",
+        "training_test.py",
+    ],
+    data = COMMON + ["//examples/torch"],
+    with_torch = True,
+)
+
+pytest(
+    name = "engines_test",
+    srcs = ["engines_test.py"],
+    data = COMMON,
+    with_torch = True,
+)
+
+pytest(
+    name = "install_test",
+    timeout = "long",
+    srcs = ["install_test.py"],
+    data = COMMON + [
+        "//tests/support/fake_gpu:libfake_gpu.so",
+        "@conda//:x86_64-conda-linux-gnu-g++",
+        "@torch214//:python",
+    ],
+    with_torch = True,
+)
