@@ -1,5 +1,5 @@
-# PyTorch 2.14: the headers for the wheel's other pair of libraries, and the
-# other end in the test of a client and a worker whose versions differ.
+# PyTorch 2.14: the headers for the wheel's other pair of libraries, and what
+# install_test tries them in.
 name: farhand-torch214
 channels:
   - conda-forge

@@ -2,6 +2,7 @@
 
 #include <ATen/Context.h>
 #include <c10/core/DefaultDtype.h>
+#include <torch/version.h>
 
 #include <optional>
 
@@ -103,14 +104,14 @@ EncodedArguments::EncodedArguments(const OpTraits& op, const Site& site,
   }
 }
 
-void EncodedArguments::WriteCall(size_t essential_arguments,
-                                 Writer& instruction) const {
-  instruction.Number(site_.target->facts().index)
+void EncodedArguments::WriteCall(Writer& instruction) const {
+  instruction.Number(TORCH_VERSION_MAJOR)
+      .Number(TORCH_VERSION_MINOR)
+      .Number(site_.target->facts().index)
       .Number(settings_)
       .String(op_.name)
       .String(key().substr(description_start_))
-      .String(values_.bytes())
-      .Number(essential_arguments);
+      .String(values_.bytes());
 }
 
 void EncodedArguments::Add(const c10::IValue& value,

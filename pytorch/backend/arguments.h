@@ -32,7 +32,7 @@ class EncodedArguments {
   std::string_view key() const { return key_.bytes(); }
 
   // Begins an instruction with the operands that both kinds of call have.
-  void WriteCall(size_t essential_arguments, Writer& instruction) const;
+  void WriteCall(Writer& instruction) const;
 
   // Those that the instruction names. The caller adds the results'.
   c10::SmallVector<const RemoteHandle*, 8>& storages() { return storages_; }

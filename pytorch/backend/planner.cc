@@ -87,21 +87,6 @@ bool IsMask(const c10::IValue& index) {
 
 }  // namespace
 
-size_t CountEssential(const c10::FunctionSchema& schema, const OpTraits& op,
-                      Values arguments) {
-  const auto has_default = [&](size_t i) {
-    const auto& usual = schema.arguments()[i].default_value();
-    const c10::IValue& given = arguments[i];
-    if (!usual.has_value() || given.isTensor()) return false;
-    if (given.isNone() || usual->isNone())
-      return given.isNone() == usual->isNone();
-    return !op.arguments[i].is_mere_value && given == *usual;
-  };
-  size_t count = arguments.size();
-  while (count > 0 && has_default(count - 1)) --count;
-  return count;
-}
-
 Planner::Planner(const c10::OperatorHandle& handle, const OpTraits& op)
     : handle_(handle),
       op_(op),
@@ -163,7 +148,6 @@ bool Planner::MustWait(Values arguments) const {
 
 PlanPtr Planner::Infer(const Site& site, Values arguments) const {
   const auto plan = std::make_shared<Plan>();
-  plan->essential_arguments = CountEssential(handle_.schema(), op_, arguments);
   if (method_ == Method::kNoResults) return plan;
 
   const Rehearsal rehearsal(site.target,

@@ -19,17 +19,12 @@ namespace farhand::pytorch {
 // What an op will do to layouts, given those of its arguments.
 struct Plan {
   // See Opcode::kCall.
-  size_t essential_arguments = 0;
   std::string results;
   // The out= tensors that need a new shape first, by their position among all
   // the tensors that the op writes to.
   std::vector<std::pair<size_t, Layout>> resized;
 };
 using PlanPtr = std::shared_ptr<const Plan>;
-
-// The number of arguments up to the last that may not have its default.
-size_t CountEssential(const c10::FunctionSchema& schema, const OpTraits& op,
-                      Values arguments);
 
 // Makes and remembers one op's plans. Thread-safe.
 //

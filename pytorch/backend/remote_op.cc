@@ -154,7 +154,7 @@ RemoteOp::Results RemoteOp::Issue(const Site& site, Values arguments,
                                   EncodedArguments& encoded,
                                   const Plan& plan) const {
   Writer instruction(Opcode::kCall);
-  encoded.WriteCall(plan.essential_arguments, instruction);
+  encoded.WriteCall(instruction);
   instruction.String(plan.results);
   Results results = ResultMaker(site, instruction, encoded.storages())
                         .Make(traits_, arguments, plan.results);
@@ -168,7 +168,7 @@ RemoteOp::Results RemoteOp::RunAndWait(const Site& site, Values arguments,
   TORCH_CHECK(Rehearsal::Current() == nullptr, "only a worker can tell");
   const RemoteStorage ticket(site.target, 0);
   Writer call(Opcode::kCallAndDescribe);
-  encoded.WriteCall(CountEssential(handle_.schema(), traits_, arguments), call);
+  encoded.WriteCall(call);
   const std::string answer =
       site.target->Ask(call.Number(ticket.id()), encoded.storages());
 

@@ -165,7 +165,7 @@ Stack GruCellBackward(Values arguments, bool /*on_gpu*/) {
           bias, bias};
 }
 
-// ---- Convolutions, which follow a channels-last input or weight ----
+// ---- Ops that follow a channels-last input or weight ----
 
 void FollowMemoryFormat(const Tensor& input, const Tensor& weight,
                         c10::IValue& result) {
@@ -192,6 +192,11 @@ void CorrectConvolutionBackward(Values arguments, Stack& results) {
                        results[i]);
 }
 
+void CorrectGroupNorm(Values arguments, Stack& results) {
+  const Tensor& input = arguments[0].toTensor();
+  FollowMemoryFormat(input, input, results[0]);
+}
+
 constexpr auto kShapeRules = std::to_array<ShapeRule>({
     {"native_layer_norm", LayerNorm},
     {"native_batch_norm", BatchNorm},
@@ -203,6 +208,7 @@ constexpr auto kShapeRules = std::to_array<ShapeRule>({
     {"_thnn_fused_lstm_cell_backward_impl", LstmCellBackward},
     {"_thnn_fused_gru_cell", GruCell},
     {"_thnn_fused_gru_cell_backward", GruCellBackward},
+    {"native_group_norm", nullptr, CorrectGroupNorm},
     {"convolution", nullptr, CorrectConvolution},
     {"convolution_backward", nullptr, CorrectConvolutionBackward},
 });

@@ -36,12 +36,13 @@ Call::Call(Reader& instruction, Devices& devices, Storages& storages,
     : devices_(devices),
       storages_(storages),
       failures_(failures),
+      major_version_(instruction.Number()),
+      minor_version_(instruction.Number()),
       device_(instruction.Number()),
       settings_(instruction.Number()),
       name_(instruction.String()),
       description_(instruction.String()),
-      values_(instruction.String()),
-      essential_arguments_(instruction.Number()) {}
+      values_(instruction.String()) {}
 
 std::string Call::Context() const {
   constexpr size_t kLongestName = 100;
@@ -100,6 +101,14 @@ bool Call::Fail(const FailurePtr& failure) {
 // ---- Arguments ----
 
 void Call::Run() {
+  // What a kernel assumes of its caller changes between versions, even where
+  // its arguments do not. With a client of 2.14, the group norm of 2.13 would
+  // give wrong gradients without a word.
+  TORCH_CHECK(major_version_ == TORCH_VERSION_MAJOR &&
+                  minor_version_ == TORCH_VERSION_MINOR,
+              "the client has PyTorch ", major_version_, ".", minor_version_,
+              ", but the worker has ", TORCH_VERSION,
+              "; install the same minor version on both");
   op_ = &Operator::Find(name_);
   ReadArguments();
   if (bad_argument_ != nullptr) throw Inherited{bad_argument_};
@@ -114,18 +123,13 @@ void Call::Run() {
 void Call::ReadArguments() {
   const std::vector<c10::Argument>& wanted = op_->handle.schema().arguments();
   const size_t given = description_.Count();
-  stack_.reserve(wanted.size());
-  for (size_t i = 0; i < given && i < wanted.size(); ++i) {
+  TORCH_CHECK_TYPE(given == wanted.size(), "it got ", given,
+                   " arguments, but takes ", wanted.size());
+  stack_.reserve(given);
+  for (size_t i = 0; i < given; ++i) {
     stack_.push_back(
         ReadValue(wanted[i].type().get(), op_->access[i], /*in_list=*/false));
   }
-  for (size_t i = given; i < wanted.size() && wanted[i].default_value(); ++i)
-    stack_.push_back(*wanted[i].default_value());
-  TORCH_CHECK_NOT_IMPLEMENTED(
-      stack_.size() == wanted.size() && essential_arguments_ <= wanted.size(),
-      "it got ", given, " arguments, but takes ", wanted.size(),
-      " in the worker's PyTorch ", TORCH_VERSION,
-      "; use the same version of PyTorch on both ends");
   if (!values_.done()) ReadGenerator();
 }
 
@@ -243,8 +247,7 @@ void Call::AdoptResults(Reader predictions) {
   for (size_t i = 0; i < stack_.size(); ++i) {
     if (op_->returned[i] < 0) AdoptResult(predictions, stack_[i]);
   }
-  TORCH_CHECK_NOT_IMPLEMENTED(predictions.done(), "it has fewer results in ",
-                              "the worker's PyTorch ", TORCH_VERSION);
+  TORCH_CHECK(predictions.done(), "it has fewer results than were expected");
 }
 
 void Call::AdoptResult(Reader& predictions, const c10::IValue& result) {

@@ -63,12 +63,13 @@ class Call {
   Failures& failures_;
 
   // In the order of the instruction.
+  const uint64_t major_version_;
+  const uint64_t minor_version_;
   const uint64_t device_;
   const uint64_t settings_;
   const std::string_view name_;
   Reader description_;
   Reader values_;
-  const uint64_t essential_arguments_;
 
   const Operator* op_ = nullptr;
   torch::jit::Stack stack_;

@@ -46,9 +46,7 @@ c10::OperatorHandle Lookup(std::string_view name) {
           {c10::str(kNamespace, name.substr(0, dot)),
            std::string(name.substr(std::min(dot + 1, name.size())))});
   TORCH_CHECK_NOT_IMPLEMENTED(handle.has_value(), "the worker's PyTorch ",
-                              TORCH_VERSION,
-                              " has no such op; use the same "
-                              "version of PyTorch on both ends");
+                              TORCH_VERSION, " has no such op");
   return *handle;
 }
 
@@ -79,7 +77,16 @@ void AttentionBackward(const c10::OperatorHandle& op,
   op.callBoxed(stack);
 }
 
+// PyTorch makes the input row-major for a GPU, which needs that, but not for a
+// device that it does not know.
+void GroupNorm(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
+  if (stack.front().toTensor().is_cuda())
+    stack.front() = stack.front().toTensor().contiguous();
+  op.callBoxed(stack);
+}
+
 Operator::Substitute SubstituteFor(std::string_view name) {
+  if (name == "aten::native_group_norm") return &GroupNorm;
   if (name == "aten::histc") return &HistogramOfAnyDType;
   if (name == "aten::_scaled_dot_product_efficient_attention_backward")
     return &AttentionBackward;

@@ -18,21 +18,19 @@ namespace farhand::pytorch {
 enum class Opcode : uint8_t {
   // Runs an ATen op whose results the client has predicted.
   //
-  //   device, Setting bits, name without "aten::", description, values,
-  //   essential arguments, results, a storage for each new tensor in those
+  //   PyTorch's major and minor version, device, Setting bits, name without
+  //   "aten::", description, values, results, a storage for each new tensor
   //
   // The description is a string: the count of arguments, and then a Tag for
   // each. It has all that the results' layouts depend on. The values are a
   // string too, with the rest, and at the end the storage of the default
-  // generator
-  // if the op draws from that. An engine whose op has fewer arguments may drop
-  // those after the essential ones, since they have their defaults. The results
-  // are a string with a Tag for each that is not an argument.
+  // generator if the op draws from that. The results are a string with a Tag
+  // for each that is not an argument.
   kCall = 1,
   // Runs an op whose results the client waits for. The operands up to the
-  // essential arguments are as above, and then comes a storage of no bytes, the
-  // ticket. The result is the `results` string, followed by a layout and its
-  // storage's size for each tensor that the op writes to.
+  // values are as above, and then comes a storage of no bytes, the ticket. The
+  // result is the `results` string, followed by a layout and its storage's size
+  // for each tensor that the op writes to.
   kCallAndDescribe = 2,
   // ticket, storages... Gives the new tensors of that call their storages.
   kAdopt = 3,

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import farhand as fh
-from torch_helpers import DEVICE
+from torch_helpers import DEVICE, WITH_TORCH
 
 PACKAGE = Path(fh.__file__).parent
 OTHER_PYTHON = Path("external/torch214/python").absolute()
@@ -42,15 +42,20 @@ def test_the_prebuilt_libraries_need_no_newer_host_than_pips_pytorch():
             assert tuple(map(int, version.split(b"."))) <= newest[name], library
 
 
-@pytest.mark.parametrize(
-    ("client", "worker"), [(sys.executable, OTHER_PYTHON), (OTHER_PYTHON, sys.executable)]
-)
-def test_the_two_ends_may_have_different_versions(start_worker, client, worker):
-    address = start_worker(f"--torch={worker}", "--insecure").address
-    assert "Compiling" not in assert_self_test_passes(client, FARHAND_WORKERS=address)
+@pytest.mark.parametrize("python", [sys.executable, OTHER_PYTHON], ids=["2.13", "2.14"])
+def test_the_prebuilt_libraries_work(python):
+    assert "Compiling" not in assert_self_test_passes(python)
 
 
-def test_an_op_that_the_workers_version_lacks_is_named(start_worker):
+def test_ends_with_different_versions_are_refused(start_worker):
+    with fh.connect(start_worker(f"--torch={OTHER_PYTHON}", "--insecure").address):
+        x = torch.ones(1).to(DEVICE)
+        with pytest.raises(fh.Error, match=r"aten::mul.* PyTorch 2\.13, but the worker has 2\.14"):
+            (x * 2).item()
+        assert x.item() == 1
+
+
+def test_an_op_that_the_worker_lacks_is_named(start_worker):
     source = """if True:
         import torch
         library = torch.library.Library("aten", "FRAGMENT")
@@ -61,14 +66,14 @@ def test_an_op_that_the_workers_version_lacks_is_named(start_worker):
             torch.ops.aten.from_the_future(x)
         except NotImplementedError as error:
             print(error, x.item())"""
-    address = start_worker(f"--torch={OTHER_PYTHON}", "--insecure").address
+    address = start_worker(*WITH_TORCH).address
     said = run(sys.executable, "-c", source, FARHAND_WORKERS=address).stdout
-    assert re.match(r"aten::from_the_future on .* PyTorch 2\.14.* has no such op.* 1\.0", said)
+    assert re.match(r"aten::from_the_future on .* PyTorch 2\.13.* has no such op.* 1\.0", said)
 
 
 def test_a_gpu_that_the_workers_pytorch_cannot_use_is_named(start_worker, monkeypatch):
     monkeypatch.setenv("FARHAND_INTERNAL_GPU_BACKEND", "tests/support/fake_gpu/libfake_gpu.so")
-    with fh.connect(start_worker(f"--torch={sys.executable}", "--insecure").address) as session:
+    with fh.connect(start_worker(*WITH_TORCH).address) as session:
         with pytest.raises(fh.Error, match=r"GPU:0 .* cannot use cuda:0"):
             torch.ones(2, device=DEVICE).cpu()
         assert torch.ones(1, device=f"farhand:{len(session.devices) - 1}").item() == 1

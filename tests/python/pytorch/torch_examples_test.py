@@ -19,7 +19,7 @@ def model(tmp_path_factory):
     torch.manual_seed(0)
     sizes = {"vocab_size": 257, "n_embd": 16, "n_layer": 2, "n_head": 2}
     config = transformers.GPT2Config(
-        **sizes, bos_token_id=256, eos_token_id=256, initializer_range=1
+        **sizes, bos_token_id=256, eos_token_id=256, initializer_range=1.0
     )
     transformers.GPT2LMHeadModel(config).save_pretrained(folder)
     return folder
