@@ -1,7 +1,5 @@
 #include "client/binding/torch_device.h"
 
-#include <utility>
-
 #include "base/errors.h"
 #include "client/core/session_core.h"
 
@@ -26,8 +24,8 @@ Device HostOf(const Session& session, const Device& device) {
 
 }  // namespace
 
-TorchDevice::TorchDevice(Session session, const Device& device)
-    : session_(std::move(session)),
+TorchDevice::TorchDevice(const Session& session, const Device& device)
+    : session_(session),
       device_(device),
       host_(HostOf(session_, device)),
       label_(InfoOf(device).label()),

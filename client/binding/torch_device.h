@@ -17,7 +17,7 @@ namespace farhand::internal::binding {
 class TorchDevice {
  public:
   // `device` must be one of the session's.
-  TorchDevice(Session session, const Device& device);
+  TorchDevice(const Session& session, const Device& device);
   TorchDevice(const TorchDevice&) = delete;
   TorchDevice& operator=(const TorchDevice&) = delete;
 

@@ -287,9 +287,7 @@ def _embedded() -> Session:
             "call farhand.connect() with addresses, or set FARHAND_WORKERS",
             stacklevel=3,
         )
-    return Session(
-        _core.Connection.embedded(*map(os.fsencode, (python_with_torch(), TORCH_FOLDER)))
-    )
+    return Session(_core.Connection.embedded(os.fsencode(python_with_torch()), bytes(TORCH_FOLDER)))
 
 
 def current() -> Session:

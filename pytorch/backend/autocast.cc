@@ -67,6 +67,7 @@ void Register(torch::Library& library, std::initializer_list<const char*> ops) {
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): names are joined on purpose.
 #define FARHAND_OP_NAME(op, ...) #op __VA_OPT__("." #__VA_ARGS__),
 
 void RegisterAutocast() {
@@ -88,5 +89,6 @@ void RegisterAutocast() {
 }
 
 #undef FARHAND_OP_NAME
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace farhand::pytorch

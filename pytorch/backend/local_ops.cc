@@ -58,6 +58,7 @@ const at::Tensor& Resize(const at::Tensor& tensor, c10::IntArrayRef sizes,
         tensor, sizes,
         at::detail::empty_meta(sizes, tensor.scalar_type(), format).strides());
   }
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): as ATen wants.
   return tensor;
 }
 

@@ -125,7 +125,7 @@ void RemoteOp::CopyIndicesToDevice(const Site& site,
     if (!traits_.arguments[i].is_indices) continue;
     c10::impl::GenericList indices = arguments[i].toList().copy();
     for (size_t axis = 0; axis < indices.size(); ++axis) {
-      const c10::IValue index = indices.get(axis);
+      const c10::IValue& index = indices.get(axis);
       if (!index.isTensor() || !index.toTensor().defined() ||
           !index.toTensor().is_cpu())
         continue;
@@ -134,7 +134,7 @@ void RemoteOp::CopyIndicesToDevice(const Site& site,
                   NewTensor(site.target, site.device, Layout::DenseOf(local))
                       .copy_(local));
     }
-    arguments[i] = std::move(indices);
+    arguments[i] = indices;
   }
 }
 

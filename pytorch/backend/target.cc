@@ -59,8 +59,8 @@ TargetPtr Target::At(c10::DeviceIndex index) {
     lock.unlock();
     const int64_t address =
         CallPython("farhand_internal::open_device", {index}).front().toInt();
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     std::unique_ptr<RemoteDevice> device(
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
         reinterpret_cast<RemoteDevice*>(address));
     lock.lock();
     if (times_forgotten != registry.times_forgotten) continue;

@@ -222,7 +222,7 @@ at::Tensor Call::ReadHostTensor() {
   const std::string_view bytes = values_.String();
   TORCH_CHECK_VALUE(std::cmp_equal(layout.StorageBytes(), bytes.size()),
                     "a tensor has the wrong number of bytes");
-  c10::Storage memory(c10::Storage::use_byte_size_t(), bytes.size(),
+  c10::Storage memory(c10::Storage::use_byte_size_t(), std::ssize(bytes),
                       c10::GetAllocator(c10::kCPU), /*resizable=*/true);
   bytes.copy(static_cast<char*>(memory.mutable_data()), bytes.size());
   return layout.Over(std::move(memory), c10::DispatchKey::CPU);

@@ -21,7 +21,8 @@ std::string InMebibytes(int64_t bytes) {
 
 void Ledger::Charge(uint32_t device, int64_t bytes) {
   Account& account = accounts_[device];
-  if ((account.used += bytes) <= account.granted + kOverdraft) return;
+  const int64_t used = account.used += bytes;
+  if (used <= account.granted + kOverdraft) return;
   const std::lock_guard lock(claiming_);
   const int64_t needed = account.used;
   if (Claim(device, needed + kHeadroom).granted != 0) return;

@@ -101,7 +101,7 @@ class Reader {
 
   std::string_view Raw(uint64_t size) {
     if (size > rest_.size()) ThrowMalformed();
-    const std::string_view bytes(rest_.data(), size);
+    const std::string_view bytes = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return bytes;
   }

@@ -161,6 +161,10 @@ def main() -> None:
         "resnet18, training step": lambda: training(
             resnet18(), torch.optim.SGD, pixel_values=images, labels=classes
         ),
+        # So short that a round trip stands out from the noise.
+        "resnet18, tiny training step": lambda: training(
+            resnet18(), torch.optim.SGD, pixel_values=images[:2, :, :64, :64], labels=classes[:2]
+        ),
         "copy 64 MiB to the device": lambda: upload,
         "copy 64 MiB from the device": lambda: download,
     }

@@ -56,12 +56,12 @@ def _dynamic_shapes(device: str) -> None:
 
 def _attention(dtype: torch.dtype, device: str) -> None:
     inputs = torch.randn(3, 2, 4, 37, 16).to(dtype).float()
-    for options in ({"is_causal": True}, {"attn_mask": torch.ones(37, 37).tril().bool()}):
+    for mask in (None, torch.ones(37, 37).tril().bool()):
         results = []
         for place, kind in (("cpu", torch.float32), (device, dtype)):
             x = inputs.to(place, kind, copy=True).requires_grad_()
-            moved = {k: v.to(place) if torch.is_tensor(v) else v for k, v in options.items()}
-            y = functional.scaled_dot_product_attention(*x, **moved)
+            masking = {"is_causal": True} if mask is None else {"attn_mask": mask.to(place)}
+            y = functional.scaled_dot_product_attention(*x, **masking)
             results.append([y.float(), torch.autograd.grad(y.sum(), x)[0].float()])
         _assert_close(results[1], results[0], 2e-3 if dtype == torch.float32 else 0.1)
 

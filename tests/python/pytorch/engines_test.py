@@ -246,7 +246,7 @@ def test_tensors_and_arrays_share_the_limit():
         with pytest.raises(fh.OutOfMemory):
             fh.ones(60 * MIB, dtype=fh.uint8)[0].tolist()
         # The second has a small result, but needs room while it runs.
-        for too_much in (lambda: held + 1, held.median):
+        for too_much in (held.neg, held.median):
             with pytest.raises(torch.OutOfMemoryError, match=r"aten::.*--memory_limit"):
                 too_much().sum().item()
         assert held[0].item() == 1

@@ -65,9 +65,8 @@ def test_gradients_flow_across_workers():
     assert_as_on_cpu(split, small_network(), torch.randn(3, 4), exact=True)
 
 
-OPTIMIZERS = (
-    "ASGD Adadelta Adafactor Adagrad Adam AdamW Adamax NAdam RAdam RMSprop Rprop SGD".split()
-)
+OPTIMIZERS = ["ASGD", "Adadelta", "Adafactor", "Adagrad", "Adam", "AdamW", "Adamax", "NAdam"]
+OPTIMIZERS += ["RAdam", "RMSprop", "Rprop", "SGD"]
 
 
 @pytest.mark.parametrize(
