@@ -21,6 +21,7 @@ dependencies:
   - nlohmann_json=3.12.0
   - prometheus-cpp=1.3.0
   - gtest=1.18.0
+  - zstd=1.5
   # The Python package, and what packs it.
   - python=3.12
   - nanobind=2.12
