@@ -38,6 +38,10 @@ class DeviceBackend {
 
   virtual absl::StatusOr<std::shared_ptr<Stream>> CreateStream() = 0;
 
+  // Starts to load the libraries that some kernels need, unless that is under
+  // way. Returns what to wait for before launching one, or null if nothing.
+  virtual std::shared_ptr<Completion> LoadLibraries() { return nullptr; }
+
   // For the calling thread. Null if the device needs none.
   virtual std::unique_ptr<LibraryHandles> CreateLibraryHandles() {
     return nullptr;

@@ -51,7 +51,14 @@ class DeviceResourcesManager::SharedDevice {
   DeviceBackend& backend() const { return *backend_; }
   int64_t memory_limit() const { return memory_limit_; }
   int64_t bytes_in_use() const {
-    return threads_served_ > 0 ? memory_->bytes_in_use() : 0;
+    return has_memory_ ? memory_->bytes_in_use() : 0;
+  }
+
+  absl::StatusOr<MemoryPool*> Memory() {
+    if (has_memory_) return memory_.get();
+    const std::lock_guard lock(building_);
+    FARHAND_RETURN_IF_ERROR(BuildMemory());
+    return memory_.get();
   }
 
   absl::StatusOr<std::unique_ptr<DeviceResources>> DealResources() {
@@ -74,12 +81,19 @@ class DeviceResourcesManager::SharedDevice {
     return absl::OkStatus();
   }
 
-  absl::Status Build() {
-    stream_pools_.clear();
+  absl::Status BuildMemory() {
+    if (has_memory_) return absl::OkStatus();
     FARHAND_ASSIGN_OR_RETURN(
         std::unique_ptr<Allocator> allocator,
         backend_->CreateAllocator(options_.initial_memory, memory_limit_));
     memory_ = std::make_shared<MemoryPool>(std::move(allocator), memory_limit_);
+    has_memory_ = true;
+    return absl::OkStatus();
+  }
+
+  absl::Status Build() {
+    FARHAND_RETURN_IF_ERROR(BuildMemory());
+    stream_pools_.clear();
     FARHAND_ASSIGN_OR_RETURN(streams_,
                              CreateStreams(options_.streams_per_device));
     for (int i = 0; i < options_.stream_pools; ++i) {
@@ -107,6 +121,7 @@ class DeviceResourcesManager::SharedDevice {
   // Written under `building_`, and constant once built.
   std::mutex building_;
   bool built_ = false;
+  std::atomic<bool> has_memory_ = false;
   std::shared_ptr<MemoryPool> memory_;
   std::vector<std::shared_ptr<Stream>> streams_;
   std::vector<std::shared_ptr<StreamPool>> stream_pools_;
@@ -218,6 +233,15 @@ absl::StatusOr<DeviceResources*> DeviceResourcesManager::ForThisThread(
   DeviceResources* const resources = registry_->Add(std::move(owned));
   cache.Add(registry_, device, resources);
   return resources;
+}
+
+absl::StatusOr<MemoryPool*> DeviceResourcesManager::MemoryOf(int device) {
+  return devices_[device]->Memory();
+}
+
+std::shared_ptr<Completion> DeviceResourcesManager::LoadLibraries(
+    int device) const {
+  return devices_[device]->backend().LoadLibraries();
 }
 
 int64_t DeviceResourcesManager::bytes_in_use(int device) const {

@@ -45,6 +45,10 @@ class DeviceResourcesManager {
   // users of that device.
   absl::StatusOr<DeviceResources*> ForThisThread(uint64_t device);
 
+  // Unlike ForThisThread(), this need not take hold of the device, which
+  // another process may want to have to itself. Takes a valid id.
+  absl::StatusOr<MemoryPool*> MemoryOf(int device);
+
   int num_devices() const { return static_cast<int>(devices_.size()); }
 
   int64_t workspace_limit() const { return workspace_limit_; }
@@ -54,6 +58,8 @@ class DeviceResourcesManager {
   int64_t memory_limit(int device) const;
   int64_t bytes_in_use(int device) const;
   Copier* copier(int device) const;  // Null for the CPU.
+  // See DeviceBackend::LoadLibraries().
+  std::shared_ptr<Completion> LoadLibraries(int device) const;
 
  private:
   class SharedDevice;

@@ -25,15 +25,23 @@ class GpuDriver {
 
   virtual const DeviceFacts& facts() const = 0;
 
-  // Its memory may be used at once on any stream. It may outlive the driver.
+  // Call it until it succeeds, and no more. It may outlive the driver.
   virtual absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
       int64_t initial_bytes, int64_t max_bytes) = 0;
+
+  // Lets the work that is next queued on `stream` use all the memory that has
+  // been allocated so far. Does not block.
+  virtual absl::Status OrderAfterAllocations(NativeStream stream) = 0;
 
   // Host memory that the device can reach too, at the same address.
   virtual std::unique_ptr<Allocator> CreatePinnedAllocator() = 0;
 
   // It lasts as long as the driver, and waits for no other stream.
   virtual absl::StatusOr<NativeStream> CreateStream() = 0;
+
+  // Readies the libraries that some kernels need, which may block for seconds.
+  // After a failure, those kernels give its error until a later call succeeds.
+  virtual absl::Status LoadLibraries() = 0;
 
   // For the calling thread.
   virtual std::unique_ptr<LibraryHandles> CreateLibraryHandles() = 0;

@@ -25,7 +25,8 @@ class Launch {
  public:
   virtual NativeStream stream() const = 0;
 
-  // Keeps `buffer` until the work has finished.
+  // Lets the work use `buffer`, which is newly allocated, and keeps it until
+  // the work has finished.
   virtual void Keep(BufferPtr buffer) = 0;
 
   // A cleared word that the device can write. If it has failed once the work

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -23,6 +24,20 @@ class Allocator {
 
   // Nothing may be using the memory any more, on the host or on a stream.
   virtual void Free(std::byte* data, int64_t bytes) = 0;
+
+  // The rest is for a device whose memory other processes can use up, so that a
+  // limit alone promises nothing.
+
+  // Makes sure of `bytes` for AllocateSetAside(), or returns false. Whatever
+  // is not allocated must go to PutBack().
+  virtual bool SetAside(int64_t /*bytes*/) { return true; }
+  virtual void PutBack(int64_t /*bytes*/) {}
+  virtual absl::StatusOr<std::byte*> AllocateSetAside(int64_t bytes) {
+    return Allocate(bytes);
+  }
+
+  // About how much more could be set aside now.
+  virtual int64_t Room() { return std::numeric_limits<int64_t>::max() / 2; }
 
   // Another process is about to allocate on the device. Where the two could not
   // otherwise share it, gives back freed memory that is kept for reuse.
@@ -69,8 +84,8 @@ class Reservation {
   // Moves `bytes` of the claim, which must cover them, into a new buffer.
   absl::StatusOr<BufferPtr> Allocate(int64_t bytes);
 
-  // For memory that another process allocates. Returns false, and changes
-  // nothing, if the growth does not fit. Requires a claim from TryReserve().
+  // Returns false, and changes nothing, if the growth does not fit. Requires a
+  // claim from MemoryPool::ClaimForAnotherProcess().
   bool TryResize(int64_t bytes);
 
  private:
@@ -80,9 +95,13 @@ class Reservation {
   Reservation(std::shared_ptr<MemoryPool> pool, int64_t bytes,
               std::shared_ptr<Loan> loan = nullptr);
 
+  // Returns the claim once the allocator has set its bytes aside, or nothing.
+  std::optional<Reservation> Backed() &&;
+
   std::shared_ptr<MemoryPool> pool_;
   int64_t bytes_ = 0;
   std::shared_ptr<Loan> loan_;
+  bool set_aside_ = false;
 };
 
 // An allocator with a limit and a counter. Thread-safe. Own it through a
@@ -91,6 +110,8 @@ class Reservation {
 // Memory that was reserved early must not cost other work the room that it
 // would have had if every session ran step by step. So such work may overdraw
 // the limit, by no more than is early, and by at most overdraft().
+//
+// A reservation must also fit what other processes have left of the device.
 class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
  public:
   MemoryPool(std::unique_ptr<Allocator> allocator, int64_t limit);
@@ -102,10 +123,17 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   // above `most_early`.
   std::optional<Reservation> TryReserveEarly(int64_t bytes, int64_t most_early);
 
+  // An empty claim, to be resized, for memory that another process allocates.
+  Reservation ClaimForAnotherProcess() { return {shared_from_this(), 0}; }
+
   // Whether TryReserve() would succeed if all that is early were freed.
   bool FitsWithoutEarly(int64_t bytes) const {
-    return bytes <= limit_ - (in_use_ - early_);
+    return bytes <= Capacity() - (in_use_ - early_);
   }
+
+  // How much may be early without crowding out work whose turn has come: half
+  // of the overdraft, or less if other processes hold much of the device.
+  int64_t EarlyAllowance() const { return Capacity() / 16; }
 
   // The error for `bytes` that did not fit.
   absl::Status OutOfMemory(int64_t bytes) const;
@@ -125,6 +153,11 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
  private:
   friend class Loan;
   friend class Reservation;
+
+  // Adds `bytes` to those in use, if the limit lets work in turn have them.
+  bool TryCount(int64_t bytes);
+  // The limit, or what the device leaves of it.
+  int64_t Capacity() const;
 
   const std::unique_ptr<Allocator> allocator_;
   const int64_t limit_;

@@ -5,23 +5,45 @@
 namespace farhand::internal {
 
 absl::Status Stream::Entry::Inherited() const {
-  for (const BufferPtr& buffer : work.reads) {
-    if (buffer->filled() != nullptr && buffer->filled()->failed())
-      return buffer->filled()->result().status();
+  for (const FillingPtr& read : work.reads) {
+    if (read->failed()) return read->result().status();
   }
   return absl::OkStatus();
+}
+
+void Stream::Entry::Started(bool may_fail) const {
+  FillingPtr sole_doubt;
+  const auto inherit = [&](const FillingPtr& earlier) {
+    FillingPtr doubt = Doubt(earlier);
+    if (doubt == nullptr || doubt == sole_doubt) return;
+    // This work inherits from them all, so it can stand for several.
+    may_fail |= sole_doubt != nullptr || doubt->failed() || !doubt->may_fail_;
+    sole_doubt = std::move(doubt);
+  };
+  for (const FillingPtr& read : work.reads) inherit(read);
+  if (work.overwrites != nullptr) inherit(work.overwrites);
+  finished->may_fail_ = may_fail;
+  if (!may_fail) finished->doubt_ = std::move(sole_doubt);
 }
 
 void Stream::Entry::Finish(const absl::Status& own) && {
   absl::Status status = Inherited();
   status.Update(own.ok() || work.blame == nullptr ? own : work.blame(own));
+  if (work.overwrites != nullptr && work.overwrites->failed()) {
+    status = work.overwrites->result().status();
+  } else if (work.refuse != nullptr && !status.ok()) {
+    status = work.refuse(status);
+  }
   work = {};
   finished->Finish(std::move(status));
 }
 
-std::shared_ptr<Event> Stream::Launch(Work work) {
-  auto finished = std::make_shared<Event>();
-  for (const BufferPtr& buffer : work.writes) buffer->SetFiller(this, finished);
+FillingPtr Stream::Launch(Work work) {
+  auto finished = std::make_shared<Filling>();
+  finished->stream_ = this;
+  finished->refusable_ = work.refuse != nullptr;
+  if (const FillingPtr& last = work.overwrites; last != nullptr)
+    finished->first_ = last->refusable_ ? last->first_ : last;
   {
     MutexLock lock(mu_);
     queue_.push_back({std::move(work), finished});
@@ -37,11 +59,14 @@ void Stream::ScheduleTurn() {
 
 void Stream::TakeTurn() {
   std::vector<Entry> runnable;
-  std::shared_ptr<Event> obstacle;
+  FillingPtr obstacle;
   {
     MutexLock lock(mu_);
-    while (runnable.size() < entries_in_a_turn_ && !queue_.empty() &&
-           (obstacle = Obstacle(queue_.front())) == nullptr) {
+    while (runnable.size() < entries_in_a_turn_ && !queue_.empty()) {
+      // What it doubts is known only once the entries before it have started.
+      if (queue_.front().work.refuse != nullptr && !runnable.empty()) break;
+      obstacle = Obstacle(queue_.front());
+      if (obstacle != nullptr) break;
       runnable.push_back(std::move(queue_.front()));
       queue_.pop_front();
     }
@@ -58,13 +83,22 @@ void Stream::TakeTurn() {
   ScheduleTurn();
 }
 
-std::shared_ptr<Event> Stream::Obstacle(const Entry& entry) const {
-  for (const BufferPtr& buffer : entry.work.reads) {
-    if (buffer->filled() != nullptr && buffer->filler() != this &&
-        !buffer->filled()->resolved())
-      return buffer->filled();
+FillingPtr Stream::Obstacle(const Entry& entry) const {
+  for (const FillingPtr& read : entry.work.reads) {
+    if (read->resolved()) continue;
+    if (read->stream_ != this) return read;
+    if (entry.work.refuse == nullptr) continue;
+    if (FillingPtr doubt = Doubt(read)) return doubt;
   }
   return nullptr;
+}
+
+FillingPtr Stream::Doubt(const FillingPtr& work) {
+  if (work->resolved()) return work->failed() ? work : nullptr;
+  if (work->may_fail_) return work;
+  const FillingPtr& doubt = work->doubt_;
+  if (doubt == nullptr || !doubt->resolved()) return doubt;
+  return doubt->failed() ? work : nullptr;
 }
 
 void Stream::Execute(std::vector<Entry> entries) {

@@ -11,7 +11,7 @@
 #include "base/future.h"
 #include "base/thread_pool.h"
 #include "device/launch.h"
-#include "tensor/buffer.h"
+#include "tensor/filling.h"
 
 namespace farhand::internal {
 
@@ -23,13 +23,20 @@ using Event = Completion;
 class Stream : public std::enable_shared_from_this<Stream> {
  public:
   struct Work {
-    absl::InlinedVector<BufferPtr, 2> reads;
-    absl::InlinedVector<BufferPtr, 1>
-        writes;  // Not yet visible to any other thread.
+    // What fills the buffers that it reads. None is null.
+    absl::InlinedVector<FillingPtr, 2> reads;
     // Does the work on the CPU, where the argument is null. Starts it on a GPU.
     absl::AnyInvocable<absl::Status(internal::Launch*) &&> run;
     // If set, rewords the work's own errors, though not those that it inherits.
     absl::AnyInvocable<absl::Status(const absl::Status&)> blame;
+
+    // Set for work that writes over a value which must survive if the work
+    // fails. Such work starts only once its `reads` are sure to succeed. This
+    // rewords the errors of the work and of its `reads`.
+    absl::AnyInvocable<absl::Status(const absl::Status&)> refuse;
+    // With `refuse`: what filled that value, on this stream or long ago, or
+    // null. If it fails, the work still runs, and then passes the error on.
+    FillingPtr overwrites;
   };
 
   // Work runs on `threads`.
@@ -42,21 +49,23 @@ class Stream : public std::enable_shared_from_this<Stream> {
     return std::make_shared<Stream>(threads_);
   }
 
-  // Queues `work` behind this stream's earlier work, and behind whatever fills
-  // its `reads` on any stream; if that fails, so does this. No thread sleeps
-  // meanwhile. The buffers are kept until just before the event resolves, so
-  // their memory cannot be reused while it is in use.
-  std::shared_ptr<Event> Launch(Work work) ABSL_LOCKS_EXCLUDED(mu_);
+  // Queues `work` behind this stream's earlier work, and behind its `reads` on
+  // any stream; if one of those fails, so does this. No thread sleeps
+  // meanwhile. The caller keeps the work's buffers until the result resolves.
+  FillingPtr Launch(Work work) ABSL_LOCKS_EXCLUDED(mu_);
 
  protected:
   struct Entry {
     // The first failure among what it reads, as far as is known.
     absl::Status Inherited() const;
+    // For work that outlives its start: notes whether it may yet fail by
+    // itself.
+    void Started(bool may_fail) const;
     // Lets go of the work, then resolves the event. `own` is the work's status.
     void Finish(const absl::Status& own) &&;
 
     Work work;
-    std::shared_ptr<Event> finished;
+    FillingPtr finished;
   };
 
   // Streams that share threads take turns of this many entries.
@@ -70,8 +79,11 @@ class Stream : public std::enable_shared_from_this<Stream> {
  private:
   void ScheduleTurn();
   void TakeTurn() ABSL_LOCKS_EXCLUDED(mu_);
-  // An event of another stream that `entry` must still wait for, or null.
-  std::shared_ptr<Event> Obstacle(const Entry& entry) const;
+  // What `entry` must still wait for before it starts, or null.
+  FillingPtr Obstacle(const Entry& entry) const;
+  // Null if `work`, which has started, is sure to succeed. Otherwise it is sure
+  // to once the result has, which is often much earlier work.
+  static FillingPtr Doubt(const FillingPtr& work);
 
   const std::shared_ptr<ThreadPool> threads_;
   const size_t entries_in_a_turn_;

@@ -25,6 +25,11 @@ struct GpuPlugin {
 // first input, if any, and of its output. If not, it runs on the CPU.
 bool GpuKernelTakes(const OpDef& definition, DType input, DType output);
 
+// Whether an op's GPU kernel needs GpuDriver::LoadLibraries() first.
+inline bool GpuKernelNeedsLibraries(const OpDef& definition) {
+  return definition.name == "matmul";
+}
+
 }  // namespace farhand::internal
 
 extern "C" {

@@ -17,6 +17,7 @@ farhand_library(
         "buffer.h",
         "dtype.h",
         "dtype_kind.h",
+        "filling.h",
         "host_tensor.h",
         "shape.h",
         "strided_tensor.h",

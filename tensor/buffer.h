@@ -6,8 +6,8 @@
 #include <memory>
 #include <utility>
 
-#include "base/future.h"
 #include "base/thread_rules.h"
+#include "tensor/filling.h"
 
 namespace farhand::internal {
 
@@ -26,15 +26,14 @@ class Buffer {
   // Whether the memory is really someone else's, and so must not be written.
   virtual bool borrowed() const { return false; }
 
-  // Resolves once a stream has written the elements. Null if none had to.
-  const std::shared_ptr<Completion>& filled() const { return filled_; }
-  // That stream, only to compare with.
-  const void* filler() const { return filler_; }
+  // Whether this is one number in the host's memory, whatever the device of its
+  // tensor. A GPU kernel takes such an operand as a parameter.
+  virtual bool immediate() const { return false; }
 
-  void SetFiller(const void* stream, std::shared_ptr<Completion> filled) {
-    filler_ = stream;
-    filled_ = std::move(filled);
-  }
+  // Resolves once a stream has written the elements. Null if none had to.
+  const FillingPtr& filled() const { return filled_; }
+  // Only while no other thread can reach the buffer's tensors.
+  void SetFilled(FillingPtr filled) { filled_ = std::move(filled); }
 
  protected:
   Buffer(std::byte* data, int64_t size) : data_(data), size_(size) {}
@@ -42,8 +41,7 @@ class Buffer {
  private:
   std::byte* const data_;
   const int64_t size_;
-  const void* filler_ = nullptr;
-  std::shared_ptr<Completion> filled_;
+  FillingPtr filled_;
 };
 
 using BufferPtr = std::shared_ptr<Buffer>;

@@ -2,39 +2,28 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
+#include <atomic>
+#include <mutex>
 #include <string>
+#include <vector>
 
-#include "absl/base/no_destructor.h"
+#include "absl/strings/str_join.h"
 #include "base/errors.h"
+#include "device/cuda/library_search.h"
 
 namespace farhand::internal::cuda {
 namespace {
 
-absl::StatusOr<void*> OpenCublas() {
-  const std::string name = absl::StrCat("libcublas.so.", CUBLAS_VER_MAJOR);
-  const char* const home = std::getenv("CUDA_HOME");
-  for (const std::string& folder :
-       {std::string(),
-        absl::StrCat(home != nullptr ? home : "/usr/local/cuda", "/lib64/")}) {
-    if (void* const library =
-            dlopen((folder + name).c_str(), RTLD_NOW | RTLD_LOCAL))
-      return library;
-  }
-  return absl::FailedPreconditionError(absl::StrCat(
-      "cannot load cuBLAS: ", dlerror(),
-      "; install it, then put its folder in LD_LIBRARY_PATH or set CUDA_HOME"));
-}
-
-absl::StatusOr<Cublas> LoadCublas() {
-  FARHAND_ASSIGN_OR_RETURN(void* const library, OpenCublas());
+absl::StatusOr<Cublas> OpenCublas(const std::string& file) {
+  void* const library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) return absl::FailedPreconditionError(dlerror());
   absl::Status status;
   const auto find = [&]<typename Function>(Function& function,
                                            const char* name) {
     function = reinterpret_cast<Function>(dlsym(library, name));
     if (function == nullptr)
       status.Update(
-          absl::FailedPreconditionError(absl::StrCat("cuBLAS has no ", name)));
+          absl::FailedPreconditionError(absl::StrCat(file, " has no ", name)));
   };
   Cublas cublas = {};
   find(cublas.create, "cublasCreate_v2");
@@ -44,16 +33,37 @@ absl::StatusOr<Cublas> LoadCublas() {
   find(cublas.set_workspace, "cublasSetWorkspace_v2");
   find(cublas.status_string, "cublasGetStatusString");
   find(cublas.gemm_strided_batched, "cublasGemmStridedBatchedEx_64");
-  FARHAND_RETURN_IF_ERROR(status);
-  return cublas;
+  if (status.ok()) return cublas;
+  dlclose(library);
+  return status;
+}
+
+absl::StatusOr<Cublas> LoadCublas() {
+  std::vector<std::string> reasons;
+  for (const std::string& file :
+       LibraryCandidates(absl::StrCat("libcublas.so.", CUBLAS_VER_MAJOR))) {
+    absl::StatusOr<Cublas> cublas = OpenCublas(file);
+    if (cublas.ok()) return cublas;
+    reasons.emplace_back(cublas.status().message());
+  }
+  return absl::FailedPreconditionError(absl::StrCat(
+      "cannot load cuBLAS: ", absl::StrJoin(reasons, "; "),
+      "; on the worker's host, install nvidia-cublas ", CUBLAS_VER_MAJOR,
+      " with pip or libcublas with conda, or set CUDA_HOME"));
 }
 
 }  // namespace
 
 absl::StatusOr<const Cublas*> Cublas::Get() {
-  static const absl::NoDestructor<absl::StatusOr<Cublas>> kLoaded(LoadCublas());
-  FARHAND_RETURN_IF_ERROR(kLoaded->status());
-  return &**kLoaded;
+  static std::atomic<const Cublas*> loaded = nullptr;
+  if (loaded != nullptr) return loaded.load();
+  static std::mutex loading;
+  const std::lock_guard lock(loading);
+  if (loaded == nullptr) {
+    FARHAND_ASSIGN_OR_RETURN(const Cublas cublas, LoadCublas());
+    loaded = new Cublas(cublas);
+  }
+  return loaded.load();
 }
 
 absl::Status Cublas::Check(std::string_view call, cublasStatus_t status) const {

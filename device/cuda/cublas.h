@@ -13,8 +13,8 @@
 namespace farhand::internal::cuda {
 
 struct Cublas {
-  // Looks where the dynamic loader does, then under $CUDA_HOME or
-  // /usr/local/cuda.
+  // Loads the first that works of LibraryCandidates(), which may take seconds.
+  // Quick once it has succeeded; a failure is tried again.
   static absl::StatusOr<const Cublas*> Get();
 
   absl::Status Check(std::string_view call, cublasStatus_t status) const;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/time/clock.h"
 #include "base/errors.h"
 #include "base/mutex.h"
 #include "device/cuda/cuda_calls.h"
@@ -12,137 +14,162 @@
 namespace farhand::internal::cuda {
 namespace {
 
-// Farhand frees a buffer only after it has seen the work on it finish. So all
-// allocations and frees can go on one stream that runs nothing else, and
-// waiting for that stream, which makes the memory usable on any other, is
-// quick.
+// Memory is set aside by making the pool hold it, since no other process can
+// take what the pool holds.
 class DeviceAllocator final : public Allocator {
  public:
-  explicit DeviceAllocator(int ordinal) : ordinal_(ordinal) {}
+  DeviceAllocator(std::shared_ptr<CudaPool> pool, int64_t initial_bytes)
+      : pool_(std::move(pool)), initial_bytes_(initial_bytes) {}
 
   ~DeviceAllocator() override {
-    for (const auto& [size, blocks] : idle_) {
-      for (std::byte* const block : blocks) ReturnToPool(block);
-    }
-    // Both take effect once the frees have.
-    if (stream_ != nullptr)
-      LogIfFailed(FARHAND_CUDA(cudaStreamDestroy, stream_));
-    if (pool_ != nullptr) LogIfFailed(FARHAND_CUDA(cudaMemPoolDestroy, pool_));
+    MutexLock lock(mu_);
+    ReturnIdleBlocks();
   }
 
-  absl::Status Open(int64_t initial_bytes, int64_t max_bytes) {
-    const ScopedDevice device(ordinal_);
-    FARHAND_RETURN_IF_ERROR(device.status());
-    cudaMemPoolProps properties = {};
-    properties.allocType = cudaMemAllocationTypePinned;
-    properties.location = {cudaMemLocationTypeDevice, ordinal_};
-    FARHAND_CUDA_OR_RETURN(cudaMemPoolCreate, &pool_, &properties);
-    // By default the pool gives all its free memory back at each
-    // synchronization.
-    auto threshold = static_cast<uint64_t>(max_bytes);
-    FARHAND_CUDA_OR_RETURN(cudaMemPoolSetAttribute, pool_,
-                           cudaMemPoolAttrReleaseThreshold, &threshold);
-    FARHAND_CUDA_OR_RETURN(cudaStreamCreateWithFlags, &stream_,
-                           cudaStreamNonBlocking);
-    FARHAND_RETURN_IF_ERROR(OpenToPeers());
-    initial_bytes_ = initial_bytes;
-    if (initial_bytes > 0) {
-      FARHAND_ASSIGN_OR_RETURN(std::byte* const initial,
-                               TakeFromPool(initial_bytes));
-      ReturnToPool(initial);
-    }
-    return absl::OkStatus();
+  absl::Status HoldInitialBytes() {
+    MutexLock lock(mu_);
+    return initial_bytes_ > 0 ? Grow(initial_bytes_) : absl::OkStatus();
   }
 
+  // For the workspace, which is rare enough that the host may wait.
   absl::StatusOr<std::byte*> Allocate(int64_t bytes) override {
-    if (bytes > kLargestCached) return TakeFromPool(bytes);
-    const int64_t size = SizeClass(bytes);
-    {
-      MutexLock lock(mu_);
-      if (std::vector<std::byte*>& blocks = idle_[size]; !blocks.empty()) {
-        std::byte* const block = blocks.back();
-        blocks.pop_back();
-        idle_bytes_ -= size;
-        return block;
+    if (!SetAside(bytes)) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat("the GPU has no room for ", FormatBytes(bytes)));
+    }
+    absl::StatusOr<std::byte*> block = AllocateSetAside(bytes);
+    if (!block.ok()) PutBack(bytes);
+    LogIfFailed(pool_->Synchronize());
+    return block;
+  }
+
+  bool SetAside(int64_t bytes) override {
+    MutexLock lock(mu_);
+    const int64_t wanted = set_aside_ + bytes + kMargin;
+    if (taken_ + wanted > held_ && IsRefused(wanted)) {
+      ReturnIdleBlocks();
+      if (IsRefused(wanted)) {
+        // The driver may refuse less than it calls free.
+        capacity_ = std::min(capacity_, taken_ + wanted - 1);
+        return false;
       }
     }
-    return TakeFromPool(size);
+    set_aside_ += bytes;
+    return true;
+  }
+
+  void PutBack(int64_t bytes) override {
+    MutexLock lock(mu_);
+    set_aside_ -= bytes;
+  }
+
+  absl::StatusOr<std::byte*> AllocateSetAside(int64_t bytes) override {
+    const int64_t size = BlockSize(bytes);
+    MutexLock lock(mu_);
+    std::byte* block = TakeIdleBlock(size);
+    if (block == nullptr) {
+      FARHAND_ASSIGN_OR_RETURN(block, pool_->Take(size));
+      taken_ += size;
+    }
+    set_aside_ -= bytes;
+    return block;
   }
 
   void Free(std::byte* data, int64_t bytes) override {
-    if (bytes <= kLargestCached) {
-      MutexLock lock(mu_);
-      if (idle_bytes_ < kMostIdleBytes) {
-        idle_[SizeClass(bytes)].push_back(data);
-        idle_bytes_ += SizeClass(bytes);
-        return;
-      }
+    const int64_t size = BlockSize(bytes);
+    MutexLock lock(mu_);
+    if (size <= kLargestCached && idle_bytes_ < kMostIdleBytes) {
+      idle_[size].push_back(data);
+      idle_bytes_ += size;
+    } else {
+      pool_->Return(data);
+      taken_ -= size;
     }
-    ReturnToPool(data);
+  }
+
+  int64_t Room() override {
+    MutexLock lock(mu_);
+    if (absl::Now() - measured_ > kMeasurementLife) Measure();
+    return capacity_ - (taken_ - idle_bytes_) - set_aside_ - kMargin;
   }
 
   void YieldToOtherProcesses() override {
-    const ScopedDevice device(ordinal_);
-    // The pool can give up only what it knows to have been freed.
-    LogIfFailed(FARHAND_CUDA(cudaStreamSynchronize, stream_));
-    LogIfFailed(FARHAND_CUDA(cudaMemPoolTrimTo, pool_, initial_bytes_));
+    MutexLock lock(mu_);
+    if (held_ == 0) return;
+    const int64_t needed = set_aside_ == 0 ? 0 : taken_ + set_aside_ + kMargin;
+    LogIfFailed(pool_->Trim(std::max(initial_bytes_, needed)));
+    Measure();
   }
 
  private:
   // For a small tensor, the pool's calls would cost as much as its kernel.
   static constexpr int64_t kLargestCached = 64 << 10;
   static constexpr int64_t kMostIdleBytes = 32 << 20;
+  // For the rounding up of blocks, here and in the pool.
+  static constexpr int64_t kMargin = 2 << 20;
+  static constexpr absl::Duration kMeasurementLife = absl::Seconds(1);
 
-  static int64_t SizeClass(int64_t bytes) {
+  static int64_t BlockSize(int64_t bytes) {
+    if (bytes > kLargestCached) return bytes;
     return static_cast<int64_t>(
         std::bit_ceil<uint64_t>(std::max<int64_t>(bytes, 512)));
   }
 
-  // A pool ignores cudaDeviceEnablePeerAccess, and has a setting of its own.
-  absl::Status OpenToPeers() {
-    int count = 0;
-    FARHAND_CUDA_OR_RETURN(cudaGetDeviceCount, &count);
-    for (int peer = 0; peer < count; ++peer) {
-      int reachable = 0;
-      if (peer != ordinal_)
-        FARHAND_CUDA_OR_RETURN(cudaDeviceCanAccessPeer, &reachable, peer,
-                               ordinal_);
-      const cudaMemAccessDesc access = {{cudaMemLocationTypeDevice, peer},
-                                        cudaMemAccessFlagsProtReadWrite};
-      // Without it, copies still work, through the host.
-      if (reachable != 0)
-        LogIfFailed(FARHAND_CUDA(cudaMemPoolSetAccess, pool_, &access, 1));
+  std::byte* TakeIdleBlock(int64_t size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    const auto found = idle_.find(size);
+    if (found == idle_.end() || found->second.empty()) return nullptr;
+    std::byte* const block = found->second.back();
+    found->second.pop_back();
+    idle_bytes_ -= size;
+    return block;
+  }
+
+  void ReturnIdleBlocks() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    for (const auto& [size, blocks] : std::exchange(idle_, {})) {
+      for (std::byte* const block : blocks) pool_->Return(block);
     }
-    return absl::OkStatus();
+    taken_ -= std::exchange(idle_bytes_, 0);
   }
 
-  absl::StatusOr<std::byte*> TakeFromPool(int64_t bytes) {
-    const ScopedDevice device(ordinal_);
-    FARHAND_RETURN_IF_ERROR(device.status());
-    void* block = nullptr;
-    FARHAND_RETURN_IF_ERROR(WithContext(
-        "needs " + FormatBytes(bytes),
-        FARHAND_CUDA(cudaMallocFromPoolAsync, &block, bytes, pool_, stream_)));
-    FARHAND_CUDA_OR_RETURN(cudaStreamSynchronize, stream_);
-    return static_cast<std::byte*>(block);
+  // Makes the pool hold `bytes` that are not taken.
+  absl::Status Grow(int64_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    const absl::StatusOr<std::byte*> block = pool_->Take(bytes);
+    if (block.ok()) pool_->Return(*block);
+    Measure();
+    return block.status();
   }
 
-  void ReturnToPool(std::byte* block) {
-    const ScopedDevice device(ordinal_);
-    LogIfFailed(device.status().ok()
-                    ? FARHAND_CUDA(cudaFreeAsync, block, stream_)
-                    : device.status());
+  // Any other error is left for the allocation itself to report.
+  bool IsRefused(int64_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    return absl::IsResourceExhausted(Grow(bytes));
   }
 
-  const int ordinal_;
-  int64_t initial_bytes_ = 0;
-  cudaMemPool_t pool_ = nullptr;
-  cudaStream_t stream_ = nullptr;
+  void Measure() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    measured_ = absl::Now();
+    const absl::StatusOr<int64_t> held = pool_->HeldBytes();
+    const ScopedDevice device(pool_->ordinal());
+    size_t free = 0;
+    size_t total = 0;
+    if (!held.ok() || !FARHAND_CUDA(cudaMemGetInfo, &free, &total).ok()) return;
+    held_ = *held;
+    capacity_ = held_ + static_cast<int64_t>(free);
+  }
 
+  const std::shared_ptr<CudaPool> pool_;
+  const int64_t initial_bytes_;
+
+  // Held across the pool's calls, or Grow() could borrow what is set aside just
+  // as its owner comes for it.
   Mutex mu_;
   absl::flat_hash_map<int64_t, std::vector<std::byte*>> idle_
       ABSL_GUARDED_BY(mu_);
   int64_t idle_bytes_ ABSL_GUARDED_BY(mu_) = 0;
+  int64_t taken_ ABSL_GUARDED_BY(mu_) = 0;  // Idle blocks included.
+  int64_t set_aside_ ABSL_GUARDED_BY(mu_) = 0;
+  // What the pool held at `measured_`, and what it could have grown to.
+  int64_t held_ ABSL_GUARDED_BY(mu_) = 0;
+  int64_t capacity_ ABSL_GUARDED_BY(mu_) = Allocator::Room();
+  absl::Time measured_ ABSL_GUARDED_BY(mu_) = absl::InfinitePast();
 };
 
 // With unified addressing, which every 64-bit Linux has, a device sees mapped
@@ -173,9 +200,10 @@ class PinnedAllocator final : public Allocator {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Allocator>> NewDeviceAllocator(
-    int ordinal, int64_t initial_bytes, int64_t max_bytes) {
-  auto allocator = std::make_unique<DeviceAllocator>(ordinal);
-  FARHAND_RETURN_IF_ERROR(allocator->Open(initial_bytes, max_bytes));
+    std::shared_ptr<CudaPool> pool, int64_t initial_bytes) {
+  auto allocator =
+      std::make_unique<DeviceAllocator>(std::move(pool), initial_bytes);
+  FARHAND_RETURN_IF_ERROR(allocator->HoldInitialBytes());
   return allocator;
 }
 

@@ -5,14 +5,14 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "device/cuda/cuda_pool.h"
 #include "device/memory_pool.h"
 
 namespace farhand::internal::cuda {
 
-// Over a stream-ordered pool of its own, which keeps up to `max_bytes` and
-// which GPUs with peer access can read.
+// Memory that was set aside may be used only after CudaPool::Order().
 absl::StatusOr<std::unique_ptr<Allocator>> NewDeviceAllocator(
-    int ordinal, int64_t initial_bytes, int64_t max_bytes);
+    std::shared_ptr<CudaPool> pool, int64_t initial_bytes);
 
 std::unique_ptr<Allocator> NewPinnedAllocator(int ordinal);
 

@@ -4,16 +4,24 @@
 
 #include "base/errors.h"
 #include "base/mutex.h"
+#include "device/cuda/cublas_loader.h"
 #include "device/cuda/cuda_allocators.h"
 #include "device/cuda/cuda_calls.h"
 #include "device/cuda/cuda_handles.h"
+#include "device/cuda/cuda_pool.h"
+#include "device/cuda/peer_access.h"
 
 namespace farhand::internal::cuda {
 namespace {
 
 class CudaDriver final : public GpuDriver {
  public:
-  explicit CudaDriver(DeviceFacts facts) : facts_(std::move(facts)) {}
+  CudaDriver(DeviceFacts facts, std::shared_ptr<CudaPool> pool,
+             std::shared_ptr<PeerAccess> peers)
+      : facts_(std::move(facts)),
+        pool_(std::move(pool)),
+        peers_(std::move(peers)),
+        blas_(std::make_shared<CublasLoader>(facts_.ordinal)) {}
 
   ~CudaDriver() override {
     if (streams_.empty())
@@ -28,14 +36,19 @@ class CudaDriver final : public GpuDriver {
   const DeviceFacts& facts() const override { return facts_; }
 
   absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
-      int64_t initial_bytes, int64_t max_bytes) override {
-    return NewDeviceAllocator(facts_.ordinal, initial_bytes, max_bytes);
+      int64_t initial_bytes, int64_t /*max_bytes*/) override {
+    return NewDeviceAllocator(pool_, initial_bytes);
+  }
+  absl::Status OrderAfterAllocations(NativeStream stream) override {
+    return pool_->Order(static_cast<cudaStream_t>(stream));
   }
   std::unique_ptr<Allocator> CreatePinnedAllocator() override {
     return NewPinnedAllocator(facts_.ordinal);
   }
+
+  absl::Status LoadLibraries() override { return blas_->Load(); }
   std::unique_ptr<LibraryHandles> CreateLibraryHandles() override {
-    return std::make_unique<CudaHandles>(facts_.ordinal);
+    return std::make_unique<CudaHandles>(facts_.ordinal, blas_);
   }
 
   absl::StatusOr<NativeStream> CreateStream() override {
@@ -59,6 +72,7 @@ class CudaDriver final : public GpuDriver {
   absl::Status CopyFromPeer(std::byte* to, const std::byte* from,
                             int from_ordinal, int64_t bytes,
                             NativeStream stream) override {
+    peers_->Connect(facts_.ordinal, from_ordinal);
     const ScopedDevice device(facts_.ordinal);
     FARHAND_RETURN_IF_ERROR(device.status());
     return FARHAND_CUDA(cudaMemcpyPeerAsync, to, facts_.ordinal, from,
@@ -98,6 +112,9 @@ class CudaDriver final : public GpuDriver {
   }
 
   const DeviceFacts facts_;
+  const std::shared_ptr<CudaPool> pool_;
+  const std::shared_ptr<PeerAccess> peers_;
+  const std::shared_ptr<CublasLoader> blas_;
 
   Mutex mu_;
   std::vector<cudaStream_t> streams_ ABSL_GUARDED_BY(mu_);
@@ -124,6 +141,11 @@ absl::StatusOr<std::vector<std::unique_ptr<GpuDriver>>> OpenDrivers() {
   FARHAND_RETURN_IF_ERROR(CheckDriver());
   int count = 0;
   FARHAND_CUDA_OR_RETURN(cudaGetDeviceCount, &count);  // 0 is an error too.
+  std::vector<std::shared_ptr<CudaPool>> pools(count);
+  for (int ordinal = 0; ordinal < count; ++ordinal)
+    pools[ordinal] = std::make_shared<CudaPool>(ordinal);
+  const auto peers = std::make_shared<PeerAccess>(pools);
+
   std::vector<std::unique_ptr<GpuDriver>> drivers;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     cudaDeviceProp properties = {};
@@ -133,8 +155,10 @@ absl::StatusOr<std::vector<std::unique_ptr<GpuDriver>>> OpenDrivers() {
           absl::StrCat("GPU ", ordinal, ", ", properties.name,
                        ", has no stream-ordered memory pools"));
     }
-    drivers.push_back(std::make_unique<CudaDriver>(DeviceFacts{
-        "GPU", ordinal, static_cast<int64_t>(properties.totalGlobalMem)}));
+    drivers.push_back(std::make_unique<CudaDriver>(
+        DeviceFacts{"GPU", ordinal,
+                    static_cast<int64_t>(properties.totalGlobalMem)},
+        pools[ordinal], peers));
   }
   return drivers;
 }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "device/cuda/cublas.h"
+#include "device/cuda/cublas_loader.h"
 #include "device/cuda/cuda_calls.h"
 
 namespace farhand::internal::cuda {
@@ -42,26 +43,22 @@ absl::Status CudaHandles::ReleaseWorkspace() {
 
 absl::StatusOr<cublasContext*> CudaHandles::Blas(DeviceResources& resources,
                                                  cudaStream_t stream) {
-  FARHAND_ASSIGN_OR_RETURN(const Cublas* const cublas, Cublas::Get());
-  FARHAND_ASSIGN_OR_RETURN(std::byte* const workspace,
-                           ClaimWorkspace(resources, stream));
   if (blas_ == nullptr) {
-    cublasHandle_t created = nullptr;
-    FARHAND_RETURN_IF_ERROR(
-        cublas->Check("cublasCreate", cublas->create(&created)));
-    blas_ = created;
-    // The default mode uses no TF32. The flag keeps 16-bit sums in float32.
-    FARHAND_RETURN_IF_ERROR(cublas->Check(
-        "cublasSetMathMode",
-        cublas->set_math_mode(
-            blas_, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)));
+    FARHAND_ASSIGN_OR_RETURN(blas_, loader_->TakeHandle());
   }
-  // In this order, since setting the stream resets the workspace.
+  const Cublas& cublas = **Cublas::Get();
+  const absl::StatusOr<std::byte*> workspace =
+      ClaimWorkspace(resources, stream);
+  if (!absl::IsResourceExhausted(workspace.status()))
+    FARHAND_RETURN_IF_ERROR(workspace.status());
+  // In this order, since setting the stream resets the workspace. With one of 0
+  // bytes, cuBLAS keeps to kernels that need none.
   FARHAND_RETURN_IF_ERROR(
-      cublas->Check("cublasSetStream", cublas->set_stream(blas_, stream)));
-  FARHAND_RETURN_IF_ERROR(cublas->Check(
+      cublas.Check("cublasSetStream", cublas.set_stream(blas_, stream)));
+  FARHAND_RETURN_IF_ERROR(cublas.Check(
       "cublasSetWorkspace",
-      cublas->set_workspace(blas_, workspace, resources.workspace_limit())));
+      cublas.set_workspace(blas_, workspace.value_or(nullptr),
+                           workspace.ok() ? resources.workspace_limit() : 0)));
   return blas_;
 }
 

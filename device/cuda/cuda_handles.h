@@ -4,6 +4,8 @@
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
+#include <memory>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "device/device_backend.h"
@@ -13,7 +15,9 @@ struct cublasContext;
 
 namespace farhand::internal::cuda {
 
-// What one thread has of CUDA's libraries on one GPU. It is all made on first
+class CublasLoader;
+
+// What one thread has of CUDA's libraries on one GPU. It is all taken on first
 // use, and the GPU must be current.
 class CudaHandles final : public LibraryHandles {
  public:
@@ -21,7 +25,8 @@ class CudaHandles final : public LibraryHandles {
     return static_cast<CudaHandles&>(*resources.libraries());
   }
 
-  explicit CudaHandles(int ordinal) : ordinal_(ordinal) {}
+  CudaHandles(int ordinal, std::shared_ptr<CublasLoader> loader)
+      : ordinal_(ordinal), loader_(std::move(loader)) {}
   ~CudaHandles() override;
 
   int ordinal() const { return ordinal_; }
@@ -35,12 +40,14 @@ class CudaHandles final : public LibraryHandles {
   // Marks the end of the work that claimed it, if any did.
   absl::Status ReleaseWorkspace();
 
-  // Set up for the next call on `stream`, with the workspace.
+  // Set up for the next call on `stream`, with the workspace if the GPU has
+  // room for one.
   absl::StatusOr<cublasContext*> Blas(DeviceResources& resources,
                                       cudaStream_t stream);
 
  private:
   const int ordinal_;
+  const std::shared_ptr<CublasLoader> loader_;
   cublasContext* blas_ = nullptr;
   cudaStream_t workspace_user_ = nullptr;
   bool claimed_ = false;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/mutex.h"
 #include "device/gpu/event_poller.h"
 #include "device/gpu/gpu_stream.h"
 #include "device/gpu/staging_ring.h"
@@ -32,8 +33,21 @@ class GpuBackend final : public DeviceBackend {
   absl::StatusOr<std::shared_ptr<Stream>> CreateStream() override {
     FARHAND_ASSIGN_OR_RETURN(const NativeStream native,
                              driver_->CreateStream());
-    return std::make_shared<GpuStream>(native, launcher_, poller_,
+    return std::make_shared<GpuStream>(*driver_, native, launcher_, poller_,
                                        error_words_);
+  }
+
+  std::shared_ptr<Completion> LoadLibraries() override {
+    std::shared_ptr<Completion> attempt;
+    {
+      MutexLock lock(mu_);
+      if (libraries_ != nullptr && !libraries_->resolved()) return libraries_;
+      if (libraries_ != nullptr && !libraries_->failed()) return nullptr;
+      attempt = libraries_ = std::make_shared<Completion>();
+    }
+    loader_.Schedule(
+        [this, attempt] { attempt->Finish(driver_->LoadLibraries()); });
+    return attempt;
   }
 
   std::unique_ptr<LibraryHandles> CreateLibraryHandles() override {
@@ -43,6 +57,7 @@ class GpuBackend final : public DeviceBackend {
  private:
   // Sessions drain before their worker goes, so nothing starts more work.
   void Stop() {
+    loader_.Shutdown();
     launcher_->Shutdown();
     poller_.Shutdown();
     unpacker_->Shutdown();
@@ -56,6 +71,11 @@ class GpuBackend final : public DeviceBackend {
   PinnedSlots error_words_;
   EventPoller poller_;
   StagingRing staging_;
+  ThreadPool loader_{"farhand-load", 1};
+
+  Mutex mu_;
+  // The latest attempt to load them.
+  std::shared_ptr<Completion> libraries_ ABSL_GUARDED_BY(mu_);
 };
 
 }  // namespace

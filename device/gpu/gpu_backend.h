@@ -9,10 +9,10 @@
 
 namespace farhand::internal {
 
-// A GPU as a device, with a thread that launches, one that polls events, and
-// one that empties staging buffers. `fault` is shared by the process's GPUs,
-// and fails with the first fatal error of any; all their work then fails with
-// it.
+// A GPU as a device, with a thread that launches, one that polls events, one
+// that empties staging buffers, and one that loads libraries. `fault` is shared
+// by the process's GPUs, and fails with the first fatal error of any; all their
+// work then fails with it.
 std::unique_ptr<DeviceBackend> NewGpuBackend(std::unique_ptr<GpuDriver> driver,
                                              std::shared_ptr<Completion> fault);
 

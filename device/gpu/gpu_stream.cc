@@ -14,12 +14,17 @@ constexpr size_t kLaunchesInATurn = 32;
 class GpuStream::Flight final : public internal::Launch {
  public:
   Flight(GpuStream& stream, Entry entry)
-      : stream_(stream.native_),
+      : driver_(stream.driver_),
+        stream_(stream.native_),
         error_words_(stream.error_words_),
         entry_(std::move(entry)) {}
 
-  void Start() {
-    if (entry_.Inherited().ok()) status_ = std::move(entry_.work.run)(this);
+  // The work fails with `readiness`, if that is an error.
+  void Start(const absl::Status& readiness) {
+    status_ = readiness;
+    if (status_.ok() && entry_.Inherited().ok())
+      status_.Update(std::move(entry_.work.run)(this));
+    entry_.Started(/*may_fail=*/!status_.ok() || !checks_.empty());
   }
 
   void Land(const absl::Status& fault) && {
@@ -29,13 +34,15 @@ class GpuStream::Flight final : public internal::Launch {
       if (status.ok() && word->failed != 0) status = describe(word->value);
       error_words_.Return(reinterpret_cast<std::byte*>(word));
     }
+    kept_.clear();
     std::move(entry_).Finish(status);
   }
 
   NativeStream stream() const override { return stream_; }
 
   void Keep(BufferPtr buffer) override {
-    entry_.work.writes.push_back(std::move(buffer));
+    kept_.push_back(std::move(buffer));
+    status_.Update(driver_.OrderAfterAllocations(stream_));
   }
 
   absl::StatusOr<ErrorWord*> NewErrorWord(
@@ -46,27 +53,33 @@ class GpuStream::Flight final : public internal::Launch {
   }
 
  private:
+  GpuDriver& driver_;
   const NativeStream stream_;
   PinnedSlots& error_words_;
   Entry entry_;
   absl::Status status_;
+  std::vector<BufferPtr> kept_;
   std::vector<std::pair<ErrorWord*, absl::AnyInvocable<absl::Status(int64_t)>>>
       checks_;
 };
 
-GpuStream::GpuStream(NativeStream native, std::shared_ptr<ThreadPool> launcher,
-                     EventPoller& poller, PinnedSlots& error_words)
+GpuStream::GpuStream(GpuDriver& driver, NativeStream native,
+                     std::shared_ptr<ThreadPool> launcher, EventPoller& poller,
+                     PinnedSlots& error_words)
     : Stream(std::move(launcher), kLaunchesInATurn),
+      driver_(driver),
       native_(native),
       poller_(poller),
       error_words_(error_words) {}
 
 void GpuStream::Execute(std::vector<Entry> entries) {
+  // The entries' buffers were allocated before they were queued.
+  const absl::Status readiness = driver_.OrderAfterAllocations(native_);
   std::vector<Flight> flights;
   flights.reserve(entries.size());
   for (Entry& entry : entries) {
     Flight& flight = flights.emplace_back(*this, std::move(entry));
-    if (poller_.fault().ok()) flight.Start();
+    if (poller_.fault().ok()) flight.Start(readiness);
   }
   poller_.AfterQueuedWork(native_, [flights = std::move(flights)](
                                        const absl::Status& fault) mutable {

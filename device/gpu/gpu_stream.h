@@ -17,14 +17,16 @@ namespace farhand::internal {
 class GpuStream final : public Stream {
  public:
   // The references must stay valid while it has work.
-  GpuStream(NativeStream native, std::shared_ptr<ThreadPool> launcher,
-            EventPoller& poller, PinnedSlots& error_words);
+  GpuStream(GpuDriver& driver, NativeStream native,
+            std::shared_ptr<ThreadPool> launcher, EventPoller& poller,
+            PinnedSlots& error_words);
 
  private:
   class Flight;
 
   void Execute(std::vector<Entry> entries) override;
 
+  GpuDriver& driver_;
   const NativeStream native_;
   EventPoller& poller_;
   PinnedSlots& error_words_;

@@ -45,12 +45,15 @@ inline absl::StatusOr<BufferPtr> Temporary(const KernelCall& call,
   return buffer;
 }
 
-// The same, but from the workspace if it fits; so ask once a call.
+// The same, but from the workspace if it fits and the GPU has room for one; so
+// ask once a call.
 inline absl::StatusOr<std::byte*> Scratch(const KernelCall& call,
                                           int64_t bytes) {
   if (bytes <= call.resources.workspace_limit()) {
-    return CudaHandles::Of(call.resources)
-        .ClaimWorkspace(call.resources, StreamOf(call));
+    absl::StatusOr<std::byte*> workspace =
+        CudaHandles::Of(call.resources)
+            .ClaimWorkspace(call.resources, StreamOf(call));
+    if (!absl::IsResourceExhausted(workspace.status())) return workspace;
   }
   FARHAND_ASSIGN_OR_RETURN(const BufferPtr buffer, Temporary(call, bytes));
   return buffer->data();

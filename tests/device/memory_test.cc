@@ -32,7 +32,7 @@ TEST(MemoryPool, CountsReservationsAndBuffersAlike) {
 
 TEST(MemoryPool, AReservationGrowsOnlyIfItFits) {
   const auto pool = NewPool(1024);
-  Reservation claim = pool->TryReserve(0).value_or(Reservation());
+  Reservation claim = pool->ClaimForAnotherProcess();
   EXPECT_TRUE(claim.TryResize(1000));
   EXPECT_FALSE(claim.TryResize(1025));
   EXPECT_EQ(pool->bytes_in_use(), 1000);
@@ -96,51 +96,43 @@ absl::Status DoNothing(Launch* /*launch*/) { return absl::OkStatus(); }
 
 class StreamTest : public testing::Test {
  protected:
-  const std::shared_ptr<MemoryPool> pool_ = NewPool(100);
   Completion gate_;
   const std::unique_ptr<DeviceBackend> backend_ = NewCpuBackend(2);
   const std::shared_ptr<Stream> producer_ = *backend_->CreateStream();
   const std::shared_ptr<Stream> consumer_ = *backend_->CreateStream();
 };
 
-TEST_F(StreamTest, ABufferUsedOnAnotherStreamIsWaitedForAndNotReusedMeanwhile) {
-  BufferPtr buffer = *pool_->Allocate(100);
-  std::byte* const data = buffer->data();
-  producer_->Launch({.writes = {buffer}, .run = [&](Launch*) {
-                       absl::Status opened = gate_.Wait(Soon());
-                       *data = std::byte{42};
-                       return opened;
-                     }});
+TEST_F(StreamTest, WorkOnAnotherStreamIsWaitedForWithoutAThread) {
+  int data = 0;
+  const FillingPtr filled = producer_->Launch({.run = [&](Launch*) {
+    absl::Status opened = gate_.Wait(Soon());
+    data = 42;
+    return opened;
+  }});
   std::vector<int> seen;
   const auto note = [&](int value) {
     seen.push_back(value);
     return absl::OkStatus();
   };
-  consumer_->Launch({.reads = {buffer}, .run = [&](Launch*) {
-                       return note(static_cast<int>(*data));
-                     }});
+  consumer_->Launch(
+      {.reads = {filled}, .run = [&](Launch*) { return note(data); }});
   const auto last =
       consumer_->Launch({.run = [&](Launch*) { return note(0); }});
-  buffer.reset();
 
   // The waiting stream holds no thread: a third one gets the pool's other.
   EXPECT_OK(
       (*backend_->CreateStream())->Launch({.run = DoNothing})->Wait(Soon()));
   EXPECT_FALSE(last->resolved());
-  EXPECT_EQ(pool_->bytes_in_use(), 100);
   gate_.Finish();
   ASSERT_OK(last->Wait(Soon()));
   EXPECT_THAT(seen, testing::ElementsAre(42, 0));
-  EXPECT_EQ(pool_->bytes_in_use(), 0);
 }
 
 TEST_F(StreamTest, WorkInheritsTheFailureOfWhatItReads) {
-  const BufferPtr buffer = *pool_->Allocate(1);
-  producer_->Launch({.writes = {buffer}, .run = [](Launch*) {
-                       return absl::InternalError("root cause");
-                     }});
+  const FillingPtr filled = producer_->Launch(
+      {.run = [](Launch*) { return absl::InternalError("root cause"); }});
   EXPECT_ERROR(
-      consumer_->Launch({.reads = {buffer}, .run = DoNothing})->Wait(Soon()),
+      consumer_->Launch({.reads = {filled}, .run = DoNothing})->Wait(Soon()),
       Code::kInternal, "root cause");
   EXPECT_OK(consumer_->Launch({.run = DoNothing})->Wait(Soon()));
 }

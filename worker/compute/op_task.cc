@@ -1,9 +1,12 @@
 #include "worker/compute/op_task.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "base/allocation.h"
 #include "base/errors.h"
+#include "kernels/gpu_plugin.h"
 #include "kernels/scratch.h"
 #include "worker/compute/cpu_fallback.h"
 
@@ -66,6 +69,31 @@ int64_t OpTask::ScratchBytes() const {
                   : CpuScratchBytes(op(), signature_->attrs, planned);
 }
 
+bool OpTask::IsLastUserOfFirstInput(int64_t own_uses) const {
+  const HandlePtr& first = inputs()[0];
+  const BufferPtr& buffer = first->value()->buffer;
+  if (first.use_count() == own_uses && buffer.use_count() == 1) return true;
+  if (gpu_stream() == nullptr) return false;
+
+  // For each handle to the buffer, the references that are not accounted for.
+  absl::flat_hash_map<const TensorHandle*, int64_t> others = {
+      {first.get(), first.use_count() - own_uses}};
+  const auto account_for = [&](const HandlePtr& handle) {
+    if (handle->value() != nullptr && handle->value()->buffer == buffer)
+      --others.try_emplace(handle.get(), handle.use_count()).first->second;
+  };
+  int64_t results = 0;
+  for (const OpTask* const task : launches_.in_flight) {
+    std::ranges::for_each(task->inputs(), account_for);
+    std::ranges::for_each(task->outputs_, account_for);
+    results +=
+        std::ranges::count(task->results_, buffer, &StridedTensor::buffer);
+  }
+  return buffer.use_count() == results + std::ssize(others) &&
+         std::ranges::all_of(
+             others, [](const auto& other) { return other.second == 0; });
+}
+
 bool OpTask::AllocateOrConclude() {
   absl::Status status = InheritedError();
   status.Update(session_.devices.Fault(device()));
@@ -93,6 +121,18 @@ absl::Status OpTask::Allocate() {
 }
 
 // ---- Running ----
+
+void OpTask::Prepare() {
+  // A GPU has one thread that launches for all sessions, so the op waits here.
+  // If the loading fails, the kernel gives the error.
+  const std::shared_ptr<Completion> loaded =
+      gpu_stream() != nullptr && GpuKernelNeedsLibraries(op())
+          ? session_.worker.devices.LoadLibraries(static_cast<int>(device()))
+          : nullptr;
+  if (loaded == nullptr) return Proceed();
+  loaded->OnResolved(
+      [this, enter = session_.enter] { enter([this] { Proceed(); }); });
+}
 
 void OpTask::Start() {
   if (std::optional<Layout> view = TryView()) {
@@ -127,10 +167,11 @@ void OpTask::JoinLaunchQueue() {
 }
 
 void OpTask::LaunchWaiting(LaunchQueue& launches) {
-  while (!launches.waiting.empty() && launches.in_flight < launches.capacity) {
+  while (!launches.waiting.empty() &&
+         launches.in_flight.size() < launches.capacity) {
     OpTask* const task = launches.waiting.front();
     launches.waiting.pop_front();
-    if (task->Launch()) ++launches.in_flight;
+    if (task->Launch()) launches.in_flight.push_back(task);
   }
 }
 
@@ -161,12 +202,15 @@ void OpTask::LaunchOnDevice() {
                            [this](const absl::Status& error) {
                              return signature_->Blame(error);
                            }};
-  for (const HandlePtr& input : inputs())
-    work.reads.push_back(input->value()->buffer);
+  Amend(work);
+  for (const HandlePtr& input : inputs()) {
+    const FillingPtr& filled = input->value()->buffer->filled();
+    if (filled != nullptr && filled != work.overwrites)
+      work.reads.push_back(filled);
+  }
+  const FillingPtr finished = launches_.stream->Launch(std::move(work));
   for (const StridedTensor& result : results_)
-    work.writes.push_back(result.buffer);
-  const std::shared_ptr<Event> finished =
-      launches_.stream->Launch(std::move(work));
+    result.buffer->SetFilled(finished);
   // On a GPU the outputs are ready now, so that the next op can be queued
   // behind this one at once. Code that reads the elements waits in
   // WhenFilled().
@@ -181,7 +225,7 @@ StatusCallback OpTask::WhenDone() {
   return [this, enter = session_.enter](absl::Status status) {
     enter([this, status = std::move(status)] {
       LaunchQueue& launches = launches_;
-      --launches.in_flight;
+      launches.in_flight.erase(std::ranges::find(launches.in_flight, this));
       Conclude(status);
       LaunchWaiting(launches);
     });

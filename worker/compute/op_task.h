@@ -30,6 +30,9 @@ struct OpSignature {
   Kernel gpu_kernel;  // Null if there is none.
   bool takes_cpu_scratch = CpuOpTakesScratch(op);
   std::string origin;  // Empty, or ", issued at ...".
+  // If set, an input that entries leave out, and its place among the inputs.
+  HandlePtr number;
+  size_t number_position = 0;
 };
 
 class OpTask;
@@ -39,8 +42,8 @@ class OpTask;
 // are allocated as late as possible.
 struct LaunchQueue {
   std::shared_ptr<Stream> stream;
-  int capacity = 0;
-  int in_flight = 0;
+  size_t capacity = 0;
+  std::deque<const OpTask*> in_flight;
   std::deque<OpTask*> waiting;
 };
 
@@ -68,6 +71,8 @@ class OpTask : public Task {
   const Outputs& outputs() const { return outputs_; }
 
  protected:
+  void Prepare() override;
+  void Start() override;
   int64_t BytesNeeded() const override;
   MemoryForecast Forecast() const override;
 
@@ -77,13 +82,25 @@ class OpTask : public Task {
   // Whether the outputs of a GPU op become ready as soon as it is launched,
   // before its kernel has finished.
   virtual bool ResolvesAtLaunch() const { return true; }
+  // Lets a subclass add to the work that is about to be launched.
+  virtual void Amend(Stream::Work& /*work*/) const {}
   // Gives the outputs their results, or the error.
   virtual void Resolve(const absl::Status& status);
+  // Resolves the outputs, updates the counters, and destroys this task.
+  void Conclude(const absl::Status& status);
+
+  // Whether nothing can reach the first input's buffer but `own_uses` of this
+  // task's inputs, and ops that a GPU is sure to finish before this one.
+  bool IsLastUserOfFirstInput(int64_t own_uses) const;
 
   SessionContext& session() const { return session_; }
   const OpDef& op() const { return signature_->op; }
   uint32_t device() const { return signature_->device.place->device; }
   bool on_gpu() const { return device() != kCpuDevice; }
+  // Null unless the op runs as a kernel on a GPU.
+  const Stream* gpu_stream() const {
+    return on_gpu() && !on_host_ ? launches_.stream.get() : nullptr;
+  }
   // The outputs' values. Empty until their buffers have been allocated.
   absl::Span<StridedTensor> results() { return absl::MakeSpan(results_); }
   // The temporary memory that the kernel needs besides its outputs.
@@ -93,7 +110,6 @@ class OpTask : public Task {
   using Clock = std::chrono::steady_clock;
 
   std::string Name() const override;
-  void Start() override;
   // The output's layout, if the output can be a view of the first input.
   std::optional<Layout> TryView() const;
 
@@ -112,8 +128,6 @@ class OpTask : public Task {
   // Runs on any thread. Nothing else changes the task meanwhile.
   absl::Status RunKernel(internal::Launch* launch, ThreadPool* helpers);
 
-  // Resolves the outputs, updates the counters, and destroys this task.
-  void Conclude(const absl::Status& status);
   void Count(const absl::Status& status) const;
 
   SessionContext& session_;

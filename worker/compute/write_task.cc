@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "base/errors.h"
 #include "worker/transfer/payload.h"
@@ -15,25 +16,72 @@ bool IsFilled(const Buffer& buffer) {
          (buffer.filled()->resolved() && !buffer.filled()->failed());
 }
 
+// The good value in a buffer whose last write was refused. The buffer itself
+// must go on giving that error to whoever else holds it.
+class KeptBuffer final : public Buffer {
+ public:
+  explicit KeptBuffer(BufferPtr refused)
+      : Buffer(refused->data(), refused->size()),
+        refused_(std::move(refused)) {}
+
+  bool borrowed() const override { return true; }
+
+ private:
+  const BufferPtr refused_;
+};
+
 }  // namespace
 
 void WriteTask::Prepare() {
-  if (!terms_.has_value()) return Proceed();
-  TakeUpKeptValue();
-  if (!on_gpu()) return Proceed();
-  // A ready input on a GPU may still fail. Wait for the inputs' kernels, or the
-  // write could put the contents of a failed input into the array.
-  WhenFilled(session(), inputs(),
-             [this](const absl::Status& /*filled*/) { Proceed(); });
+  if (const StridedTensor* const kept = inputs()[0]->kept();
+      terms_.has_value() && kept != nullptr) {
+    if (!terms_->forgets_refusal) earlier_refusal_ = inputs()[0]->status();
+    ReplaceArray(*kept);
+  }
+  OpTask::Prepare();
 }
 
-void WriteTask::TakeUpKeptValue() {
+void WriteTask::Start() {
+  if (!terms_.has_value() || !on_gpu()) return OpTask::Start();
+  runs_ahead_ = gpu_stream() != nullptr && !terms_->forgets_refusal &&
+                earlier_refusal_.ok() && InheritedError().ok() &&
+                reservation().ok() && WritesInPlace();
+  if (runs_ahead_) return OpTask::Start();
+  // A ready input on a GPU may still fail. Wait for the inputs' kernels, to
+  // know what to keep.
+  WhenFilled(session(), absl::MakeSpan(inputs()).first(1),
+             [this](const absl::Status& /*filled*/) {
+               TakeUpRefusedBuffer();
+               WhenFilled(session(), inputs(), [this](const absl::Status& all) {
+                 all.ok() ? OpTask::Start() : Conclude(all);
+               });
+             });
+}
+
+void WriteTask::Amend(Stream::Work& work) const {
+  if (!runs_ahead_) return;
+  work.overwrites = inputs()[0]->value()->buffer->filled();
+  work.refuse = [token = terms_->token](const absl::Status& error) {
+    return WithWriteToken(token, error);
+  };
+}
+
+void WriteTask::TakeUpRefusedBuffer() {
+  const StridedTensor* const value = inputs()[0]->value();
+  if (value == nullptr) return;
+  const FillingPtr filled = value->buffer->filled();
+  if (filled == nullptr || !filled->refused()) return;
+  if (!terms_->forgets_refusal) earlier_refusal_ = filled->result().status();
+  if (in_place_ || OwnsArray()) return value->buffer->SetFilled(nullptr);
+  ReplaceArray({value->spec, value->layout,
+                std::make_shared<KeptBuffer>(value->buffer)});
+}
+
+void WriteTask::ReplaceArray(StridedTensor value) {
   const HandlePtr refused = inputs()[0];
-  if (refused->kept() == nullptr) return;
-  if (!terms_->forgets_refusal) earlier_refusal_ = refused->status();
   const auto sound = std::make_shared<TensorHandle>(
       refused->id(), refused->spec(), refused->place());
-  sound->SetValue(*refused->kept());
+  sound->SetValue(std::move(value));
   std::ranges::replace(mutable_inputs(), refused, sound);
 }
 
@@ -43,17 +91,23 @@ bool WriteTask::CanWriteInPlace() const {
           inputs()[0]->spec() == outputs()[0]->spec());
 }
 
+bool WriteTask::OwnsArray() const {
+  // Only an elementwise op can read an array while it writes it, as in x += x.
+  return IsLastUserOfFirstInput(
+      op().combines_elements ? std::ranges::count(inputs(), inputs()[0]) : 1);
+}
+
 // Once this is true it stays true, because nothing else can reach the input.
 bool WriteTask::WritesInPlace() const {
-  const HandlePtr& first = inputs()[0];
-  // Only an elementwise op can read an array while it writes it, as in x += x.
-  const auto own_uses =
-      op().combines_elements ? std::ranges::count(inputs(), first) : 1;
-  const StridedTensor* const value = first->value();
-  return CanWriteInPlace() && first.use_count() == own_uses &&
-         value != nullptr && value->IsRowMajor() &&
-         value->buffer.use_count() == 1 && !value->buffer->borrowed() &&
-         IsFilled(*value->buffer);
+  if (in_place_) return true;
+  const StridedTensor* const value = inputs()[0]->value();
+  if (!CanWriteInPlace() || value == nullptr || !value->IsRowMajor())
+    return false;
+  const Buffer& buffer = *value->buffer;
+  in_place_ = !buffer.borrowed() &&
+              (IsFilled(buffer) || buffer.filled()->stream() == gpu_stream()) &&
+              OwnsArray();
+  return in_place_;
 }
 
 // Earlier tasks that still read the old value may be all that forces a copy.
@@ -72,6 +126,7 @@ MemoryForecast WriteTask::Forecast() const {
 }
 
 void WriteTask::Resolve(const absl::Status& status) {
+  if (!outputs()[0]->pending()) return;  // It was ready at its launch.
   if (!terms_.has_value() || (status.ok() && earlier_refusal_.ok()))
     return OpTask::Resolve(status);
   std::optional<StridedTensor> value =
@@ -89,7 +144,7 @@ std::optional<StridedTensor> WriteTask::OldValue() {
     return std::nullopt;
   // A kernel that writes in place fails before it changes an element.
   if (!results().empty() && results()[0].buffer == old->buffer)
-    old->buffer->SetFiller(nullptr, nullptr);
+    old->buffer->SetFilled(nullptr);
   if (!IsFilled(*old->buffer)) return std::nullopt;
 
   const TensorSpec& spec = outputs()[0]->spec();

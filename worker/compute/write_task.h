@@ -24,6 +24,10 @@ struct WriteTerms {
 // `terms` is set for a WRITE entry, which can be "refused": if the op fails,
 // the output handle fails too but keeps the old value, and the next write goes
 // on from that value.
+//
+// On a GPU, a write in place "runs ahead": like any other op, it is queued
+// behind its inputs' kernels, and its output is ready at once. A refusal then
+// shows only in the buffer; see Filling::refused().
 class WriteTask final : public OpTask {
  public:
   WriteTask(SessionContext& session, Order&& order, const WriteTerms* terms)
@@ -32,24 +36,32 @@ class WriteTask final : public OpTask {
 
  private:
   void Prepare() override;
+  void Start() override;
   MemoryForecast Forecast() const override;
   bool GainsByWaiting() const override;
   bool WritesInPlace() const override;
-  // Whether a write was refused is known only when it has run.
-  bool ResolvesAtLaunch() const override { return !terms_.has_value(); }
+  bool ResolvesAtLaunch() const override {
+    return !terms_.has_value() || runs_ahead_;
+  }
+  void Amend(Stream::Work& work) const override;
   void Resolve(const absl::Status& status) override;
 
   // Whether the op's kernels can be given one buffer for input and output.
   bool CanWriteInPlace() const;
-  // If the first input is the output of a refused write, replaces it with a
-  // ready handle that holds the kept value.
-  void TakeUpKeptValue();
+  bool OwnsArray() const;
+  // If the first input is the output of a write that ran ahead and was refused,
+  // makes it a good tensor with the kept value.
+  void TakeUpRefusedBuffer();
+  // Puts a ready handle with `value` in the place of the first input.
+  void ReplaceArray(StridedTensor value);
   // The first input's value in the output's shape, for a refused write to keep.
   // Empty if that value is missing, is not intact, or cannot take the shape.
   std::optional<StridedTensor> OldValue();
 
   const std::optional<WriteTerms> terms_;
   absl::Status earlier_refusal_;
+  mutable bool in_place_ = false;
+  bool runs_ahead_ = false;
 };
 
 }  // namespace farhand::internal

@@ -77,7 +77,7 @@ bool MemoryAdmission::TryReserveEarly(Task& task, int64_t bytes) {
       !overtakers_.empty() && overtakers_.begin()->second == &task;
   if (!overtakes && task.GainsByWaiting()) return false;
   std::optional<Reservation> claim = memory.TryReserveEarly(
-      bytes, overtakes ? memory.limit() : memory.overdraft() / 2);
+      bytes, overtakes ? memory.limit() : memory.EarlyAllowance());
   if (!claim.has_value()) return false;
 
   // Any number of tasks may come and go while the oldest stays unfinished, so

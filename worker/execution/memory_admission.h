@@ -22,7 +22,7 @@ namespace farhand::internal {
 //  1. In turn. The session's oldest task gets memory if it would have got it
 //     with every session running step by step, and otherwise fails.
 //  2. Early. Any other task gets memory as long as all early memory on the
-//     device stays within half of MemoryPool::overdraft(), where it cannot
+//     device stays within MemoryPool::EarlyAllowance(), where it cannot
 //     crowd out a task in turn. Otherwise the task waits.
 //  3. By overtaking. Once the oldest task has stalled, for example on a frozen
 //     peer, tasks that somebody waits for get early memory beyond that bound;

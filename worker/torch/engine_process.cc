@@ -231,12 +231,12 @@ bool EngineProcess::HandleClaim(const pytorch::Reply& reply) {
   const auto bytes = static_cast<int64_t>(reply.size);
   if (reply.device >= claims_.size() || bytes < 0) return false;
   pytorch::Grant grant = {};
-  if (const absl::StatusOr<DeviceResources*> device =
-          worker_.devices.ForThisThread(reply.device);
-      device.ok()) {
-    MemoryPool& pool = (*device)->memory();
+  if (const absl::StatusOr<MemoryPool*> memory =
+          worker_.devices.MemoryOf(static_cast<int>(reply.device));
+      memory.ok()) {
+    MemoryPool& pool = **memory;
     std::optional<Reservation>& claim = claims_[reply.device];
-    if (!claim.has_value()) claim = pool.TryReserve(0);
+    if (!claim.has_value()) claim = pool.ClaimForAnotherProcess();
     const int64_t before = claim->bytes();
     const bool granted = reply.kind == pytorch::Reply::Kind::kLastClaim
                              ? ResizeOnceEarlierWorkAllows(*claim, bytes)

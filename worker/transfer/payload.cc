@@ -44,8 +44,7 @@ void WhenFilled(SessionContext& session, absl::Span<const HandlePtr> tensors,
   for (; !tensors.empty(); tensors.remove_prefix(1)) {
     const TensorHandle& tensor = *tensors[0];
     if (tensor.value() == nullptr) return std::move(then)(tensor.status());
-    const std::shared_ptr<Completion>& filled =
-        tensor.value()->buffer->filled();
+    const FillingPtr& filled = tensor.value()->buffer->filled();
     if (filled != nullptr && !filled->resolved()) {
       return filled->OnResolved([&session, enter = session.enter, tensors,
                                  then = std::move(then)]() mutable {

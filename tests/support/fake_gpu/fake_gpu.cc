@@ -93,6 +93,10 @@ class FakeDriver final : public GpuDriver {
       int64_t /*initial*/, int64_t /*max*/) override {
     return std::make_unique<FakeMemory>();
   }
+  absl::Status OrderAfterAllocations(NativeStream /*stream*/) override {
+    return absl::OkStatus();
+  }
+  absl::Status LoadLibraries() override { return absl::OkStatus(); }
   std::unique_ptr<Allocator> CreatePinnedAllocator() override {
     return std::make_unique<HostAllocator>(0);
   }
