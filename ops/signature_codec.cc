@@ -1,5 +1,7 @@
 #include "ops/signature_codec.h"
 
+#include <utility>
+
 #include "absl/functional/overload.h"
 #include "base/errors.h"
 #include "tensor/dtype_kind.h"
@@ -79,6 +81,27 @@ absl::StatusOr<Attrs> DecodeAttrs(const v1::Signature& signature) {
     }
   }
   return attrs;
+}
+
+Attrs NumberInput::FillAttrs() const {
+  Attrs attrs = {{"value", value}, {"dtype", dtype}};
+  attrs.try_emplace("shape", std::in_place_type<Shape>);
+  return attrs;
+}
+
+void EncodeNumber(const NumberInput& number, v1::Signature& signature) {
+  v1::Signature::Number& encoded = *signature.mutable_number();
+  encoded.set_position(number.position);
+  encoded.set_dtype(static_cast<uint32_t>(number.dtype));
+  EncodeScalar(number.value, *encoded.mutable_value());
+}
+
+absl::StatusOr<NumberInput> DecodeNumber(const v1::Signature::Number& number) {
+  FARHAND_ASSIGN_OR_RETURN(const DType dtype, DTypeFromNumber(number.dtype()));
+  const absl::StatusOr<Attrs::mapped_type> value = DecodeValue(number.value());
+  if (!value.ok() || !std::holds_alternative<Scalar>(*value))
+    return Invalid("the number in its signature has no numeric value");
+  return NumberInput{number.position(), dtype, std::get<Scalar>(*value)};
 }
 
 void EncodeSpec(const TensorSpec& spec, v1::Listed& listed) {

@@ -1,4 +1,4 @@
-// Attributes and tensor specs to and from the wire.
+// Attributes, numbers and tensor specs to and from the wire.
 
 #ifndef FARHAND_OPS_SIGNATURE_CODEC_H_
 #define FARHAND_OPS_SIGNATURE_CODEC_H_
@@ -15,6 +15,21 @@ namespace farhand::internal {
 void EncodeAttrs(const Attrs& attrs, v1::Signature& signature);
 
 absl::StatusOr<Attrs> DecodeAttrs(const v1::Signature& signature);
+
+// An op's input that travels in its signature. See v1::Signature::Number.
+struct NumberInput {
+  // Those of the "fill" op that would make the input.
+  Attrs FillAttrs() const;
+
+  uint32_t position;
+  DType dtype;
+  Scalar value;
+};
+
+void EncodeNumber(const NumberInput& number, v1::Signature& signature);
+
+// Checks the fields' types, but not that the dtype holds the value.
+absl::StatusOr<NumberInput> DecodeNumber(const v1::Signature::Number& number);
 
 void EncodeSpec(const TensorSpec& spec, v1::Listed& listed);
 

@@ -11,6 +11,7 @@
 #include "ops/placement.h"
 #include "ops/promotion.h"
 #include "ops/registry.h"
+#include "ops/signature_codec.h"
 
 namespace farhand::internal {
 namespace {
@@ -36,6 +37,22 @@ const DeviceInfo& ChooseDevice(absl::Span<const Operand> inputs,
       });
   return anchor != nullptr ? HomeOf(*TensorOf(*anchor))
                            : *topology.devices.front();
+}
+
+// The number in a call such as `x + 1`, which needs no "fill" op of its own.
+// One that its dtype cannot hold is left for that op to refuse.
+std::optional<NumberInput> SoleNumber(const OpDef& op,
+                                      absl::Span<const Operand> inputs,
+                                      absl::Span<const DType> dtypes) {
+  if (!op.combines_elements ||
+      (TensorOf(inputs[0]) == nullptr) == (TensorOf(inputs[1]) == nullptr))
+    return std::nullopt;
+  const uint32_t position = TensorOf(inputs[0]) == nullptr ? 0 : 1;
+  const NumberInput number = {position, dtypes[position],
+                              TensorAccess::scalar(inputs[position])};
+  if (!(*FindOp("fill"))->Infer({}, number.FillAttrs()).ok())
+    return std::nullopt;
+  return number;
 }
 
 Tensor FirstOrRefused(absl::StatusOr<Tensors> outputs) {
@@ -117,9 +134,11 @@ absl::StatusOr<Tensors> OpIssuer::CallOn(
       InferOutputs(*op, custom, inputs, dtypes, attrs, device, deadline);
   if (!outputs.ok()) return WithContext(name, outputs.status());
 
+  std::optional<NumberInput> number = SoleNumber(*op, inputs, dtypes);
   absl::InlinedVector<Tensor, 2> temporaries;
   absl::InlinedVector<const TensorHandle*, 4> operands;
   for (size_t i = 0; i < inputs.size(); ++i) {
+    if (number.has_value() && i == number->position) continue;
     const Tensor* input = TensorOf(inputs[i]);
     if (input == nullptr || &HomeOf(*input) != &device ||
         HandleOf(*input)->spec().dtype != dtypes[i]) {
@@ -134,9 +153,16 @@ absl::StatusOr<Tensors> OpIssuer::CallOn(
     // A write is different: it may go on from a target that has failed.
     if (write == nullptr && !operands.back()->status().ok()) break;
   }
-  absl::StatusOr<Handles> handles = AppendOp(
-      device, SignatureKey(*op, device.index, attrs, OpOrigin::Current()),
-      operands, *outputs, deadline, write);
+  if (number.has_value() && !TakesNumbers(device)) {
+    temporaries.push_back(FillOn({}, number->value, number->dtype, device));
+    operands.insert(operands.begin() + number->position,
+                    HandleOf(temporaries.back()).get());
+    number.reset();
+  }
+  const SignatureKey signature(*op, device.index, attrs, OpOrigin::Current(),
+                               number.has_value() ? &*number : nullptr);
+  absl::StatusOr<Handles> handles =
+      AppendOp(device, signature, operands, *outputs, deadline, write);
 
   const bool maybe_strided = op->view != nullptr && !op->may_copy;
   Tensors results;
@@ -170,6 +196,12 @@ absl::StatusOr<OutputSpecs> OpIssuer::InferOutputs(
   }
   return custom ? custom_ops_.Infer(op, specs, attrs, device, deadline)
                 : op.Infer(specs, attrs);
+}
+
+bool OpIssuer::TakesNumbers(const DeviceInfo& device) {
+  Transaction transaction(dispatcher_);
+  return transaction.links().Latest(device.worker).terms().version >=
+         kVersionWithNumbers;
 }
 
 absl::StatusOr<Handles> OpIssuer::AppendOp(
@@ -290,7 +322,8 @@ absl::StatusOr<bool> OpIssuer::TryUpdate(Tensor& target, std::string_view op,
   absl::Status error = HandleOf(outputs[0])->status();
   if (absl::IsDeadlineExceeded(error) &&
       std::ranges::none_of(inputs, [&](const Operand& input) {
-        return HandleOf(*TensorOf(input))->status() == error;
+        return TensorOf(input) != nullptr &&
+               HandleOf(*TensorOf(input))->status() == error;
       }))
     return false;
   return error;

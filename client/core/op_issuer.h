@@ -86,6 +86,10 @@ class OpIssuer {
                                            const DeviceInfo& device,
                                            absl::Time deadline);
 
+  // Whether the worker lets a signature hold a number. Ask once the op's
+  // tensors are on the device: a later run of the worker would not have them.
+  bool TakesNumbers(const DeviceInfo& device);
+
   // The inputs must be on `device`. On success, moves from `outputs`.
   absl::StatusOr<Handles> AppendOp(const DeviceInfo& device,
                                    const SignatureKey& signature,

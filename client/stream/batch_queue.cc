@@ -18,14 +18,15 @@ constexpr size_t kFullTorchBytes = 16 << 10;
 }  // namespace
 
 SignatureKey::SignatureKey(const OpDef& op, uint32_t device, const Attrs& attrs,
-                           std::string_view origin)
+                           std::string_view origin, const NumberInput* number)
     : op(&op), device(device) {
-  if (attrs.empty() && origin.empty()) return;
+  if (attrs.empty() && origin.empty() && number == nullptr) return;
   v1::Signature signature;
   // Keep the end of a long origin, since the end of a path says the most.
   signature.set_origin(
       origin.substr(origin.size() - std::min(origin.size(), kMaxNameBytes)));
   EncodeAttrs(attrs, signature);
+  if (number != nullptr) EncodeNumber(*number, signature);
   this->attrs = signature.SerializeAsString();
 }
 

@@ -15,12 +15,15 @@
 
 namespace farhand::internal {
 
+struct NumberInput;
+
 // Identifies a signature: the part of an op that is the same each time the op
 // is issued. A signature is sent to the worker once, and later entries name it
 // by a number, its slot.
 struct SignatureKey {
   SignatureKey(const OpDef& op, uint32_t device, const Attrs& attrs,
-               std::string_view origin = "");
+               std::string_view origin = "",
+               const NumberInput* number = nullptr);
 
   friend bool operator==(const SignatureKey&, const SignatureKey&) = default;
   template <typename State>
@@ -30,8 +33,8 @@ struct SignatureKey {
 
   const OpDef* op;
   uint32_t device;
-  // A serialized v1::Signature with only the attributes and the origin. In this
-  // form, floating-point attributes compare by their bits.
+  // A serialized v1::Signature with all but the op and the device. In this
+  // form, floating-point values compare by their bits.
   std::string attrs;
 };
 

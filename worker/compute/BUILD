@@ -7,6 +7,8 @@ farhand_library(
     srcs = [
         "cpu_fallback.cc",
         "cpu_fallback.h",
+        "number_input.cc",
+        "number_input.h",
         "op_runner.cc",
         "op_task.cc",
         "write_task.cc",

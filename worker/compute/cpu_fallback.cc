@@ -72,6 +72,7 @@ class Fallback : public std::enable_shared_from_this<Fallback> {
     }
     for (const HandlePtr& input : op_.inputs) {
       StridedTensor& copy = inputs_.emplace_back(*input->value());
+      if (copy.buffer->immediate()) continue;
       const BufferSlice extent = Extent(copy);
       FARHAND_ASSIGN_OR_RETURN(copy.buffer,
                                cpu->memory().Allocate(extent.size));

@@ -1,5 +1,6 @@
 #include "worker/compute/op_runner.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/errors.h"
@@ -7,14 +8,15 @@
 #include "kernels/gpu_plugin.h"
 #include "ops/registry.h"
 #include "ops/signature_codec.h"
+#include "worker/compute/number_input.h"
 
 namespace farhand::internal {
 namespace {
 
-constexpr int kCpuLaunchesInFlight = 2;
+constexpr size_t kCpuLaunchesInFlight = 2;
 // Enough that the GPU has more kernels queued while the news of a finished one
 // travels back to the session.
-constexpr int kGpuLaunchesInFlight = 512;
+constexpr size_t kGpuLaunchesInFlight = 512;
 
 Kernel FindKernel(const KernelTable* table, const OpDef& op) {
   const std::string_view key = op.custom != nullptr ? kCustomOps : op.name;
@@ -62,8 +64,10 @@ absl::Status OpRunner::Define(uint64_t slot, const v1::Signature& signature) {
 
 absl::StatusOr<OpRunner::SignaturePtr> OpRunner::Resolve(
     const v1::Signature& signature) const {
-  FARHAND_RETURN_IF_ERROR(
-      session_.devices.ResourcesOf(signature.device()).status());
+  // The slot keeps its error, so a device that exists is not tried here: what
+  // stops it now may have passed by the next op.
+  if (std::cmp_greater_equal(signature.device(), session_.devices.size()))
+    return session_.devices.ResourcesOf(signature.device()).status();
   const SessionDevice& device = session_.devices[signature.device()];
   const absl::StatusOr<const OpDef*> op =
       session_.worker.ops.Find(signature.op());
@@ -86,6 +90,13 @@ absl::StatusOr<OpRunner::SignaturePtr> OpRunner::Resolve(
   FARHAND_RETURN_IF_ERROR(resolved.Blame(
       attrs.ok() ? resolved.op.CheckAttrs(*attrs) : attrs.status()));
   resolved.attrs = *std::move(attrs);
+  if (signature.has_number()) {
+    absl::StatusOr<HandlePtr> number =
+        NumberHandle(session_, resolved.op, signature.number(), device.place);
+    FARHAND_RETURN_IF_ERROR(resolved.Blame(number.status()));
+    resolved.number = *std::move(number);
+    resolved.number_position = signature.number().position();
+  }
   return std::make_shared<const OpSignature>(std::move(resolved));
 }
 
@@ -96,6 +107,9 @@ absl::Status OpRunner::Submit(uint64_t slot, uint64_t op_id,
   absl::Status status = Check(slot, op_id, inputs, order);
   if (write != nullptr && status.ok() && order.outputs.size() != 1)
     status = Invalid("a write must have one output");
+  if (write != nullptr && status.ok() &&
+      order.needs.inputs[0] == order.signature->number)
+    status = Invalid("a number cannot be written to");
   if (write != nullptr && !status.ok()) {
     absl::StatusOr<OpTask::Order> refusal = RefusalOf(status, op_id, inputs);
     status = refusal.status();
@@ -133,7 +147,6 @@ absl::Status OpRunner::Check(uint64_t slot, uint64_t op_id,
   const OpSignature& signature = *order.signature;
   const PlacePtr& place = signature.device.place;
 
-  SpecList specs;
   for (const uint64_t word : inputs) {
     absl::StatusOr<HandlePtr> input =
         session_.handles.Find(HandleId::FromWord(word));
@@ -145,9 +158,17 @@ absl::Status OpRunner::Check(uint64_t slot, uint64_t op_id,
       return signature.Blame(
           Invalid("input ", (*input)->id(), " is on another device"));
     }
-    specs.push_back(&(*input)->spec());
     order.needs.inputs.push_back(*std::move(input));
   }
+  if (signature.number != nullptr) {
+    order.needs.inputs.insert(
+        order.needs.inputs.begin() +
+            std::min(signature.number_position, inputs.size()),
+        signature.number);
+  }
+  SpecList specs;
+  for (const HandlePtr& input : order.needs.inputs)
+    specs.push_back(&input->spec());
   absl::StatusOr<OutputSpecs> output_specs =
       signature.op.Infer(specs, signature.attrs);
   if (!output_specs.ok()) return signature.Blame(output_specs.status());
