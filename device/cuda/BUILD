@@ -31,6 +31,6 @@ farhand_library(
         "//base:errors",
         "//base:sync",
         "//device",
-        "@cuda//:runtime",
+        "@cuda//:headers",
     ],
 )

@@ -11,10 +11,19 @@ FAMILIES = [
 
 farhand_gpu_plugin(
     name = "libfarhand_cuda.so",
-    srcs = [":%s_kernels" % family for family in FAMILIES],
+    srcs = [":kernels"],
     target_compatible_with = IF_CUDA,
     visibility = ["//:above_kernels"],
-    deps = [":host_code"],
+    deps = [
+        ":host_code",
+        "@cuda//:runtime",
+    ],
+)
+
+filegroup(
+    name = "kernels",
+    srcs = [":%s_kernels" % family for family in FAMILIES],
+    visibility = ["//tests/support/cuda:__pkg__"],
 )
 
 farhand_library(
@@ -24,6 +33,7 @@ farhand_library(
         "plugin.cc",
     ],
     target_compatible_with = IF_CUDA,
+    visibility = ["//tests/support/cuda:__pkg__"],
     deps = [":headers"],
 )
 
