@@ -90,7 +90,7 @@ bool DecodeExact(Opcode& opcode, Instruction& instruction) {
 bool DecodeApproximateFloat(std::string_view name, Instruction& instruction) {
   if (name == "div") {
     return ComputeFloat(instruction, [](float a, float b) {
-      return a * (std::abs(b) > 0x1p126F ? std::copysign(0.0F, b) : 1 / b);
+      return std::abs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : a / b;
     });
   }
   if (name == "rsqrt")
