@@ -75,7 +75,8 @@ cudaError_t Copy(Runtime& runtime, Stream& stream, void* to, const void* from,
     if (!lost) std::memcpy(destination, source, bytes);
     return absl::OkStatus();
   };
-  const Moment& end = runtime.Enqueue(stream, {"a copy", std::move(run)});
+  const Moment& end =
+      runtime.Enqueue(stream, {"a copy", std::move(run), /*is_copy=*/true});
   return to_pageable ? runtime.Await(end) : cudaSuccess;
 }
 

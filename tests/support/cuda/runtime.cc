@@ -18,19 +18,26 @@ namespace {
 // The memory that one piece of work sees.
 class WorkMemory final : public ptx::GlobalMemory {
  public:
-  explicit WorkMemory(const Moment& moment) : moment_(moment) {}
+  WorkMemory(const Work& work, int gpu) : work_(work), gpu_(gpu) {}
 
  private:
   ptx::Region Find(uint64_t address, std::string& problem) override {
     const LockedRuntime runtime;
     const Allocation* const allocation =
-        runtime->addresses.Use(address, moment_, problem);
+        runtime->addresses.Use(address, work_.end, problem);
     if (allocation == nullptr) return {};
+    if (const Pool* const pool = allocation->pool;
+        pool != nullptr && pool->gpu() != gpu_ && !pool->peers.contains(gpu_) &&
+        !work_.is_copy) {
+      problem = "the memory is another GPU's";
+      return {};
+    }
     return {allocation->address, static_cast<uint64_t>(allocation->bytes),
             kept_.emplace_back(allocation->data).get()};
   }
 
-  const Moment& moment_;
+  const Work& work_;
+  const int gpu_;
   // So that a wrong release is reported, and does not crash.
   std::vector<std::shared_ptr<std::byte[]>> kept_;
 };
@@ -154,7 +161,7 @@ void Runtime::RunNext(Stream& stream) {
   if (work.run) {
     stream.running = true;
     mu_.unlock();
-    WorkMemory memory(work.end);
+    WorkMemory memory(work, stream.gpu);
     const absl::Status status = work.run(memory);
     mu_.lock();
     stream.running = false;

@@ -63,6 +63,8 @@ struct Work {
   std::string name;
   // What the GPU does, if anything. It is called without the runtime's lock.
   std::function<absl::Status(ptx::GlobalMemory&)> run;
+  // Only a copy may use another GPU's memory without being granted access.
+  bool is_copy = false;
   // Called with the lock, once the work has ended.
   std::function<void()> on_end;
   std::optional<Position> awaits;  // In another stream.
