@@ -4,11 +4,15 @@ farhand_library(
     name = "selftest",
     srcs = [
         "behaviour_checks.cc",
-        "checks.h",
         "op_checks.cc",
+        "operands.cc",
+        "operands.h",
         "selftest.cc",
     ],
-    hdrs = ["selftest.h"],
+    hdrs = [
+        "checks.h",
+        "selftest.h",
+    ],
     visibility = ["//:above_tools"],
     deps = [
         "//base:errors",

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "client/farhand.h"
+#include "ops/op_def.h"
 
 namespace farhand::internal {
 
@@ -30,6 +32,8 @@ struct Check {
 
 // Every op and dtype against the reference.
 absl::StatusOr<std::string> CheckOps(const Subject& subject);
+absl::StatusOr<std::string> CheckSomeOps(const Subject& subject,
+                                         absl::Span<const OpDef* const> ops);
 
 // Threads, ordering, errors and transfers.
 std::vector<Check> BehaviourChecks();

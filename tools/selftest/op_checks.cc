@@ -1,89 +1,48 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <complex>
-#include <random>
+#include <limits>
+#include <optional>
+#include <set>
 
 #include "base/errors.h"
 #include "ops/registry.h"
 #include "tensor/dtype_kind.h"
 #include "tools/selftest/checks.h"
+#include "tools/selftest/operands.h"
 
 namespace farhand::internal {
 namespace {
-
-struct Form {
-  std::string_view name;
-  int64_t rows;
-  int64_t columns;
-  bool strided;
-};
-constexpr auto kForms = std::to_array<Form>({{"empty", 0, 3, false},
-                                             {"odd", 7, 37, false},
-                                             {"strided", 33, 65, true},
-                                             {"large", 257, 1031, false}});
 
 // One run of an op, on either device.
 struct Trial {
   std::vector<Tensor> inputs;
   Attrs attrs;
+  // If set, the number 3 is one more input, at this index.
+  std::optional<int> number_at;
 };
 
-// Random matrices of one dtype and form, the same on every device.
-struct Operands {
-  Operands OnDevice(const Device& to, const Form& form) const {
-    const auto place = [&](const Tensor& tensor) {
-      if (!form.strided) return tensor.To(to);
-      const std::vector<Range> backwards = {{.step = -1}, {.step = -1}};
-      return Slice(Transpose(Transpose(Slice(tensor, backwards)).To(to)),
-                   backwards);
-    };
-    return {to, place(a), place(b), indices.To(to), place(square)};
-  }
+bool HasAttr(const OpDef& op, std::string_view attr) {
+  return std::ranges::count(op.attrs, attr, &AttrDef::name) > 0;
+}
 
-  Device device;
-  Tensor a;
-  Tensor b;
-  Tensor indices;  // Of columns, with repeats.
-  Tensor square;   // Positive definite, in any dtype.
-};
+bool IsOneOf(const OpDef& op, absl::Span<const std::string_view> names) {
+  return std::ranges::count(names, op.name) > 0;
+}
 
-absl::StatusOr<Operands> RandomOperands(const Subject& subject, DType dtype,
-                                        const Form& form) {
-  std::mt19937 random(1);
-  const auto matrix = [&]() -> absl::StatusOr<Tensor> {
-    std::vector<double> values(form.rows * form.columns);
-    const double range = IsInteger(dtype) ? 100 : 2;
-    for (double& value : values)
-      value = random() % 8 == 0
-                  ? 0
-                  : std::uniform_real_distribution(-range, range)(random);
-    FARHAND_ASSIGN_OR_RETURN(
-        const HostTensor host,
-        HostTensor::FromVector({form.rows, form.columns}, std::move(values)));
-    const Tensor real = subject.session.Upload(host, subject.reference);
-    return Cast(
-        KindOf(dtype) == Kind::kComplex ? real * std::complex(0.6, 0.8) : real,
-        dtype);
-  };
-  Operands operands = {subject.reference};
-  FARHAND_ASSIGN_OR_RETURN(operands.a, matrix());
-  FARHAND_ASSIGN_OR_RETURN(operands.b, matrix());
-  std::vector<int64_t> indices(form.columns);
-  for (int64_t& index : indices)
-    index =
-        std::uniform_int_distribution(-form.columns, form.columns - 1)(random);
-  FARHAND_ASSIGN_OR_RETURN(
-      const HostTensor host,
-      HostTensor::FromVector({form.columns}, std::move(indices)));
-  operands.indices = subject.session.Upload(host, subject.reference);
-  FARHAND_ASSIGN_OR_RETURN(
-      const HostTensor square,
-      HostTensor::FromVector<int32_t>({3, 3}, {9, 2, 0, 2, 7, 1, 0, 1, 4}));
-  operands.square = subject.session.Upload(square, subject.reference);
-  operands.square = dtype == DType::kBool ? Greater(operands.square, 2)
-                                          : Cast(operands.square, dtype);
-  return operands;
+bool Suits(const Form& form, const OpDef& op, DType dtype) {
+  if (form.only_along_axes && !HasAttr(op, "axis") && !HasAttr(op, "axes"))
+    return false;
+  if (form.contents == Contents::kOrdinary) return true;
+  // No GPU kernel computes on complex numbers. An infinite part makes a complex
+  // product infinite or NaN, according to the library.
+  if (KindOf(dtype) == Kind::kComplex) return false;
+  if (form.contents == Contents::kSomeNotFinite) return IsInexact(dtype);
+  // Extreme floats cancel or overflow according to the order of the terms.
+  // Integers wrap, to the same result in any order.
+  if (IsOneOf(op, {"sum", "prod", "cumulative_sum", "cumulative_prod"}))
+    return !IsInexact(dtype);
+  return !IsOneOf(op, {"mean", "layer_norm", "matmul"});
 }
 
 // An op with no recipe of its own gets plain inputs, and fails the check if it
@@ -91,9 +50,9 @@ absl::StatusOr<Operands> RandomOperands(const Subject& subject, DType dtype,
 std::vector<Trial> Trials(const OpDef& op, const Operands& with) {
   const auto& [device, a, b, indices, square] = with;
   const std::string_view name = op.name;
-  const auto has_attr = [&](std::string_view attr) {
-    return std::ranges::count(op.attrs, attr, &AttrDef::name) > 0;
-  };
+  const int64_t rows = a.shape()[0];
+  const int64_t columns = a.shape()[1];
+  const Tensor row = Slice(Reshape(b, {-1}), {{.stop = columns}});
   std::vector<Trial> trials;
   if (name == "cast") {
     for (const DType dtype : kAllDTypes)
@@ -102,17 +61,25 @@ std::vector<Trial> Trials(const OpDef& op, const Operands& with) {
   }
   if (name == "fill")
     return {{{}, {{"shape", a.shape()}, {"dtype", a.dtype()}, {"value", 3}}}};
-  if (name == "where") return {{{Equal(a, false), a, b}}};
-  if (name == "matmul")
+  if (name == "where") {
+    const Tensor condition = Equal(a, false);
+    return {{{condition, a, b}}, {{condition, a}, {}, /*number_at=*/2}};
+  }
+  if (name == "matmul") {
+    const Tensor three_rows = Slice(b, {{.stop = 3}});
+    const Tensor batch = Reshape(a, {rows, 1, columns});
     return {{{a, Transpose(b)}},
-            {{Reshape(a, {a.shape()[0], 1, a.shape()[1]}),
-              Transpose(Slice(b, {{.stop = 3}}))}}};
+            {{batch, Transpose(three_rows)}},
+            {{batch, Reshape(b, {rows, columns, 1})}},
+            {{Reshape(three_rows, {-1, 1, 1, columns}),
+              Reshape(a, {rows, columns, 1})}}};
+  }
   if (name == "gather")
-    return {{{a, indices}, {{"axis", 1}}}, {{Transpose(a), indices}}};
+    return {{{a, indices}, {{"axis", 1}}},
+            {{Transpose(a), indices}},
+            {{Reshape(a, {columns, rows}), indices}}};
   if (name == "scatter") return {{{a, b, indices}, {{"axis", 1}}}};
   if (name == "as_strided" || name == "assign" || name == kCombineOp) {
-    const int64_t rows = a.shape()[0];
-    const int64_t columns = a.shape()[1];
     Attrs backwards_column = {{"shape", Shape{rows}},
                               {"strides", Shape{-columns}},
                               {"offset", rows * columns - 2}};
@@ -131,12 +98,17 @@ std::vector<Trial> Trials(const OpDef& op, const Operands& with) {
     const Tensor number =
         Reshape(Slice(square, {{.stop = 1}, {.start = 1, .stop = 2}}), {});
     return {{{a, column, column}, {{"axis", 0}, {"epsilon", 1e-5}}},
-            {{a, number, number}, {{"axis", 1}, {"epsilon", 0.5}}}};
+            {{a, number, number}, {{"axis", 1}, {"epsilon", 0.5}}},
+            {{a, row, row}, {{"axis", 1}, {"epsilon", 1e-5}}}};
   }
   if (name == "top_k") {
-    return {{{a}, {{"axis", 1}, {"k", 2}}}, {{a}, {{"axis", 0}, {"k", 5}}}};
+    return {{{a}, {{"axis", 1}, {"k", 2}}},
+            {{a}, {{"axis", 0}, {"k", 5}}},
+            {{a}, {{"axis", 1}, {"k", columns}}}};
   }
-  if (name == "pow") return {{{a, IsInteger(a.dtype()) ? Abs(b) : b}}};
+  // An integer's exponent may not be negative, as Abs() of the lowest one is.
+  if (name == "pow")
+    return {{{a, IsInteger(a.dtype()) ? Maximum(Abs(b), 0) : b}}};
   if (op.uses_lapack) return {{std::vector(op.min_inputs, square)}};
   if (name == "concat") return {{{a, b}}, {{a, b, a}, {{"axis", 1}}}};
   if (name == "slice")
@@ -147,31 +119,36 @@ std::vector<Trial> Trials(const OpDef& op, const Operands& with) {
   if (name == "transpose") return {{{a}, {{"axes", Shape{1, 0}}}}};
   if (name == "reshape") return {{{a}, {{"shape", Shape{-1}}}}};
   if (name == "broadcast_to")
-    return {{{a}, {{"shape", Shape{2, a.shape()[0], a.shape()[1]}}}}};
+    return {{{a}, {{"shape", Shape{2, rows, columns}}}}};
   // A long product overflows sooner or later, according to its order.
   if (name == "prod")
     return {{{Slice(a, {{.stop = 5}})}, {{"axes", Shape{0}}}}};
   if (name == "cumulative_prod")
     return {{{Slice(a, {{.stop = 5}})}, {{"axis", 0}}}};
-  if (has_attr("axes"))
+  if (HasAttr(op, "axes"))
     return {{{a}}, {{a}, {{"axes", Shape{0}}}}, {{a}, {{"axes", Shape{1}}}}};
-  if (has_attr("descending"))
+  if (HasAttr(op, "descending"))
     return {{{a}, {{"axis", 1}}}, {{a}, {{"axis", 0}, {"descending", true}}}};
-  if (has_attr("axis"))
+  if (HasAttr(op, "axis"))
     return {{{a}, {{"axis", 0}}},
             {{a}, {{"axis", 1}}},
             {{Reshape(a, {-1})}, {{"axis", 0}}}};
-  // The second starts off a 16-byte boundary, or else broadcasts.
-  if (op.min_inputs == 2) return {{{a, b}}, {{a, Slice(b, {{}, {.stop = 1}})}}};
+  if (op.min_inputs == 2) {
+    return {{{a, b}},
+            {{a, Slice(b, {{}, {.stop = 1}})}},
+            {{a, row}},
+            {{a}, {}, /*number_at=*/static_cast<int>(rows % 2)}};
+  }
+  // The second starts off a 16-byte boundary.
   return {{{a}}, {{Slice(Reshape(a, {-1}), {{.start = 1}})}}};
 }
 
 absl::StatusOr<std::vector<Tensor>> Run(const Session& session, const OpDef& op,
                                         const Trial& trial,
                                         const Device& device) {
-  return session.Call(
-      op.name, std::vector<Operand>(trial.inputs.begin(), trial.inputs.end()),
-      trial.attrs, device);
+  std::vector<Operand> inputs(trial.inputs.begin(), trial.inputs.end());
+  if (trial.number_at) inputs.insert(inputs.begin() + *trial.number_at, 3);
+  return session.Call(op.name, inputs, trial.attrs, device);
 }
 
 // Tight enough for float32 to show TF32.
@@ -180,9 +157,27 @@ double Tolerance(DType dtype) {
   return PartWidth(dtype) == 4 ? 1e-5 : 1e-12;
 }
 
-// `noise` is the size of the terms whose rounding may show in a result near 0.
-absl::Status Compare(const Tensor& actual, const Tensor& expected,
-                     double noise) {
+// The size of the terms whose rounding may show in a result near 0.
+double Noise(const OpDef& op, const Form& form, DType operands, DType result) {
+  if (op.name == "matmul") return std::sqrt(form.columns);
+  // Negative values wrap, so some weights and biases are that large.
+  if (op.name == "layer_norm" && KindOf(operands) == Kind::kUnsigned)
+    return std::ldexp(1, 8 * ByteWidth(operands));
+  if (form.contents != Contents::kExtreme || op.uses_lapack) return 1;
+  // So little that flushing subnormals to zero shows.
+  if (result == DType::kFloat16) return 0x1p-14;
+  return result == DType::kFloat64 ? 0x1p-1022 : 0x1p-126;
+}
+
+// CUDA's hypot may be off by two units in the last place, and one unit past the
+// largest double is infinity.
+bool RoundedUpToInfinity(const OpDef& op, double actual, double expected) {
+  return op.name == "hypot" && expected == std::numeric_limits<double>::max() &&
+         actual > expected;
+}
+
+absl::Status Compare(const OpDef& op, const Tensor& actual,
+                     const Tensor& expected, double noise) {
   FARHAND_ASSIGN_OR_RETURN(const HostTensor got, actual.Fetch(kCheckTimeout));
   FARHAND_ASSIGN_OR_RETURN(const HostTensor wanted,
                            expected.Fetch(kCheckTimeout));
@@ -203,6 +198,7 @@ absl::Status Compare(const Tensor& actual, const Tensor& expected,
     const double error = std::abs(x[i] - y[i]) / (std::abs(y[i]) + noise);
     if (x[i] == y[i] ||
         (std::isnan(std::abs(x[i])) && std::isnan(std::abs(y[i]))) ||
+        RoundedUpToInfinity(op, x[i].real(), y[i].real()) ||
         (inexact && error <= Tolerance(got.dtype())))
       continue;
     return absl::DataLossError(absl::StrCat("element ", i, " is ", x[i].real(),
@@ -212,54 +208,86 @@ absl::Status Compare(const Tensor& actual, const Tensor& expected,
                  : absl::DataLossError("the low bits differ");
 }
 
-}  // namespace
+// How many cases ran, and which differed.
+class Tally {
+ public:
+  void Add(const OpDef& op, std::string_view trial,
+           const absl::Status& status) {
+    ran_.insert(op.name);
+    ++cases_;
+    if (!status.ok() && ++failures_ <= 20)
+      absl::StrAppend(&report_, "\n    ", op.name, " ", trial, ": ",
+                      status.message());
+  }
 
-absl::StatusOr<std::string> CheckOps(const Subject& subject) {
-  std::vector<int> runs(AllOps().size());
-  int total = 0;
-  int failures = 0;
-  std::string report;
-  for (const Form& form :
-       absl::MakeSpan(kForms).first(kForms.size() - (subject.quick ? 1 : 0))) {
-    for (const DType dtype : kAllDTypes) {
-      FARHAND_ASSIGN_OR_RETURN(const Operands reference,
-                               RandomOperands(subject, dtype, form));
-      const Operands tested = reference.OnDevice(subject.device, form);
-      for (size_t index = 0; index < runs.size(); ++index) {
-        const OpDef& op = AllOps()[index];
-        const std::vector<Trial> expected_trials = Trials(op, reference);
-        const std::vector<Trial> trials = Trials(op, tested);
-        for (size_t i = 0; i < trials.size(); ++i) {
-          const auto expected =
-              Run(subject.session, op, expected_trials[i], subject.reference);
-          if (!expected.ok()) continue;  // The op's rule refuses these inputs.
-          const auto actual =
-              Run(subject.session, op, trials[i], subject.device);
-          absl::Status status = actual.status();
-          for (size_t j = 0; status.ok() && j < expected->size(); ++j) {
-            status = Compare((*actual)[j], (*expected)[j],
-                             op.name == "matmul" ? std::sqrt(form.columns) : 1);
-          }
-          ++runs[index];
-          ++total;
-          if (absl::IsDeadlineExceeded(status)) return status;
-          if (!status.ok() && ++failures <= 20) {
-            absl::StrAppend(&report, "\n    ", op.name, " #", i, ", ",
-                            DTypeName(dtype), ", ", form.name, ": ",
-                            status.message());
-          }
-        }
+  absl::StatusOr<std::string> Summary(
+      absl::Span<const OpDef* const> ops) const {
+    if (failures_ > 0)
+      return absl::DataLossError(
+          absl::StrCat(failures_, " of ", cases_, " cases differ", report_));
+    for (const OpDef* const op : ops) {
+      if (!ran_.contains(op->name))
+        return absl::InternalError(
+            absl::StrCat("there is no recipe for ", op->name));
+    }
+    return absl::StrCat(ops.size(), " ops, ", cases_, " cases");
+  }
+
+ private:
+  std::set<std::string_view> ran_;
+  int cases_ = 0;
+  int failures_ = 0;
+  std::string report_;
+};
+
+// Fails only if the checks cannot go on.
+absl::Status CheckForm(const Subject& subject,
+                       absl::Span<const OpDef* const> ops, const Form& form,
+                       DType dtype, Tally& tally) {
+  FARHAND_ASSIGN_OR_RETURN(
+      const Operands reference,
+      Operands::Make(subject.session, subject.reference, dtype, form));
+  const Operands tested = reference.OnDevice(subject.device, form.placement);
+  for (const OpDef* const op : ops) {
+    if (!Suits(form, *op, dtype)) continue;
+    const std::vector<Trial> expected_trials = Trials(*op, reference);
+    const std::vector<Trial> trials = Trials(*op, tested);
+    for (size_t i = 0; i < trials.size(); ++i) {
+      const auto expected =
+          Run(subject.session, *op, expected_trials[i], subject.reference);
+      if (!expected.ok()) continue;  // The op's rule refuses these inputs.
+      const auto actual = Run(subject.session, *op, trials[i], subject.device);
+      absl::Status status = actual.status();
+      for (size_t j = 0; status.ok() && j < expected->size(); ++j) {
+        status = Compare(*op, (*actual)[j], (*expected)[j],
+                         Noise(*op, form, dtype, (*expected)[j].dtype()));
       }
+      if (absl::IsDeadlineExceeded(status)) return status;
+      tally.Add(*op,
+                absl::StrCat("#", i, ", ", DTypeName(dtype), ", ", form.name),
+                status);
     }
   }
-  if (failures > 0)
-    return absl::DataLossError(
-        absl::StrCat(failures, " of ", total, " cases differ", report));
-  if (const auto unrun = std::ranges::find(runs, 0); unrun != runs.end()) {
-    return absl::InternalError(absl::StrCat(
-        "there is no recipe for ", AllOps()[unrun - runs.begin()].name));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> CheckSomeOps(const Subject& subject,
+                                         absl::Span<const OpDef* const> ops) {
+  Tally tally;
+  for (const Form& form : kForms) {
+    if (form.is_large && subject.quick) continue;
+    for (const DType dtype : kAllDTypes)
+      FARHAND_RETURN_IF_ERROR(CheckForm(subject, ops, form, dtype, tally));
   }
-  return absl::StrCat(runs.size(), " ops, ", total, " cases");
+  return tally.Summary(ops);
+}
+
+absl::StatusOr<std::string> CheckOps(const Subject& subject) {
+  std::vector<const OpDef*> ops;
+  for (const OpDef& op : AllOps()) ops.push_back(&op);
+  return CheckSomeOps(subject, ops);
 }
 
 }  // namespace farhand::internal
