@@ -2,8 +2,8 @@
 
 load("@cuda//:toolkit.bzl", "IF_CUDA")
 load("@rules_cc//cc:defs.bzl", "cc_binary")
-load("//third_party:cc.bzl", "farhand_library")
-load(":stand_in.bzl", "STAND_IN_DATA", "STAND_IN_ENV")
+load("//third_party:cc.bzl", "farhand_library", "farhand_test")
+load(":stand_in.bzl", "STAND_IN_DATA", "STAND_IN_ENV", "stand_in_test")
 
 package(default_testonly = True)
 
@@ -26,4 +26,49 @@ cc_binary(
     env = STAND_IN_ENV,
     target_compatible_with = IF_CUDA,
     deps = [":op_costs"],
+)
+
+farhand_library(
+    name = "on_stand_in",
+    hdrs = ["on_stand_in.h"],
+    target_compatible_with = IF_CUDA,
+    deps = [
+        "//client:farhand",
+        "//tests/support",
+        "//tools:embedded",
+        "//tools/selftest",
+    ],
+)
+
+farhand_test(
+    name = "ptx_test",
+    srcs = ["ptx_test.cc"],
+    target_compatible_with = IF_CUDA,
+    deps = ["//tests/support/cuda/ptx"],
+)
+
+stand_in_test(
+    name = "kernels_test",
+    srcs = ["kernels_test.cc"],
+    deps = [
+        ":on_stand_in",
+        "//tensor",
+        "//tests/support:cluster",
+    ],
+)
+
+stand_in_test(
+    name = "oldest_gpu_test",
+    srcs = ["oldest_gpu_test.cc"],
+    env = {"FARHAND_STAND_IN_CAPABILITY": "7.5"},
+    deps = [
+        ":on_stand_in",
+        "//ops",
+    ],
+)
+
+stand_in_test(
+    name = "stand_in_test",
+    srcs = ["stand_in_test.cc"],
+    deps = ["@cuda//:headers"],
 )
