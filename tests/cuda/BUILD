@@ -72,3 +72,12 @@ stand_in_test(
     srcs = ["stand_in_test.cc"],
     deps = ["@cuda//:headers"],
 )
+
+stand_in_test(
+    name = "cost_test",
+    srcs = ["cost_test.cc"],
+    deps = [
+        ":on_stand_in",
+        ":op_costs",
+    ],
+)
