@@ -29,6 +29,7 @@ farhand_library(
     name = "kernel",
     srcs = [
         "combine.cc",
+        "gemm_plan.cc",
         "gpu_plugin.cc",
         "kernel.cc",
         "loop_nest.cc",
@@ -37,6 +38,7 @@ farhand_library(
     ],
     hdrs = [
         "combine.h",
+        "gemm_plan.h",
         "gpu_plugin.h",
         "kernel.h",
         "loop_nest.h",

@@ -129,31 +129,24 @@ MatMulPlan::MatMulPlan(const KernelCall& call) {
   }
 }
 
-std::optional<BlasLayout> BlasLayout::Of(const MatrixRef& matrix, int64_t rows,
+std::optional<BlasLayout> BlasLayout::Of(int64_t row_stride,
+                                         int64_t column_stride, int64_t rows,
                                          int64_t columns) {
   constexpr int64_t kMaxInt = std::numeric_limits<int>::max();
   for (const bool transposed : {false, true}) {
     const int64_t lines = transposed ? columns : rows;
     const int64_t length = transposed ? rows : columns;
-    const int64_t along = transposed ? matrix.row_stride : matrix.column_stride;
+    const int64_t along = transposed ? row_stride : column_stride;
     // The stride of an axis of size 1 means nothing.
     const int64_t across = lines == 1   ? length
-                           : transposed ? matrix.column_stride
-                                        : matrix.row_stride;
+                           : transposed ? column_stride
+                                        : row_stride;
     if ((along == 1 || length == 1) && across >= std::max<int64_t>(length, 1) &&
         std::max(across, lines) <= kMaxInt) {
       return BlasLayout{transposed, static_cast<int>(across)};
     }
   }
   return std::nullopt;
-}
-
-bool BlasCanRead(const StridedTensor& operand) {
-  const StridedTensor matrices = AsMatrices(operand, 0);
-  return std::ranges::min(matrices.strides()) >= 0 &&
-         BlasLayout::Of(FirstMatrix(matrices), matrices.shape().end()[-2],
-                        matrices.shape().back())
-             .has_value();
 }
 
 absl::Status ForEachConcatPart(

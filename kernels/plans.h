@@ -152,16 +152,16 @@ struct MatMulPlan {
 // How BLAS can read a matrix where it lies, in row-major terms.
 struct BlasLayout {
   // Nothing if the strides or the sizes do not suit it.
+  static std::optional<BlasLayout> Of(int64_t row_stride, int64_t column_stride,
+                                      int64_t rows, int64_t columns);
   static std::optional<BlasLayout> Of(const MatrixRef& matrix, int64_t rows,
-                                      int64_t columns);
+                                      int64_t columns) {
+    return Of(matrix.row_stride, matrix.column_stride, rows, columns);
+  }
 
   bool transposed;
   int leading_dimension;
 };
-
-// Whether that holds for each matrix of a matmul's operand, and its batch runs
-// forwards.
-bool BlasCanRead(const StridedTensor& operand);
 
 // Calls `copy` with each input of a concat and its place in the output, until
 // one fails.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/combine.h"
-#include "kernels/plans.h"
+#include "kernels/gemm_plan.h"
 #include "ops/shape_rules.h"
 #include "tensor/dtype_kind.h"
 
@@ -62,12 +62,8 @@ int64_t GpuScratchBytes(std::string_view op, const Attrs& attrs,
                         absl::Span<const PlannedInput> inputs,
                         int64_t workspace_limit) {
   if (op == kCombineOp) return CombineScratchBytes(attrs);
+  if (op == "matmul") return GemmScratchBytes(inputs[0], inputs[1]);
   int64_t bytes = 0;
-  if (op == "matmul") {
-    for (const auto& [spec, value] : inputs)
-      bytes += value != nullptr && BlasCanRead(*value) ? 0 : spec.bytes();
-    return bytes;
-  }
   // Each has a byte an element for CUB.
   if (Sorts(op)) bytes = 33 * Capped(inputs[0].spec.elements());
   if (op == "cumulative_sum" || op == "cumulative_prod")

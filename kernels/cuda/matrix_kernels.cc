@@ -6,7 +6,7 @@
 #include "base/errors.h"
 #include "device/cuda/cublas.h"
 #include "kernels/cuda/cuda_kernels.h"
-#include "kernels/plans.h"
+#include "kernels/gemm_plan.h"
 #include "tensor/dtype_kind.h"
 
 namespace farhand::internal::cuda {
@@ -29,24 +29,27 @@ cudaDataType DataType(DType dtype) {
   }
 }
 
-absl::StatusOr<StridedTensor> RowMajorCopy(const KernelCall& call,
-                                           const StridedTensor& tensor) {
-  FARHAND_ASSIGN_OR_RETURN(BufferPtr buffer,
-                           Temporary(call, tensor.spec.bytes()));
-  StridedTensor copy = StridedTensor::RowMajor(tensor.spec, std::move(buffer));
-  FARHAND_RETURN_IF_ERROR(Copy(tensor.shape(), ArrayRef::Of(copy),
-                               ArrayRef::Of(tensor), StreamOf(call)));
-  return copy;
+// Where the GEMM finds an operand, after any copy that the plan asks for.
+absl::StatusOr<const std::byte*> Prepare(const KernelCall& call,
+                                         const StridedTensor& tensor,
+                                         const GemmPlan::Operand& operand) {
+  if (!operand.copy) return tensor.data();
+  const auto& [shape, from, to] = *operand.copy;
+  const DType dtype = tensor.dtype();
+  FARHAND_ASSIGN_OR_RETURN(
+      const BufferPtr buffer,
+      Temporary(call, NumElements(shape) * ByteWidth(dtype)));
+  FARHAND_RETURN_IF_ERROR(Copy(shape, {buffer->data(), dtype, to},
+                               {tensor.data(), dtype, from}, StreamOf(call)));
+  return buffer->data();
 }
 
-absl::Status Gemm(const KernelCall& call) {
-  const MatMulPlan plan(call);
-  const std::optional<BlasLayout> left =
-      BlasLayout::Of(plan.first.a, plan.first.m, plan.first.k);
-  const std::optional<BlasLayout> right =
-      BlasLayout::Of(plan.first.b, plan.first.k, plan.first.n);
-  if (!left || !right)
-    return Invalid("a matrix dimension is too large for cuBLAS");
+cublasOperation_t OperationFor(const BlasLayout& layout) {
+  return layout.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+}
+
+absl::Status Gemm(const KernelCall& call, const GemmPlan& plan,
+                  const std::byte* a, const std::byte* b) {
   FARHAND_ASSIGN_OR_RETURN(const Cublas* const cublas, Cublas::Get());
   FARHAND_ASSIGN_OR_RETURN(
       cublasHandle_t handle,
@@ -62,20 +65,22 @@ absl::Status Gemm(const KernelCall& call) {
   const void* const zero =
       wide ? static_cast<const void*>(&kDoubles[2]) : &kFloats[2];
   const cudaDataType type = DataType(dtype);
-  const LoopNest::Loop& batch = plan.batch.inner();
+  const int64_t width = ByteWidth(dtype);
+  std::byte* const c = call.outputs[0].data();
 
   absl::Status status;
-  plan.batch.ForEachRow([&](const LoopNest::Offsets& offsets) {
-    const auto [m, n, k, a, b, c] = plan.At(offsets);
+  plan.calls.ForEach([&](const LoopNest::Offsets& at) {
     // cuBLAS is column-major, and so sees transposes: c' = b' a'.
     status.Update(cublas->Check(
         "cublasGemmStridedBatchedEx",
         cublas->gemm_strided_batched(
-            handle, right->transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
-            left->transposed ? CUBLAS_OP_T : CUBLAS_OP_N, n, m, k, one, b.data,
-            type, right->leading_dimension, batch.strides[1], a.data, type,
-            left->leading_dimension, batch.strides[0], zero, c.data, type, n,
-            m * n, batch.size, wide ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
+            handle, OperationFor(plan.b.layout), OperationFor(plan.a.layout),
+            plan.n, plan.m, plan.k, one, b + at[1] * width, type,
+            plan.b.layout.leading_dimension, plan.batch.strides[1],
+            a + at[0] * width, type, plan.a.layout.leading_dimension,
+            plan.batch.strides[0], zero, c + at[2] * width, type, plan.n,
+            plan.batch.strides[2], plan.batch.size,
+            wide ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
             CUBLAS_GEMM_DEFAULT)));
   });
   return status;
@@ -88,17 +93,14 @@ absl::Status MatMul(const KernelCall& call) {
     return FARHAND_CUDA(cudaMemsetAsync, output.data(), 0, output.spec.bytes(),
                         StreamOf(call));
 
-  std::array<StridedTensor, 2> operands = {*call.inputs[0], *call.inputs[1]};
-  for (StridedTensor& operand : operands) {
-    if (BlasCanRead(operand)) continue;
-    FARHAND_ASSIGN_OR_RETURN(operand, RowMajorCopy(call, operand));
-  }
-  return Gemm({call.attrs,
-               {&operands[0], &operands[1]},
-               call.outputs,
-               call.resources,
-               call.scratch,
-               call.launch});
+  const std::optional<GemmPlan> plan =
+      GemmPlan::For(*call.inputs[0], *call.inputs[1]);
+  if (!plan) return Invalid("a matrix dimension is too large for cuBLAS");
+  FARHAND_ASSIGN_OR_RETURN(const std::byte* const a,
+                           Prepare(call, *call.inputs[0], plan->a));
+  FARHAND_ASSIGN_OR_RETURN(const std::byte* const b,
+                           Prepare(call, *call.inputs[1], plan->b));
+  return Gemm(call, *plan, a, b);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@ farhand_test(
     name = "kernels_test",
     srcs = [
         "edge_cases_test.cc",
+        "gemm_plan_test.cc",
         "linalg_test.cc",
         "numpy_test.cc",
     ],
@@ -13,6 +14,7 @@ farhand_test(
         "@conda//:python",
     ],
     deps = [
+        "//kernels:kernel",
         "//ops",
         "//tensor",
         "//tests/support:cluster",
