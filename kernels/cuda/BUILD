@@ -6,6 +6,7 @@ FAMILIES = [
     "array",
     "axis",
     "elementwise",
+    "index",
     "reduction",
 ]
 
@@ -39,11 +40,17 @@ farhand_library(
 
 farhand_library(
     name = "headers",
-    hdrs = ["cuda_kernels.h"],
+    hdrs = [
+        "cuda_kernels.h",
+        "divider.h",
+        "index_kernels.h",
+    ],
     target_compatible_with = IF_CUDA,
     textual_hdrs = [
         "grid.cuh",
         "map.cuh",
+        "pack.cuh",
+        "team.cuh",
     ],
     deps = [
         "//device/cuda",

@@ -211,7 +211,7 @@ absl::Status SortInto(const KernelCall& call, bool descending,
   const Loops<2> loops = LineByLine(plan);
   FARHAND_ASSIGN_OR_RETURN(const int64_t* const positions,
                            SortedPositions(call, plan, loops, descending));
-  return VisitWidth(call.inputs[0]->dtype(), [&]<typename Bits>() {
+  return VisitWidth(ByteWidth(call.inputs[0]->dtype()), [&]<typename Bits>() {
     return LaunchThreads(StoreSorted<Bits>, count, StreamOf(call), loops,
                          plan.along.size, count / plan.lines.iterations(),
                          positions, reinterpret_cast<Bits*>(values),

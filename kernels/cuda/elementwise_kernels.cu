@@ -83,7 +83,7 @@ struct Choose {
 };
 
 absl::Status Where(const KernelCall& call) {
-  return VisitWidth(call.outputs[0].dtype(), [&]<typename Bits>() {
+  return VisitWidth(ByteWidth(call.outputs[0].dtype()), [&]<typename Bits>() {
     return Map<Bits, uint8_t, Bits, Bits>(Choose(), call);
   });
 }

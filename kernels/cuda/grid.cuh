@@ -8,27 +8,40 @@
 #include <type_traits>
 
 #include "kernels/cuda/cuda_kernels.h"
+#include "kernels/cuda/divider.h"
 #include "kernels/element.h"
 #include "kernels/loop_nest.h"
 
 namespace farhand::internal::cuda {
 
+inline constexpr int kWarpThreads = 32;
 inline constexpr int kBlockThreads = 256;
+// About as many as the largest GPUs run at once.
+inline constexpr int64_t kThreadsToFillGpu = 1 << 18;
 
 inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
-// Runs `kernel` on enough threads, or on as many as is sensible: kernels loop
-// with GridStride(). With none, it does nothing.
+// Runs `kernel` on enough blocks, or on as many as is sensible: kernels loop
+// over the rest. With none, it does nothing.
+template <typename... Parameters, typename... Arguments>
+absl::Status LaunchBlocks(void (*kernel)(Parameters...), int64_t blocks,
+                          int block_threads, cudaStream_t stream,
+                          const Arguments&... arguments) {
+  if (blocks == 0) return absl::OkStatus();
+  cudaLaunchConfig_t config = {};
+  config.gridDim =
+      dim3(static_cast<unsigned>(std::min<int64_t>(blocks, 1 << 22)));
+  config.blockDim = dim3(block_threads);
+  config.stream = stream;
+  return FARHAND_CUDA(cudaLaunchKernelEx, &config, kernel, arguments...);
+}
+
+// For a kernel that loops from ThreadIndex() by GridStride().
 template <typename... Parameters, typename... Arguments>
 absl::Status LaunchThreads(void (*kernel)(Parameters...), int64_t threads,
                            cudaStream_t stream, const Arguments&... arguments) {
-  if (threads == 0) return absl::OkStatus();
-  cudaLaunchConfig_t config = {};
-  config.gridDim = dim3(static_cast<unsigned>(
-      std::min<int64_t>(CeilDiv(threads, kBlockThreads), 1 << 22)));
-  config.blockDim = dim3(kBlockThreads);
-  config.stream = stream;
-  return FARHAND_CUDA(cudaLaunchKernelEx, &config, kernel, arguments...);
+  return LaunchBlocks(kernel, CeilDiv(threads, kBlockThreads), kBlockThreads,
+                      stream, arguments...);
 }
 
 __device__ inline int64_t ThreadIndex() {
@@ -48,39 +61,53 @@ struct Loops {
     int64_t of[kArrays];
   };
 
+  // A loop around another.
+  struct Outer {
+    Divider inner_size;
+    // The loop's strides, less the distance that the loop inside it covers.
+    // With these, At() needs only quotients, and no remainders.
+    int64_t jumps[kArrays];
+  };
+
   explicit Loops(const LoopNest& nest)
-      : depth(static_cast<int>(nest.loops().size())),
-        iterations(nest.iterations()) {
-    for (int level = 0; level < depth; ++level) {
-      sizes[level] = nest.loops()[level].size;
-      std::copy_n(nest.loops()[level].strides.begin(), kArrays, strides[level]);
+      : iterations(nest.iterations()),
+        outer_count(static_cast<int>(nest.loops().size()) - 1) {
+    std::copy_n(nest.inner().strides.begin(), kArrays, inner_strides);
+    for (int level = 0; level < outer_count; ++level) {
+      const LoopNest::Loop& inner = nest.loops()[outer_count - level];
+      const LoopNest::Loop& outer = nest.loops()[outer_count - level - 1];
+      outers[level].inner_size = Divider(inner.size);
+      for (int array = 0; array < kArrays; ++array) {
+        outers[level].jumps[array] =
+            outer.strides[array] - inner.size * inner.strides[array];
+      }
     }
   }
 
-  // A single loop takes no division.
-  __host__ __device__ Offsets At(int64_t iteration) const {
-    Offsets offsets = {};
-    for (int level = depth - 1; level >= 0; --level) {
-      const int64_t outer = level == 0 ? 0 : iteration / sizes[level];
-      const int64_t index = iteration - outer * sizes[level];
+  __device__ Offsets At(int64_t iteration) const {
+    Offsets offsets;
+    for (int array = 0; array < kArrays; ++array)
+      offsets.of[array] = iteration * inner_strides[array];
+#pragma unroll 1
+    for (int level = 0; level < outer_count; ++level) {
+      iteration = outers[level].inner_size.Divide(iteration);
       for (int array = 0; array < kArrays; ++array)
-        offsets.of[array] += index * strides[level][array];
-      iteration = outer;
+        offsets.of[array] += iteration * outers[level].jumps[array];
     }
     return offsets;
   }
 
-  int depth;
   int64_t iterations;
-  int64_t sizes[kMaxRank] = {};
-  int64_t strides[kMaxRank][kArrays] = {};
+  int64_t inner_strides[kArrays];
+  int outer_count;
+  Outer outers[kMaxRank - 1] = {};  // Innermost first.
 };
 
-// Calls visitor<Bits>() with a type that is as wide as `dtype`, for kernels
-// that only move elements. Device memory is aligned for it.
+// Calls visitor<Bits>() with a type of that size and alignment, for kernels
+// that only move elements. `bytes` is a power of two up to 16.
 template <typename Visitor>
-absl::Status VisitWidth(DType dtype, Visitor visitor) {
-  switch (ByteWidth(dtype)) {
+absl::Status VisitWidth(int64_t bytes, Visitor visitor) {
+  switch (bytes) {
     case 1:
       return visitor.template operator()<uint8_t>();
     case 2:

@@ -1,154 +1,173 @@
-// Each output's elements are dealt into shares, enough to fill the GPU. A block
-// or a thread reduces each share, and if there are several, a second kernel
-// combines them. No atomics are used, so results repeat exactly.
+// Each output's elements are dealt into shares, enough to fill the GPU. A team
+// reduces each share, and if there are several, a second kernel combines them.
+// No atomics are used, so results repeat exactly.
 
-#include <cub/block/block_reduce.cuh>
-
-#include "kernels/cuda/grid.cuh"
+#include "kernels/cuda/pack.cuh"
+#include "kernels/cuda/team.cuh"
 #include "kernels/plans.h"
 #include "kernels/reducers.h"
 
 namespace farhand::internal::cuda {
 namespace {
 
+// Reduces one thread's part of the elements of one output: every `step`th
+// element or pack, from `first` on. It loads ahead of what it adds, which keeps
+// the memory system busy.
 template <typename Reducer, typename T>
-struct Reduction {
-  using State = typename Reducer::State;
+struct Folder {
+  __device__ void Add(const T& element, int64_t index) {
+    state = Reducer::Combine(state, Reducer::Lift(Load(&element), index));
+  }
 
-  struct Combine {
-    __device__ State operator()(const State& a, const State& b) const {
-      return Reducer::Combine(a, b);
-    }
-  };
+  __device__ void AddPack(const Pack<T>& pack, int64_t index) {
+#pragma unroll
+    for (int i = 0; i < kPackCount<T>; ++i) Add(pack[i], index + i);
+  }
 
-  // Elements `first`, `first + step` and so on, of one output.
-  __device__ State ReduceEvery(int64_t output, int64_t first,
-                               int64_t step) const {
-    const T* const start = input + kept.At(output)[0];
-    State state = Reducer::Identity();
-    int64_t i = first;
-    if (reduced.depth == 1) {
-      // Loading several before using any keeps the memory system busy.
-      constexpr int kInFlight = 8;
-      const int64_t stride = reduced.strides[0][0];
-      for (; i + (kInFlight - 1) * step < reduced.iterations;
-           i += kInFlight * step) {
-        Computed<T> values[kInFlight];
-#pragma unroll
-        for (int j = 0; j < kInFlight; ++j)
-          values[j] = Load(start + (i + j * step) * stride);
-#pragma unroll
-        for (int j = 0; j < kInFlight; ++j)
-          state =
-              Reducer::Combine(state, Reducer::Lift(values[j], i + j * step));
+  __device__ void AddContiguous(const T* start, int64_t size) {
+    const PackedLine<kPackCount<T>> line(size, ElementsBeforePack(start));
+    const auto read = [&](int64_t pack) {
+      return Pack<T>::Read(start + line.StartOfPack(pack));
+    };
+    if (first < line.packs) {
+      Pack<T> next = read(first);
+#pragma unroll 1
+      for (int64_t i = first; i < line.packs; i += step) {
+        const Pack<T> pack = next;
+        if (i + step < line.packs) next = read(i + step);
+        AddPack(pack, line.StartOfPack(i));
       }
     }
-    for (; i < reduced.iterations; i += step)
-      state = Reducer::Combine(
-          state, Reducer::Lift(Load(start + reduced.At(i)[0]), i));
-    return state;
+#pragma unroll 1
+    for (int64_t i = first; i < line.singles; i += step)
+      Add(start[line.Single(i)], line.Single(i));
   }
 
-  // All of the block's threads must call it. Only the first gets the result.
-  __device__ static State ReduceBlock(State state) {
-    using BlockReduce = cub::BlockReduce<State, kBlockThreads>;
-    __shared__ typename BlockReduce::TempStorage storage;
-    state = BlockReduce(storage).Reduce(state, Combine());
-    __syncthreads();  // Before the storage is used again.
-    return state;
-  }
-
-  __device__ void Deliver(int64_t output, int64_t share, State state) const {
-    if (shares == 1) {
-      results[output] = Reducer::Finish(state, reduced.iterations);
-    } else {
-      partials[output * shares + share] = state;
+  __device__ void AddStrided(const T* start, const Loops<1>& loops) {
+    constexpr int kInFlight = 8;
+    int64_t i = first;
+    if (loops.outer_count == 0) {
+#pragma unroll 1
+      for (; i + (kInFlight - 1) * step < loops.iterations;
+           i += kInFlight * step) {
+        T elements[kInFlight];
+#pragma unroll
+        for (int j = 0; j < kInFlight; ++j)
+          elements[j] = start[(i + j * step) * loops.inner_strides[0]];
+#pragma unroll
+        for (int j = 0; j < kInFlight; ++j) Add(elements[j], i + j * step);
+      }
     }
+#pragma unroll 1
+    for (; i < loops.iterations; i += step) Add(start[loops.At(i)[0]], i);
+  }
+
+  int64_t first;
+  int64_t step;
+  typename Reducer::State state = Reducer::Identity();
+};
+
+template <typename Reducer>
+struct Combine {
+  using State = typename Reducer::State;
+  __device__ State operator()(const State& a, const State& b) const {
+    return Reducer::Combine(a, b);
+  }
+};
+
+// How a reduction's work is divided. It is the same for every reducer.
+struct Division {
+  Division(const ReductionPlan& plan, int pack_count)
+      : kept(plan.kept),
+        reduced(plan.reduced),
+        outputs(kept.iterations),
+        contiguous(reduced.outer_count == 0 && reduced.inner_strides[0] == 1) {
+    constexpr int64_t kReadsWorthAShare = 16;  // For each of its threads.
+    const int64_t reads = reduced.iterations / (contiguous ? pack_count : 1);
+    // If neighbouring outputs lie together, neighbouring threads take them.
+    team_size = plan.KeptAxisIsCloser()
+                    ? 1
+                    : Teams::SizeFor(kept.iterations, reads, /*adjacent=*/true,
+                                     kBlockThreads);
+    shares = std::max<int64_t>(
+        1, std::min(4 * kThreadsToFillGpu / team_size / kept.iterations,
+                    reads / (team_size * kReadsWorthAShare)));
   }
 
   Loops<1> kept;
   Loops<1> reduced;
-  const T* input;
-  typename Reducer::Result* results;
-  int64_t shares = 1;
-  State* partials = nullptr;
+  Divider outputs;
+  bool contiguous;
+  int team_size;
+  int64_t shares;
 };
 
-// Neighbouring threads read neighbouring elements of one output.
 template <typename Reducer, typename T>
-__global__ void ReduceInBlocks(
-    const __grid_constant__ Reduction<Reducer, T> work) {
-  for (int64_t block = blockIdx.x; block < work.kept.iterations * work.shares;
-       block += gridDim.x) {
-    const int64_t output = block / work.shares;
-    const int64_t share = block % work.shares;
-    const auto state = work.ReduceBlock(
-        work.ReduceEvery(output, share * kBlockThreads + threadIdx.x,
-                         work.shares * kBlockThreads));
-    if (threadIdx.x == 0) work.Deliver(output, share, state);
-  }
-}
-
-// Neighbouring threads read for neighbouring outputs.
-template <typename Reducer, typename T>
-__global__ void ReduceInThreads(
-    const __grid_constant__ Reduction<Reducer, T> work) {
-  for (int64_t i = ThreadIndex(); i < work.kept.iterations * work.shares;
-       i += GridStride()) {
-    const int64_t output = i % work.kept.iterations;
-    const int64_t share = i / work.kept.iterations;
-    work.Deliver(output, share, work.ReduceEvery(output, share, work.shares));
-  }
-}
-
-template <typename Reducer, typename T>
-__global__ void CombineShares(
-    const __grid_constant__ Reduction<Reducer, T> work) {
-  for (int64_t output = blockIdx.x; output < work.kept.iterations;
-       output += gridDim.x) {
-    auto state = Reducer::Identity();
-    for (int64_t share = threadIdx.x; share < work.shares;
-         share += kBlockThreads) {
-      state =
-          Reducer::Combine(state, work.partials[output * work.shares + share]);
+__global__ void ReduceShares(Teams teams, const __grid_constant__ Division work,
+                             typename Reducer::Result* results,
+                             typename Reducer::State* partials,
+                             const T* input) {
+  teams.ForEachJob([&](int64_t job, bool real) {
+    const int64_t share = work.outputs.Divide(job);
+    const int64_t output = job - share * work.kept.iterations;
+    Folder<Reducer, T> folder = {.first = share * teams.size() + teams.rank(),
+                                 .step = work.shares * teams.size()};
+    const T* const start = input + work.kept.At(output)[0];
+    if (real) {
+      work.contiguous ? folder.AddContiguous(start, work.reduced.iterations)
+                      : folder.AddStrided(start, work.reduced);
     }
-    state = work.ReduceBlock(state);
-    if (threadIdx.x == 0)
-      work.results[output] = Reducer::Finish(state, work.reduced.iterations);
-  }
+    const auto state = teams.Pool(folder.state, Combine<Reducer>());
+    if (!real || teams.rank() != 0) return;
+    if (work.shares == 1) {
+      results[output] = Reducer::Finish(state, work.reduced.iterations);
+    } else {
+      partials[output * work.shares + share] = state;
+    }
+  });
+}
+
+// `count` is the number of elements behind each result.
+template <typename Reducer>
+__global__ void CombineShares(Teams teams, int64_t shares, int64_t count,
+                              typename Reducer::Result* results,
+                              const typename Reducer::State* partials) {
+  teams.ForEachJob([&](int64_t output, bool real) {
+    auto state = Reducer::Identity();
+#pragma unroll 1
+    for (int64_t i = teams.rank(); real && i < shares; i += teams.size())
+      state = Reducer::Combine(state, partials[output * shares + i]);
+    state = teams.Pool(state, Combine<Reducer>());
+    if (real && teams.rank() == 0)
+      results[output] = Reducer::Finish(state, count);
+  });
 }
 
 template <typename Reducer, typename T>
 absl::Status LaunchReduction(const KernelCall& call,
                              const ReductionPlan& plan) {
-  // Several times what the largest GPUs run at once.
-  constexpr int64_t kThreadsWanted = 1 << 20;
-  constexpr int64_t kFewestForAThread = 32;
-
-  Reduction<Reducer, T> work = {
-      Loops<1>(plan.kept), Loops<1>(plan.reduced),
-      reinterpret_cast<const T*>(call.inputs[0]->data()),
-      reinterpret_cast<typename Reducer::Result*>(call.outputs[0].data())};
+  using State = typename Reducer::State;
+  const Division work(plan, kPackCount<T>);
   const int64_t outputs = work.kept.iterations;
-  const bool in_threads =
-      plan.KeptAxisIsCloser() || work.reduced.iterations < kFewestForAThread;
-  const int64_t team = in_threads ? 1 : kBlockThreads;
-  work.shares = std::max<int64_t>(
-      1, std::min(kThreadsWanted / team / outputs,
-                  work.reduced.iterations / (team * kFewestForAThread)));
+  auto* const results =
+      reinterpret_cast<typename Reducer::Result*>(call.outputs[0].data());
+  State* partials = nullptr;
   if (work.shares > 1) {
     FARHAND_ASSIGN_OR_RETURN(
         std::byte* const scratch,
-        Scratch(call, outputs * work.shares *
-                          int64_t{sizeof(typename Reducer::State)}));
-    work.partials = reinterpret_cast<typename Reducer::State*>(scratch);
+        Scratch(call, outputs * work.shares * int64_t{sizeof(State)}));
+    partials = reinterpret_cast<State*>(scratch);
   }
-  FARHAND_RETURN_IF_ERROR(LaunchThreads(
-      in_threads ? ReduceInThreads<Reducer, T> : ReduceInBlocks<Reducer, T>,
-      outputs * work.shares * team, StreamOf(call), work));
-  return LaunchThreads(CombineShares<Reducer, T>,
-                       work.shares > 1 ? outputs * kBlockThreads : 0,
-                       StreamOf(call), work);
+  FARHAND_RETURN_IF_ERROR(
+      Teams(outputs * work.shares, work.team_size)
+          .Launch(ReduceShares<Reducer, T>, StreamOf(call), work, results,
+                  partials,
+                  reinterpret_cast<const T*>(call.inputs[0]->data())));
+  if (work.shares == 1) return absl::OkStatus();
+  return Teams(outputs, Teams::SizeFor(outputs, work.shares, /*adjacent=*/true,
+                                       kBlockThreads))
+      .Launch(CombineShares<Reducer>, StreamOf(call), work.shares,
+              work.reduced.iterations, results, partials);
 }
 
 template <template <typename> class Reducer>

@@ -1,0 +1,20 @@
+// Kernels that pick elements by a tensor of indices. Each needs its GPU to be
+// current.
+
+#ifndef FARHAND_KERNELS_CUDA_INDEX_KERNELS_H_
+#define FARHAND_KERNELS_CUDA_INDEX_KERNELS_H_
+
+#include "absl/status/status.h"
+#include "kernels/kernel.h"
+
+namespace farhand::internal::cuda {
+
+absl::Status Gather(const KernelCall& call);
+
+// A scatter, once its output holds its first input. Only the last of equal
+// indices writes, so the result is the CPU's.
+absl::Status ScatterIntoOutput(const KernelCall& call);
+
+}  // namespace farhand::internal::cuda
+
+#endif  // FARHAND_KERNELS_CUDA_INDEX_KERNELS_H_
