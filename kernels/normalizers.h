@@ -1,8 +1,12 @@
 // The arithmetic of softmax and layer_norm on one line, for every backend.
 //
-// A Team is the threads that share the line. Each takes the elements from
-// first() on, step() apart; Sum() and Max() pool a value from each, and give
-// all the result.
+// A Team is the threads that share the line, each of which takes some of its
+// positions i. It has these methods:
+//   length()                   The number of positions in the line.
+//   ForEach(in, visit)         Calls visit(in[i]) at the thread's positions.
+//   Map(out, function, in...)  Sets out[i] to function(in[i]...) at them.
+//   Sum(value), Max(value)     Pool a value from each thread, and give all of
+//                              them the result.
 
 #ifndef FARHAND_KERNELS_NORMALIZERS_H_
 #define FARHAND_KERNELS_NORMALIZERS_H_
@@ -30,39 +34,42 @@ struct Line {
 
 template <typename T>
 struct Softmax {
+  using Value = Computed<T>;
+
   template <typename Team>
-  FARHAND_HOST_DEVICE void operator()(const Team& team, Line<T> in, Line<T> out,
-                                      int64_t size) const {
-    Computed<T> top = -std::numeric_limits<Computed<T>>::infinity();
-    for (int64_t i = team.first(); i < size; i += team.step())
-      top = in[i] > top ? in[i] : top;
-    top = static_cast<Computed<T>>(team.Max(top));
+  FARHAND_HOST_DEVICE void operator()(const Team& team, Line<T> in,
+                                      Line<T> out) const {
+    Value top = -std::numeric_limits<Value>::infinity();
+    team.ForEach(in, [&](Value x) { top = x > top ? x : top; });
+    top = team.Max(top);
     double sum = 0;
-    for (int64_t i = team.first(); i < size; i += team.step())
-      sum += std::exp(in[i] - top);
-    const auto total = static_cast<Computed<T>>(team.Sum(sum));
-    for (int64_t i = team.first(); i < size; i += team.step())
-      out.Set(i, std::exp(in[i] - top) / total);
+    team.ForEach(in, [&](Value x) { sum += std::exp(x - top); });
+    const auto total = static_cast<Value>(team.Sum(sum));
+    team.Map(out, [&](Value x) { return std::exp(x - top) / total; }, in);
   }
 };
 
 // The variance takes a pass of its own, so that a large mean does not drown it.
 template <typename T>
 struct LayerNorm {
+  using Value = Computed<T>;
+
   template <typename Team>
-  FARHAND_HOST_DEVICE void operator()(const Team& team, Line<T> in, Line<T> out,
-                                      int64_t size) const {
+  FARHAND_HOST_DEVICE void operator()(const Team& team, Line<T> in,
+                                      Line<T> out) const {
+    const auto length = static_cast<double>(team.length());
     double sum = 0;
-    for (int64_t i = team.first(); i < size; i += team.step()) sum += in[i];
-    const double mean = team.Sum(sum) / static_cast<double>(size);
+    team.ForEach(in, [&](Value x) { sum += x; });
+    const double mean = team.Sum(sum) / length;
     double squares = 0;
-    for (int64_t i = team.first(); i < size; i += team.step())
-      squares += (in[i] - mean) * (in[i] - mean);
-    const double scale =
-        1 / std::sqrt(team.Sum(squares) / static_cast<double>(size) + epsilon);
-    for (int64_t i = team.first(); i < size; i += team.step())
-      out.Set(i, static_cast<Computed<T>>((in[i] - mean) * scale) * weight[i] +
-                     bias[i]);
+    team.ForEach(in, [&](Value x) { squares += (x - mean) * (x - mean); });
+    const double scale = 1 / std::sqrt(team.Sum(squares) / length + epsilon);
+    team.Map(
+        out,
+        [&](Value x, Value times, Value plus) {
+          return static_cast<Value>((x - mean) * scale) * times + plus;
+        },
+        in, weight, bias);
   }
 
   Line<T> weight;

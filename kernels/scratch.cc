@@ -63,6 +63,8 @@ int64_t GpuScratchBytes(std::string_view op, const Attrs& attrs,
                         int64_t workspace_limit) {
   if (op == kCombineOp) return CombineScratchBytes(attrs);
   if (op == "matmul") return GemmScratchBytes(inputs[0], inputs[1]);
+  // A selection fits itself to the workspace.
+  if (op == "top_k" && GpuSelectsTopK(attrs)) return 0;
   int64_t bytes = 0;
   // Each has a byte an element for CUB.
   if (Sorts(op)) bytes = 33 * Capped(inputs[0].spec.elements());

@@ -23,6 +23,12 @@ inline int64_t ScatterSlots(int64_t indices, int64_t axis_length) {
   return 2 * std::min(indices, axis_length) + 1;
 }
 
+// Up to this k, a GPU's top_k selects its elements without sorting.
+inline constexpr int kMaxGpuSelection = 64;
+inline bool GpuSelectsTopK(const Attrs& attrs) {
+  return FindScalarAttr<int64_t>(attrs, "k") <= kMaxGpuSelection;
+}
+
 // How many lines the CPU may sort at once, each with scratch of its own. Past
 // one line, that is at most a quarter of the lines, and 64 MiB.
 inline int64_t SortLanes(int64_t lines, int64_t length) {

@@ -54,20 +54,41 @@ absl::Status Scan(const KernelCall& call) {
   return absl::OkStatus();
 }
 
-// The team of normalizers.h, when one thread has the line.
-struct Alone {
-  static int64_t first() { return 0; }
-  static int64_t step() { return 1; }
+// The team of normalizers.h, when one thread has the line. It leaves a long
+// line unfinished once the op is cancelled.
+class Alone {
+ public:
+  Alone(const Team& team, int64_t length) : team_(team), length_(length) {}
+
+  int64_t length() const { return length_; }
   static double Sum(double value) { return value; }
-  static double Max(double value) { return value; }
-};
+  template <typename Value>
+  static Value Max(Value value) {
+    return value;
+  }
 
-// The same for a very long line, which it leaves once the op is cancelled.
-struct AloneUntilCancelled : Alone {
-  int64_t step() const { return team.IsCancelled() ? length : 1; }
+  template <typename Line, typename Visit>
+  void ForEach(Line in, Visit visit) const {
+    ForEachIndex([&](int64_t i) { visit(in[i]); });
+  }
 
-  Team team;
-  int64_t length;
+  template <typename Line, typename Function, typename... Lines>
+  void Map(Line out, Function function, Lines... in) const {
+    ForEachIndex([&](int64_t i) { out.Set(i, function(in[i]...)); });
+  }
+
+ private:
+  // In stages, so that the inner loop need not look for a cancellation.
+  template <typename Visit>
+  void ForEachIndex(Visit visit) const {
+    for (int64_t i = 0; i < length_ && !team_.IsCancelled();) {
+      for (const int64_t end = std::min(i + kGrain, length_); i < end; ++i)
+        visit(i);
+    }
+  }
+
+  const Team& team_;
+  const int64_t length_;
 };
 
 template <typename T, typename Normalizer>
@@ -78,16 +99,15 @@ void Normalize(const KernelCall& call, const Normalizer& normalize) {
   ForEachLine(call, plan, [&](const LoopNest::Offsets& line) {
     const normalizers::Line<T> in = {input + line[0], plan.along.strides[0]};
     const normalizers::Line<T> out = {output + line[1], plan.along.strides[1]};
-    if (constexpr int64_t kVeryLong = 1 << 26; plan.along.size > kVeryLong)
-      return normalize(AloneUntilCancelled{{}, call.team, plan.along.size}, in,
-                       out, plan.along.size);
     if constexpr (simd::Lane<T> &&
                   std::same_as<Normalizer, normalizers::Softmax<T>>) {
-      if (in.stride == 1 && out.stride == 1)
+      // The vector loop cannot be cancelled.
+      constexpr int64_t kVeryLong = 1 << 26;
+      if (in.stride == 1 && out.stride == 1 && plan.along.size <= kVeryLong)
         return simd::Loops<T>::Get().softmax(in.data, out.data,
                                              plan.along.size);
     }
-    normalize(Alone(), in, out, plan.along.size);
+    normalize(Alone(call.team, plan.along.size), in, out);
   });
 }
 

@@ -7,7 +7,10 @@ FAMILIES = [
     "axis",
     "elementwise",
     "index",
+    "normalizer",
     "reduction",
+    "selection",
+    "sort_and_scan",
 ]
 
 farhand_gpu_plugin(
@@ -23,7 +26,7 @@ farhand_gpu_plugin(
 
 filegroup(
     name = "kernels",
-    srcs = [":%s_kernels" % family for family in FAMILIES],
+    srcs = [":%s_kernels" % family for family in FAMILIES] + [":cub_algorithms"],
     visibility = ["//tests/support/cuda:__pkg__"],
 )
 
@@ -41,8 +44,8 @@ farhand_library(
 farhand_library(
     name = "headers",
     hdrs = [
+        "axis_kernels.h",
         "cuda_kernels.h",
-        "divider.h",
         "index_kernels.h",
     ],
     target_compatible_with = IF_CUDA,
@@ -53,10 +56,32 @@ farhand_library(
         "team.cuh",
     ],
     deps = [
+        ":cub_headers",
         "//device/cuda",
         "//kernels:functors",
         "//kernels:kernel",
     ],
+)
+
+# Apart from the other headers, so that a change to those does not compile CUB
+# again for each architecture.
+farhand_library(
+    name = "cub_headers",
+    hdrs = [
+        "cub_algorithms.h",
+        "divider.h",
+    ],
+    target_compatible_with = IF_CUDA,
+    visibility = ["//tests/cuda:__pkg__"],
+    deps = ["@cuda//:headers"],
+)
+
+cuda_object(
+    name = "cub_algorithms",
+    src = "cub_algorithms.cu",
+    target_compatible_with = IF_CUDA,
+    tuned_for_each_arch = True,
+    deps = [":cub_headers"],
 )
 
 [

@@ -39,6 +39,7 @@ class Teams {
  public:
   Teams(int64_t jobs, int size)
       : jobs_(jobs),
+        size_(size),
         size_bits_(std::countr_zero(static_cast<unsigned>(size))) {}
 
   // The size for jobs of `reads` memory accesses each. Up to a warp, threads
@@ -63,7 +64,7 @@ class Teams {
                         block_threads, stream, *this, arguments...);
   }
 
-  __host__ __device__ int size() const { return 1 << size_bits_; }
+  __host__ __device__ int size() const { return size_; }
   // The calling thread's place in its team.
   __device__ int rank() const { return threadIdx.x & (size() - 1); }
 
@@ -109,7 +110,8 @@ class Teams {
   }
 
   int64_t jobs_;
-  int size_bits_;
+  int size_;
+  int size_bits_;  // Its logarithm.
 };
 
 }  // namespace farhand::internal::cuda
