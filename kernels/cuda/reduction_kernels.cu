@@ -82,16 +82,17 @@ struct Division {
         reduced(plan.reduced),
         outputs(kept.iterations),
         contiguous(reduced.outer_count == 0 && reduced.inner_strides[0] == 1) {
-    constexpr int64_t kReadsWorthAShare = 16;  // For each of its threads.
     const int64_t reads = reduced.iterations / (contiguous ? pack_count : 1);
     // If neighbouring outputs lie together, neighbouring threads take them.
     team_size = plan.KeptAxisIsCloser()
                     ? 1
                     : Teams::SizeFor(kept.iterations, reads, /*adjacent=*/true,
                                      kBlockThreads);
+    // With fewer for each thread, a share is not worth its partial result.
+    const int64_t fewest_reads = contiguous ? 8 : 32;
     shares = std::max<int64_t>(
         1, std::min(4 * kThreadsToFillGpu / team_size / kept.iterations,
-                    reads / (team_size * kReadsWorthAShare)));
+                    reads / (team_size * fewest_reads)));
   }
 
   Loops<1> kept;
