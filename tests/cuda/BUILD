@@ -81,3 +81,14 @@ stand_in_test(
         ":op_costs",
     ],
 )
+
+stand_in_test(
+    name = "kernel_paths_test",
+    srcs = ["kernel_paths_test.cc"],
+    deps = [
+        ":on_stand_in",
+        "//kernels/cuda:cub_headers",
+        "//tensor",
+        "//tests/support:cluster",
+    ],
+)
