@@ -10,9 +10,9 @@
 #include "absl/strings/str_cat.h"
 #include "kernels/cuda/divider.h"
 #include "tensor/tensor_spec.h"
+#include "tests/cuda/on_stand_in.h"
 #include "tests/support/cuda/stand_in.h"
 #include "tests/support/tensors.h"
-#include "tools/embedded.h"
 
 namespace farhand::internal {
 namespace {
@@ -45,7 +45,7 @@ TEST(DividerTest, IsExactAroundMultiplesOfAnyDivisor) {
   }
 }
 
-class KernelPaths : public testing::Test {
+class KernelPaths : public OnStandIn {
  protected:
   using Computation = absl::FunctionRef<Tensor(const Device& device)>;
 
@@ -82,10 +82,6 @@ class KernelPaths : public testing::Test {
       launches += kernel.launches;
     return launches;
   }
-
-  const Session session = ConnectEmbedded().value();
-  const Device cpu = session.FindDevice("/cpu:0").value();
-  const Device gpu = session.FindDevice("/gpu:0").value();
 };
 
 Tensor Columns(const Tensor& x, int64_t start, int64_t count) {
