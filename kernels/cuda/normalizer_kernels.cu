@@ -120,8 +120,10 @@ absl::Status LaunchNormalizer(const KernelCall& call,
                        plan.along.strides[1]};
   const int64_t lines = plan.lines.iterations();
   const int64_t reads = plan.along.size / (in.stride == 1 ? kPackCount<T> : 1);
+  // A team pools twice for each line, so a thread must have twice a reduction's
+  // work to be worth its part in that.
   const int team_size = Teams::SizeFor(
-      lines, reads, /*adjacent=*/in.stride == 1 || out.stride == 1,
+      lines, reads / 2, /*adjacent=*/in.stride == 1 || out.stride == 1,
       kMaxTeamThreads);
   return Teams(lines, team_size)
       .Launch(NormalizeLines<T, Normalizer>, StreamOf(call),

@@ -169,7 +169,8 @@ TEST_F(KernelPaths, AGatherReportsABadIndexEvenIfItMovesNothing) {
 
 // The lengths lead to every size of team. As they are odd, each row starts at
 // another alignment.
-constexpr int64_t kLengths[] = {1, 7, 37, 75, 151, 301, 601, 1201, 2401, 9601};
+constexpr int64_t kLengths[] = {1,   7,    37,   75,   151,  301,
+                                601, 1201, 2401, 4801, 9601, 19201};
 
 TEST_F(KernelPaths, ReductionsWorkWithTeamsOfEverySize) {
   for (const DType dtype : kWidths) {
