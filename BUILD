@@ -118,3 +118,21 @@ genrule(
     tools = ["@conda//:python"],
     visibility = [":above_tools"],
 )
+
+# All that one visit to a GPU host needs; see docs/gpu.md.
+genrule(
+    name = "gpu_check",
+    srcs = [
+        "//python:wheel",
+        "//tools/gpu_check:files",
+        "//tools/gpu_check:make_archive.py",
+    ],
+    outs = ["farhand-gpu-check.tar"],
+    cmd = " ".join([
+        "$(location @conda//:python) -B $(location //tools/gpu_check:make_archive.py) --output $@",
+        "--wheel $(location //python:wheel) $(locations //tools/gpu_check:files)",
+    ]),
+    tags = ["manual"],
+    tools = ["@conda//:python"],
+    visibility = [":above_python"],
+)

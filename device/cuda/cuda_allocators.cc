@@ -133,9 +133,14 @@ class DeviceAllocator final : public Allocator {
 
   // Makes the pool hold `bytes` that are not taken.
   absl::Status Grow(int64_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    const int64_t before = held_;
     const absl::StatusOr<std::byte*> block = pool_->Take(bytes);
     if (block.ok()) pool_->Return(*block);
     Measure();
+    if (!block.ok() && held_ > before) {  // It got part of the way.
+      LogIfFailed(pool_->Trim(before));
+      Measure();
+    }
     return block.status();
   }
 

@@ -2,6 +2,8 @@
 
 #include <cuda.h>
 
+#include <string>
+
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 
@@ -29,11 +31,17 @@ bool ThreadHasContext() {
 absl::Status ToStatus(std::string_view call, cudaError_t error) {
   if (error == cudaSuccess) return absl::OkStatus();
   (void)cudaGetLastError();
-  return absl::Status(error == cudaErrorMemoryAllocation
-                          ? absl::StatusCode::kResourceExhausted
-                          : absl::StatusCode::kInternal,
-                      absl::StrCat(call, ": ", cudaGetErrorString(error), " (",
-                                   cudaGetErrorName(error), ")"));
+  const std::string message =
+      absl::StrCat(call, ": ", cudaGetErrorString(error), " (",
+                   cudaGetErrorName(error), ")");
+  if (error == cudaErrorMemoryAllocation)
+    return absl::ResourceExhaustedError(message);
+  if (error == cudaErrorDevicesUnavailable) {
+    return absl::FailedPreconditionError(
+        message +
+        "; in exclusive-process mode, only one process can use a GPU");
+  }
+  return absl::InternalError(message);
 }
 
 void LogIfFailed(const absl::Status& status) {

@@ -90,7 +90,7 @@ TEST(Cli, BenchReportsFarhandBesideItsFloors) {
 TEST(Cli, SelfTestChecksEachDeviceAndSkipsAMissingGpu) {
   if (kSanitized && OnFakeGpu()) GTEST_SKIP() << "too slow";
   ExpectRun({kCli, "selftest", "--quick"}, 0,
-            {OnFakeGpu() ? "24 passed, 0 failed, 0 skipped"
+            {OnFakeGpu() ? "26 passed, 0 failed, 0 skipped"
                          : "7 passed, 0 failed, 2 skipped"});
 }
 

@@ -122,6 +122,7 @@ absl::Status MeasureBandwidth(const Session& session, const Device& gpu,
 
 absl::Status MeasureBesideTorch(const Session& session, const Device& gpu,
                                 const GpuSizes& sizes,
+                                const std::vector<double>& torch,
                                 std::vector<BenchRow>& rows) {
   const auto side = static_cast<double>(sizes.matrix_side);
   const Tensor matrix = session.Fill({sizes.matrix_side, sizes.matrix_side},
@@ -138,7 +139,7 @@ absl::Status MeasureBesideTorch(const Session& session, const Device& gpu,
   rows.push_back({"GPU: bfloat16 matmul",
                   2 * side * side * side / matmul / 1e12, "TFLOP/s"});
   rows.push_back({"GPU: chain of adds on 16 floats", 1 / add, "ops/s"});
-  if (const std::vector<double> torch = TorchSeconds(sizes); !torch.empty()) {
+  if (!torch.empty()) {
     rows.end()[-2].ratio = torch[0] / matmul;
     rows.back().ratio = torch[1] / add;
     rows.end()[-2].ratio_unit = rows.back().ratio_unit = "x local PyTorch";
@@ -181,9 +182,11 @@ absl::StatusOr<std::vector<BenchRow>> MeasureGpu(const Session& session,
                                                  const Device& cpu,
                                                  bool quick) {
   const GpuSizes& sizes = quick ? kQuickSizes : kFullSizes;
+  // Before the worker uses the GPU, which it may then have to itself.
+  const std::vector<double> torch = TorchSeconds(sizes);
   std::vector<BenchRow> rows;
   FARHAND_RETURN_IF_ERROR(MeasureBandwidth(session, gpu, sizes, rows));
-  FARHAND_RETURN_IF_ERROR(MeasureBesideTorch(session, gpu, sizes, rows));
+  FARHAND_RETURN_IF_ERROR(MeasureBesideTorch(session, gpu, sizes, torch, rows));
   FARHAND_RETURN_IF_ERROR(MeasureTransfers(session, gpu, cpu, sizes, rows));
   return rows;
 }

@@ -101,13 +101,16 @@ Note BadGatherIndex(const Subject& subject) {
   return "";
 }
 
-Note OutOfMemory(const Subject& subject) {
+Note RecoversFromAskingFor(int64_t bytes, const Subject& subject) {
   const Tensor kept = Floats(subject, {1 << 20}, 5);
-  FARHAND_RETURN_IF_ERROR(
-      ExpectError(Sum(Floats(subject, {subject.device.memory_limit() / 4}, 1)),
-                  absl::StatusCode::kResourceExhausted));
+  FARHAND_RETURN_IF_ERROR(ExpectError(Sum(Floats(subject, {bytes / 4}, 1)),
+                                      absl::StatusCode::kResourceExhausted));
   FARHAND_RETURN_IF_ERROR(ExpectEvery(kept + 1, 6));
   return "";
+}
+
+Note OutOfMemory(const Subject& subject) {
+  return RecoversFromAskingFor(subject.device.memory_limit(), subject);
 }
 
 absl::Status RoundTrip(const Subject& subject, const Device& via) {
@@ -144,11 +147,22 @@ Note WithinWorker(const Subject& subject) {
 }
 
 Note BetweenWorkers(const Subject& subject) {
+  // In exclusive-process mode, the first worker has the GPU to itself.
+  if (absl::IsFailedPrecondition(
+          subject.session.Fill({}, 0, DType::kFloat32, subject.partner)
+              .Wait(kCheckTimeout))) {
+    FARHAND_RETURN_IF_ERROR(RoundTrip(subject, subject.reference));
+    return "with " + subject.reference.name() + ", as the GPU cannot be shared";
+  }
   FARHAND_RETURN_IF_ERROR(RoundTrip(subject, subject.partner));
   return "with " + subject.partner.name();
 }
 
 }  // namespace
+
+Note CheckRefusalByDriver(const Subject& subject) {
+  return RecoversFromAskingFor(subject.device.memory_limit() / 2, subject);
+}
 
 std::vector<Check> BehaviourChecks() {
   return {{"16 threads", SixteenThreads},

@@ -35,6 +35,9 @@ absl::StatusOr<std::string> CheckOps(const Subject& subject);
 absl::StatusOr<std::string> CheckSomeOps(const Subject& subject,
                                          absl::Span<const OpDef* const> ops);
 
+// For a GPU whose memory limit is more than twice the memory that it has.
+absl::StatusOr<std::string> CheckRefusalByDriver(const Subject& subject);
+
 // Threads, ordering, errors and transfers.
 std::vector<Check> BehaviourChecks();
 

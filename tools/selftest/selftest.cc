@@ -63,37 +63,61 @@ class Results {
   int skipped_ = 0;
 };
 
-}  // namespace
+// Runs the checks on the first worker's devices whose names start with `type`.
+absl::Status RunChecks(const WorkerPair& workers, std::string_view type,
+                       const std::vector<Check>& checks, bool quick,
+                       Results& results) {
+  const Session& session = workers.session;
+  FARHAND_ASSIGN_OR_RETURN(const Device reference,
+                           session.FindDevice("/task:1/cpu:0"));
+  for (const Device& device : session.devices()) {
+    std::string_view name = device.name();
+    if (!absl::ConsumePrefix(&name, "/job:worker/task:0/device:") ||
+        !name.starts_with(type))
+      continue;
+    const Subject subject = {
+        session,
+        device,
+        reference,
+        session.FindDevice(absl::StrCat("/task:1/", name)).value_or(reference),
+        quick,
+        workers.options};
+    for (const Check& check : checks)
+      results.Add(name, check.name, check.run(subject));
+  }
+  return absl::OkStatus();
+}
 
-absl::Status RunSelfTest(const SelfTestOptions& options) {
+// Only workers whose limit is out of reach let a request get to the driver.
+absl::Status RunWithoutLimit(Results& results) {
+  FARHAND_ASSIGN_OR_RETURN(const WorkerPair workers,
+                           WorkerPair::Start({"--memory_limit=2048GiB"}));
+  return RunChecks(workers, "GPU",
+                   {{"memory refused by the driver", CheckRefusalByDriver}},
+                   /*quick=*/true, results);
+}
+
+absl::Status RunCommonChecks(const SelfTestOptions& options, Results& results) {
   // Two of them share each GPU.
   FARHAND_ASSIGN_OR_RETURN(
       const WorkerPair workers,
       options.workers.empty()
           ? WorkerPair::Start({"--memory_limit=2GiB"})
           : WorkerPair::Open(options.workers, options.connect));
-  const Session& session = workers.session;
-  FARHAND_ASSIGN_OR_RETURN(const Device reference,
-                           session.FindDevice("/task:1/cpu:0"));
   std::vector<Check> checks = BehaviourChecks();
   checks.insert(checks.begin(), {"every op and dtype", CheckOps});
-
-  Results results(options.json);
-  if (const auto gpu = session.FindDevice("/task:0/gpu"); !gpu.ok())
+  if (const auto gpu = workers.session.FindDevice("/task:0/gpu"); !gpu.ok())
     results.Add("GPU", "all", gpu.status());
-  for (const Device& device : session.devices()) {
-    std::string_view name = device.name();
-    if (!absl::ConsumePrefix(&name, "/job:worker/task:0/device:")) continue;
-    const Subject subject = {
-        session,
-        device,
-        reference,
-        session.FindDevice(absl::StrCat("/task:1/", name)).value_or(reference),
-        options.quick,
-        workers.options};
-    for (const Check& check : checks)
-      results.Add(name, check.name, check.run(subject));
-  }
+  return RunChecks(workers, "", checks, options.quick, results);
+}
+
+}  // namespace
+
+absl::Status RunSelfTest(const SelfTestOptions& options) {
+  Results results(options.json);
+  FARHAND_RETURN_IF_ERROR(RunCommonChecks(options, results));
+  if (options.workers.empty())
+    FARHAND_RETURN_IF_ERROR(RunWithoutLimit(results));
   return results.Finish();
 }
 

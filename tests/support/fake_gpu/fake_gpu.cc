@@ -41,9 +41,13 @@ std::byte* Real(const std::byte* any) {
 }
 // NOLINTEND(performance-no-int-to-ptr)
 
+constexpr int64_t kMemoryBytes = int64_t{8} << 30;
+
 class FakeMemory final : public Allocator {
  public:
   absl::StatusOr<std::byte*> Allocate(int64_t bytes) override {
+    if (bytes > kMemoryBytes)
+      return absl::ResourceExhaustedError("out of memory");
     FARHAND_ASSIGN_OR_RETURN(std::byte* const real, host_.Allocate(bytes));
     std::memset(real, 0xcd, bytes);
     return Hidden(real);
@@ -85,7 +89,7 @@ class FakeStream {
 
 class FakeDriver final : public GpuDriver {
  public:
-  explicit FakeDriver(int ordinal) : facts_{"GPU", ordinal, int64_t{8} << 30} {}
+  explicit FakeDriver(int ordinal) : facts_{"GPU", ordinal, kMemoryBytes} {}
 
   const DeviceFacts& facts() const override { return facts_; }
 

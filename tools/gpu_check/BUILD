@@ -1,0 +1,13 @@
+# The parts of //:gpu_check.
+
+package(default_visibility = ["//:above_tools"])
+
+exports_files(["make_archive.py"])
+
+filegroup(
+    name = "files",
+    srcs = [
+        "ml_dtypes.py",
+        "run",
+    ],
+)
