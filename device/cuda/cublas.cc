@@ -57,7 +57,7 @@ absl::StatusOr<Cublas> LoadCublas() {
 absl::StatusOr<const Cublas*> Cublas::Get() {
   static std::atomic<const Cublas*> loaded = nullptr;
   if (loaded != nullptr) return loaded.load();
-  static std::mutex loading;
+  static std::mutex loading;  // Not a Mutex, since loading waits.
   const std::lock_guard lock(loading);
   if (loaded == nullptr) {
     FARHAND_ASSIGN_OR_RETURN(const Cublas cublas, LoadCublas());

@@ -1,5 +1,6 @@
 // What is particular to GPUs, on the fake one.
 
+#include <complex>
 #include <csignal>
 #include <string>
 
@@ -63,6 +64,12 @@ TEST_F(GpuTest, AnOpWithNoKernelRunsOnTheCpuAndIsCounted) {
   const Tensor bad = Gather(x, session_.Fill({2}, 3, DType::kInt64, gpu));
   EXPECT_ERROR(MatMul(bad, bad).Wait(kPatience), Code::kOutOfRange,
                "gather on " + gpu.name());
+}
+
+TEST_F(GpuTest, ANumberReachesAnOpThatRunsOnTheCpu) {
+  const Tensor x = session_.Fill({}, 3, DType::kComplex64, cluster_.device(0));
+  EXPECT_THAT(Values<std::complex<float>>(10 - x), ElementsAre(7.0F));
+  EXPECT_EQ(cluster_.stats(0).cpu_fallbacks, 1);
 }
 
 TEST_F(GpuTest, AFatalErrorFailsEveryGpuTensorAndTheHealthCheck) {

@@ -129,6 +129,23 @@ class ProtocolTest : public testing::Test {
     return Fetch(op_);
   }
 
+  // Runs `name` on handle 1 and a number.
+  absl::StatusOr<std::string> WithNumber(const std::string& name,
+                                         uint32_t position, int64_t value,
+                                         uint64_t kind = v1::OP) {
+    Entry entry = {kind, 0, ++op_};
+    if (kind == v1::WRITE) entry.insert(entry.end(), {7, 0});
+    entry.push_back(Word(1));
+    v1::RunRequest batch = Batch({{v1::DEFINE, 0, 0}, entry});
+    v1::Signature& signature = *batch.add_signatures();
+    signature.set_op(name);
+    signature.mutable_number()->set_position(position);
+    signature.mutable_number()->set_dtype(kUInt8);
+    signature.mutable_number()->mutable_value()->set_integer(value);
+    FARHAND_RETURN_IF_ERROR(Rejection(batch));
+    return Fetch(op_);
+  }
+
   // Issues a receive of `size` bytes, and returns its op id.
   uint64_t Expect(uint64_t size) {
     EXPECT_OK(
@@ -254,6 +271,19 @@ TEST_F(ProtocolTest, ABadOpFailsItsOwnHandle) {
   ASSERT_OK(Rejection(Batch({{v1::OP, 5, ++op_}})));
   EXPECT_ERROR(Fetch(op_), Code::kInvalidArgument, "slot 5 is not defined");
   ExpectIntact();
+}
+
+TEST_F(ProtocolTest, ASignatureCanHoldOneOfTwoInputs) {
+  EXPECT_EQ(WithNumber("subtract", 1, 32).value_or(""), "SAFE");
+  EXPECT_EQ(WithNumber("subtract", 0, 'a' + 'z').value_or(""), "hzuv");
+  EXPECT_ERROR(WithNumber("add", 2, 1), Code::kInvalidArgument,
+               "input 2 cannot be a number");
+  EXPECT_ERROR(WithNumber("gather", 1, 1), Code::kInvalidArgument,
+               "input 1 cannot be a number");
+  EXPECT_ERROR(WithNumber("add", 1, 256), Code::kInvalidArgument,
+               "256 does not fit uint8");
+  EXPECT_ERROR(WithNumber("add", 0, 1, v1::WRITE), Code::kInvalidArgument,
+               "a number cannot be written to");
 }
 
 TEST_F(ProtocolTest, OtherBadEntriesAreRejectedAndSkipped) {

@@ -37,3 +37,11 @@ pytest(
     ],
     with_torch = True,
 )
+
+pytest(
+    name = "gpu_check_test",
+    timeout = "long",
+    srcs = ["gpu_check_test.py"],
+    data = ["//:gpu_check"],
+    with_torch = True,
+)
