@@ -29,7 +29,9 @@ void Stream::Entry::Started(bool may_fail) const {
 void Stream::Entry::Finish(const absl::Status& own) && {
   absl::Status status = Inherited();
   status.Update(own.ok() || work.blame == nullptr ? own : work.blame(own));
+  finished->kept_value_ = work.refuse != nullptr;
   if (work.overwrites != nullptr && work.overwrites->failed()) {
+    finished->kept_value_ = work.overwrites->refused();
     status = work.overwrites->result().status();
   } else if (work.refuse != nullptr && !status.ok()) {
     status = work.refuse(status);
@@ -41,9 +43,6 @@ void Stream::Entry::Finish(const absl::Status& own) && {
 FillingPtr Stream::Launch(Work work) {
   auto finished = std::make_shared<Filling>();
   finished->stream_ = this;
-  finished->refusable_ = work.refuse != nullptr;
-  if (const FillingPtr& last = work.overwrites; last != nullptr)
-    finished->first_ = last->refusable_ ? last->first_ : last;
   {
     MutexLock lock(mu_);
     queue_.push_back({std::move(work), finished});

@@ -19,21 +19,17 @@ class Filling : public Completion {
 
   // Whether the work has failed, but has left a good earlier value in its
   // buffer. See Stream::Work::refuse.
-  bool refused() const {
-    return failed() && refusable_ && (first_ == nullptr || !first_->failed());
-  }
+  bool refused() const { return failed() && kept_value_; }
 
  private:
   friend class Stream;
 
   const void* stream_ = nullptr;
-  bool refusable_ = false;
-  // If refusable, what filled the buffer before any refusable work did.
-  FillingPtr first_;
+  bool kept_value_ = false;  // Set just before it resolves.
 
   // What the stream knows of the outcome once it has started the work: the work
   // may fail, or else it fails only if `doubt_` does. With neither, only a
-  // fatal error can stop it.
+  // fatal error can stop it. A doubt has none of its own, so no chain forms.
   bool may_fail_ = true;
   FillingPtr doubt_;
 };

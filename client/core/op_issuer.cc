@@ -200,8 +200,8 @@ absl::StatusOr<OutputSpecs> OpIssuer::InferOutputs(
 
 bool OpIssuer::TakesNumbers(const DeviceInfo& device) {
   Transaction transaction(dispatcher_);
-  return transaction.links().Latest(device.worker).terms().version >=
-         kVersionWithNumbers;
+  const Link& link = transaction.links().Latest(device.worker);
+  return link.welcomed() && link.terms().version >= kVersionWithNumbers;
 }
 
 absl::StatusOr<Handles> OpIssuer::AppendOp(

@@ -45,15 +45,7 @@ class DeviceAllocator final : public Allocator {
 
   bool SetAside(int64_t bytes) override {
     MutexLock lock(mu_);
-    const int64_t wanted = set_aside_ + bytes + kMargin;
-    if (taken_ + wanted > held_ && IsRefused(wanted)) {
-      ReturnIdleBlocks();
-      if (IsRefused(wanted)) {
-        // The driver may refuse less than it calls free.
-        capacity_ = std::min(capacity_, taken_ + wanted - 1);
-        return false;
-      }
-    }
+    if (!Hold(set_aside_ + bytes + kMargin)) return false;
     set_aside_ += bytes;
     return true;
   }
@@ -68,7 +60,12 @@ class DeviceAllocator final : public Allocator {
     MutexLock lock(mu_);
     std::byte* block = TakeIdleBlock(size);
     if (block == nullptr) {
-      FARHAND_ASSIGN_OR_RETURN(block, pool_->Take(size));
+      absl::StatusOr<std::byte*> taken = pool_->Take(size);
+      if (!taken.ok()) {  // The rounding of many blocks can use up the margin.
+        ReturnIdleBlocks();
+        taken = pool_->Take(size);
+      }
+      FARHAND_ASSIGN_OR_RETURN(block, taken);
       taken_ += size;
     }
     set_aside_ -= bytes;
@@ -90,7 +87,10 @@ class DeviceAllocator final : public Allocator {
   int64_t Room() override {
     MutexLock lock(mu_);
     if (absl::Now() - measured_ > kMeasurementLife) Measure();
-    return capacity_ - (taken_ - idle_bytes_) - set_aside_ - kMargin;
+    // The driver may refuse less than it calls free.
+    const int64_t most =
+        RefusalStands() ? std::min(capacity_, refusal_.total - 1) : capacity_;
+    return most - (taken_ - idle_bytes_) - set_aside_ - kMargin;
   }
 
   void YieldToOtherProcesses() override {
@@ -109,10 +109,19 @@ class DeviceAllocator final : public Allocator {
   static constexpr int64_t kMargin = 2 << 20;
   static constexpr absl::Duration kMeasurementLife = absl::Seconds(1);
 
+  // The last time that the pool could not grow.
+  struct Refusal {
+    absl::Time time = absl::InfinitePast();
+    int64_t total = 0;  // What it was to hold.
+    int64_t capacity = 0;
+  };
+
+  // Cached blocks come in eight sizes to each power of two.
   static int64_t BlockSize(int64_t bytes) {
     if (bytes > kLargestCached) return bytes;
-    return static_cast<int64_t>(
-        std::bit_ceil<uint64_t>(std::max<int64_t>(bytes, 512)));
+    const auto step = std::max<int64_t>(
+        512, static_cast<int64_t>(std::bit_floor<uint64_t>(bytes) / 8));
+    return std::max(step, (bytes + step - 1) / step * step);
   }
 
   std::byte* TakeIdleBlock(int64_t size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
@@ -149,6 +158,28 @@ class DeviceAllocator final : public Allocator {
     return absl::IsResourceExhausted(Grow(bytes));
   }
 
+  // Whether the pool holds `bytes` that are not taken, if need be by growing.
+  bool Hold(int64_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    if (taken_ + bytes <= held_) return true;
+    // Work that waits asks again and again, and a refusal is slow.
+    if (taken_ - idle_bytes_ + bytes >= refusal_.total && RefusalStands()) {
+      Measure();
+      if (RefusalStands()) return false;
+    }
+    if (!IsRefused(bytes)) return true;
+    if (idle_bytes_ > 0) {
+      ReturnIdleBlocks();
+      if (!IsRefused(bytes)) return true;
+    }
+    refusal_ = {absl::Now(), taken_ + bytes, capacity_};
+    return false;
+  }
+
+  bool RefusalStands() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    return capacity_ == refusal_.capacity &&
+           absl::Now() - refusal_.time < kMeasurementLife;
+  }
+
   void Measure() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
     measured_ = absl::Now();
     const absl::StatusOr<int64_t> held = pool_->HeldBytes();
@@ -175,6 +206,7 @@ class DeviceAllocator final : public Allocator {
   int64_t held_ ABSL_GUARDED_BY(mu_) = 0;
   int64_t capacity_ ABSL_GUARDED_BY(mu_) = Allocator::Room();
   absl::Time measured_ ABSL_GUARDED_BY(mu_) = absl::InfinitePast();
+  Refusal refusal_ ABSL_GUARDED_BY(mu_);
 };
 
 // With unified addressing, which every 64-bit Linux has, a device sees mapped

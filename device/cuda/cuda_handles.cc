@@ -51,14 +51,14 @@ absl::StatusOr<cublasContext*> CudaHandles::Blas(DeviceResources& resources,
       ClaimWorkspace(resources, stream);
   if (!absl::IsResourceExhausted(workspace.status()))
     FARHAND_RETURN_IF_ERROR(workspace.status());
-  // In this order, since setting the stream resets the workspace. With one of 0
-  // bytes, cuBLAS keeps to kernels that need none.
+  // Setting the stream also puts cuBLAS back on a small workspace of its own.
   FARHAND_RETURN_IF_ERROR(
       cublas.Check("cublasSetStream", cublas.set_stream(blas_, stream)));
-  FARHAND_RETURN_IF_ERROR(cublas.Check(
-      "cublasSetWorkspace",
-      cublas.set_workspace(blas_, workspace.value_or(nullptr),
-                           workspace.ok() ? resources.workspace_limit() : 0)));
+  if (workspace.ok()) {
+    FARHAND_RETURN_IF_ERROR(cublas.Check(
+        "cublasSetWorkspace",
+        cublas.set_workspace(blas_, *workspace, resources.workspace_limit())));
+  }
   return blas_;
 }
 

@@ -6,8 +6,19 @@
 #include "device/cuda/cuda_calls.h"
 
 namespace farhand::internal::cuda {
+namespace {
+
+absl::Status SetAccess(cudaMemPool_t pool, int peer, cudaMemAccessFlags flags) {
+  const cudaMemAccessDesc access = {{cudaMemLocationTypeDevice, peer}, flags};
+  return FARHAND_CUDA(cudaMemPoolSetAccess, pool, &access, 1);
+}
+
+}  // namespace
 
 CudaPool::~CudaPool() {
+  // Some drivers pass a destroyed pool's peer access on to a later pool.
+  for (const int peer : peers_)
+    LogIfFailed(SetAccess(pool_, peer, cudaMemAccessFlagsProtNone));
   // These take effect once the frees have.
   if (fence_ != nullptr) LogIfFailed(FARHAND_CUDA(cudaEventDestroy, fence_));
   if (stream_ != nullptr) LogIfFailed(FARHAND_CUDA(cudaStreamDestroy, stream_));
@@ -92,10 +103,12 @@ absl::Status CudaPool::Trim(int64_t bytes) {
 }
 
 absl::Status CudaPool::OpenTo(int peer) {
-  const cudaMemAccessDesc access = {{cudaMemLocationTypeDevice, peer},
-                                    cudaMemAccessFlagsProtReadWrite};
-  return WhenOpen(
-      [&] { return FARHAND_CUDA(cudaMemPoolSetAccess, pool_, &access, 1); });
+  return WhenOpen([&] {
+    FARHAND_RETURN_IF_ERROR(
+        SetAccess(pool_, peer, cudaMemAccessFlagsProtReadWrite));
+    peers_.push_back(peer);
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace farhand::internal::cuda

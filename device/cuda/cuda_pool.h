@@ -5,7 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
@@ -57,6 +57,7 @@ class CudaPool {
   cudaMemPool_t pool_ ABSL_GUARDED_BY(mu_) = nullptr;
   cudaStream_t stream_ ABSL_GUARDED_BY(mu_) = nullptr;
   cudaEvent_t fence_ ABSL_GUARDED_BY(mu_) = nullptr;
+  std::vector<int> peers_ ABSL_GUARDED_BY(mu_);
   // How many blocks have been taken: in all, before the fence was last
   // recorded, and before each stream last waited for it.
   uint64_t taken_ ABSL_GUARDED_BY(mu_) = 0;

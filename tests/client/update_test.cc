@@ -82,7 +82,7 @@ class RefusedUpdate : public testing::Test {
     return Sum(Gather(cluster_.Ones(4, 0), index));
   }
 
-  const Cluster cluster_{1};
+  const Cluster cluster_{1, {"--memory_limit=6MiB"}};
   Tensor x_ = cluster_.Ones(16, 0);
 };
 
@@ -108,6 +108,19 @@ TEST_F(RefusedUpdate, StaysRefusedForWhatSharesTheArray) {
   ASSERT_OK(SetElement(x_, 0, Number(2), /*forgets_refusal=*/true));
   EXPECT_THAT(Values<float>(x_), testing::ElementsAre(2, 1, 1, 1));
   EXPECT_ERROR(view.Wait(kPatience), Code::kOutOfRange, "gather on");
+}
+
+TEST_F(RefusedUpdate, GoesBackToWritingInPlaceOnceNothingSharesTheArray) {
+  x_ = cluster_.Ones(4 * kMiB, 0);
+  ASSERT_OK(SetElement(x_, 1, Bad()));
+  Tensor shared = x_;
+  EXPECT_ERROR(Outcome(), Code::kOutOfRange, "gather on");
+  ASSERT_OK(binding::TryUpdate(x_, "reshape", {}, {{"shape", x_.shape()}},
+                               {.forgets_refusal = true}));
+  ASSERT_OK(x_.Wait(kPatience));
+  shared = {};
+  ASSERT_OK(SetElement(x_, 0, Number(0)));
+  EXPECT_THAT(Values<float>(Sum(x_)), testing::ElementsAre(kMiB - 1));
 }
 
 TEST_F(RefusedUpdate, CannotRescueAnArrayThatFailedItself) {

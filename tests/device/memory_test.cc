@@ -137,5 +137,27 @@ TEST_F(StreamTest, WorkInheritsTheFailureOfWhatItReads) {
   EXPECT_OK(consumer_->Launch({.run = DoNothing})->Wait(Soon()));
 }
 
+TEST_F(StreamTest, ARefusalIsPassedOnAndKeepsNoEarlierWorkAlive) {
+  const auto overwrite = [&](FillingPtr last, absl::Status outcome) {
+    return producer_->Launch(
+        {.run = [outcome](Launch*) { return outcome; },
+         .refuse = [](const absl::Status&) { return absl::AbortedError("no"); },
+         .overwrites = std::move(last)});
+  };
+  FillingPtr filled = producer_->Launch({.run = DoNothing});
+  const std::weak_ptr<Filling> first = filled;
+  filled = overwrite(std::move(filled), absl::InternalError("bad"));
+  filled = overwrite(std::move(filled), absl::OkStatus());
+  EXPECT_ERROR(filled->Wait(Soon()), Code::kAborted, "no");
+  EXPECT_TRUE(filled->refused());
+  EXPECT_TRUE(first.expired());
+
+  filled = producer_->Launch(
+      {.run = [](Launch*) { return absl::InternalError("lost"); }});
+  filled = overwrite(std::move(filled), absl::OkStatus());
+  EXPECT_ERROR(filled->Wait(Soon()), Code::kInternal, "lost");
+  EXPECT_FALSE(filled->refused());
+}
+
 }  // namespace
 }  // namespace farhand::internal

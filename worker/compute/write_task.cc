@@ -20,14 +20,18 @@ bool IsFilled(const Buffer& buffer) {
 // must go on giving that error to whoever else holds it.
 class KeptBuffer final : public Buffer {
  public:
-  explicit KeptBuffer(BufferPtr refused)
-      : Buffer(refused->data(), refused->size()),
-        refused_(std::move(refused)) {}
+  explicit KeptBuffer(const BufferPtr& refused)
+      : Buffer(refused->data(), refused->size()), owner_(OwnerOf(refused)) {}
 
-  bool borrowed() const override { return true; }
+  bool borrowed() const override { return owner_.use_count() > 1; }
 
  private:
-  const BufferPtr refused_;
+  static BufferPtr OwnerOf(const BufferPtr& buffer) {
+    const auto* const kept = dynamic_cast<const KeptBuffer*>(buffer.get());
+    return kept != nullptr ? kept->owner_ : buffer;
+  }
+
+  const BufferPtr owner_;
 };
 
 }  // namespace
