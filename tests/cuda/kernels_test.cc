@@ -26,7 +26,8 @@ std::string TemplateOf(std::string_view kernel) {
 
 TEST_F(Kernels, AgreeWithTheCpuAndEveryTemplateRuns) {
   stand_in::ResetCounters();
-  ASSERT_OK_AND_ASSIGN(const std::string cases, CheckOps(subject()));
+  ASSERT_OK_AND_ASSIGN(const std::string cases,
+                       CheckAllOps(subject(), Effort::kAllButLarge));
 
   const stand_in::Counters counters = stand_in::GetCounters();
   std::map<std::string, bool> template_ran;

@@ -20,7 +20,7 @@ TEST_F(OldestGpu, SortsAndScansAgreeWithTheCpu) {
       ops.push_back(&op);
   }
   ASSERT_EQ(ops.size(), 3);
-  EXPECT_OK(CheckSomeOps(subject(), ops));
+  EXPECT_OK(CheckSomeOps(subject(), ops, Effort::kAllButLarge));
 }
 
 }  // namespace

@@ -6,11 +6,11 @@ farhand_library(
         "behaviour_checks.cc",
         "op_checks.cc",
         "operands.cc",
-        "operands.h",
         "selftest.cc",
     ],
     hdrs = [
         "checks.h",
+        "operands.h",
         "selftest.h",
     ],
     visibility = ["//:above_tools"],

@@ -9,6 +9,7 @@
 #include "absl/types/span.h"
 #include "client/farhand.h"
 #include "ops/op_def.h"
+#include "tools/selftest/operands.h"
 
 namespace farhand::internal {
 
@@ -32,8 +33,11 @@ struct Check {
 
 // Every op and dtype against the reference.
 absl::StatusOr<std::string> CheckOps(const Subject& subject);
+// The same, on the forms that `effort` chooses instead of `subject.quick`.
+absl::StatusOr<std::string> CheckAllOps(const Subject& subject, Effort effort);
 absl::StatusOr<std::string> CheckSomeOps(const Subject& subject,
-                                         absl::Span<const OpDef* const> ops);
+                                         absl::Span<const OpDef* const> ops,
+                                         Effort effort);
 
 // For a GPU whose memory limit is more than twice the memory that it has.
 absl::StatusOr<std::string> CheckRefusalByDriver(const Subject& subject);

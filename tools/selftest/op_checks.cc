@@ -160,6 +160,9 @@ double Tolerance(DType dtype) {
 // The size of the terms whose rounding may show in a result near 0.
 double Noise(const OpDef& op, const Form& form, DType operands, DType result) {
   if (op.name == "matmul") return std::sqrt(form.columns);
+  // Sums are kept as doubles, so only a double shows the order of the terms.
+  if (IsOneOf(op, {"sum", "cumulative_sum"}) && PartWidth(result) == 8)
+    return std::sqrt(form.rows * form.columns);
   // Negative values wrap, so some weights and biases are that large.
   if (op.name == "layer_norm" && KindOf(operands) == Kind::kUnsigned)
     return std::ldexp(1, 8 * ByteWidth(operands));
@@ -274,20 +277,25 @@ absl::Status CheckForm(const Subject& subject,
 }  // namespace
 
 absl::StatusOr<std::string> CheckSomeOps(const Subject& subject,
-                                         absl::Span<const OpDef* const> ops) {
+                                         absl::Span<const OpDef* const> ops,
+                                         Effort effort) {
   Tally tally;
   for (const Form& form : kForms) {
-    if (form.is_large && subject.quick) continue;
+    if (form.effort > effort) continue;
     for (const DType dtype : kAllDTypes)
       FARHAND_RETURN_IF_ERROR(CheckForm(subject, ops, form, dtype, tally));
   }
   return tally.Summary(ops);
 }
 
-absl::StatusOr<std::string> CheckOps(const Subject& subject) {
+absl::StatusOr<std::string> CheckAllOps(const Subject& subject, Effort effort) {
   std::vector<const OpDef*> ops;
   for (const OpDef& op : AllOps()) ops.push_back(&op);
-  return CheckSomeOps(subject, ops);
+  return CheckSomeOps(subject, ops, effort);
+}
+
+absl::StatusOr<std::string> CheckOps(const Subject& subject) {
+  return CheckAllOps(subject, subject.quick ? Effort::kQuick : Effort::kFull);
 }
 
 }  // namespace farhand::internal

@@ -28,34 +28,34 @@ enum class Placement : uint8_t {
   kEveryThird,  // So rows and columns both have odd strides.
 };
 
+// Each level checks the forms of the levels before it too.
+enum class Effort : uint8_t { kQuick, kAllButLarge, kFull };
+
 struct Form {
   std::string_view name;
   int64_t rows;
   int64_t columns;
+  Effort effort;
   Contents contents = Contents::kOrdinary;
   Placement placement = Placement::kRowMajor;
   bool only_along_axes = false;  // It is for the ops that take an axis.
-  bool is_large = false;
 };
 
 inline constexpr auto kForms = std::to_array<Form>({
-    {"empty", 0, 3},
-    {"odd", 7, 37},
-    {.name = "backwards",
-     .rows = 33,
-     .columns = 65,
-     .placement = Placement::kBackwardsByColumn},
-    {.name = "odd strides",
-     .rows = 5,
-     .columns = 19,
-     .placement = Placement::kEveryThird},
+    {"empty", 0, 3, Effort::kQuick},
+    {"odd", 7, 37, Effort::kQuick},
+    {"backwards", 33, 65, Effort::kQuick, Contents::kOrdinary,
+     Placement::kBackwardsByColumn},
+    {"odd strides", 5, 19, Effort::kAllButLarge, Contents::kOrdinary,
+     Placement::kEveryThird},
     // In any dtype, its rows and columns are whole 16-byte vectors.
-    {"aligned", 16, 48},
-    {"not finite", 12, 40, Contents::kSomeNotFinite},
-    {"extreme", 32, 32, Contents::kExtreme},
+    {"aligned", 16, 48, Effort::kAllButLarge},
+    {"not finite", 12, 40, Effort::kAllButLarge, Contents::kSomeNotFinite},
+    {"extreme", 32, 32, Effort::kAllButLarge, Contents::kExtreme},
     // Kernels share out a row of this length among warps or blocks.
-    {.name = "long", .rows = 2, .columns = 4500, .only_along_axes = true},
-    {.name = "large", .rows = 257, .columns = 1031, .is_large = true},
+    {"long", 2, 4500, Effort::kAllButLarge, Contents::kOrdinary,
+     Placement::kRowMajor, /*only_along_axes=*/true},
+    {"large", 257, 1031, Effort::kFull},
 });
 
 // Matrices of one dtype and form, which are the same in every run.

@@ -13,7 +13,7 @@ struct SelfTestOptions {
   // With none, it starts two.
   std::vector<std::string> workers;
   ConnectOptions connect;  // For `workers`.
-  bool quick = false;      // Leaves out the large inputs.
+  bool quick = false;      // Leaves out the large and the special inputs.
   bool json = false;
 };
 
