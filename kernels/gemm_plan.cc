@@ -9,6 +9,9 @@
 namespace farhand::internal {
 namespace {
 
+// A GPU copies about this much in the time that one more call takes.
+constexpr double kBytesWorthACall = 4 << 20;
+
 // An operand, with as many batch axes as the output and then two more.
 struct Stack {
   // A vector lacks the matrix axis `implied_axis`, which is 0 or 1.
@@ -42,7 +45,8 @@ struct Reading {
 class GemmPlanner {
  public:
   GemmPlanner(const PlannedInput& a, const PlannedInput& b)
-      : batch_rank_(std::max({a.spec.rank(), b.spec.rank(), 2}) - 2),
+      : width_(ByteWidth(a.spec.dtype)),
+        batch_rank_(std::max({a.spec.rank(), b.spec.rank(), 2}) - 2),
         a_(a, 0, batch_rank_),
         b_(b, 1, batch_rank_) {
     for (int axis = 0; axis < batch_rank_; ++axis)
@@ -57,10 +61,10 @@ class GemmPlanner {
            NumElements(c_shape_);
   }
 
-  // Prefers a single call, and then the least copying.
+  // Weighs calls against copying.
   std::optional<GemmPlan> Best() const {
     std::optional<GemmPlan> best;
-    std::pair<bool, int64_t> least_cost;
+    double least_cost = 0;
     const Readings readings_of_b = ReadingsOfB();
     for (const Reading& a : ReadingsOfA()) {
       for (const Reading& b : readings_of_b) {
@@ -68,7 +72,9 @@ class GemmPlanner {
         if (copied > Budget()) continue;
         std::optional<GemmPlan> plan = Plan(a, b);
         if (!plan) continue;
-        const std::pair cost(plan->calls.iterations() > 1, copied);
+        const double cost =
+            static_cast<double>(copied * width_) +
+            static_cast<double>(plan->calls.iterations()) * kBytesWorthACall;
         if (best && cost >= least_cost) continue;
         best = std::move(plan);
         least_cost = cost;
@@ -211,6 +217,7 @@ class GemmPlanner {
     return copy;
   }
 
+  const int64_t width_;
   const int batch_rank_;
   const Stack a_;
   const Stack b_;

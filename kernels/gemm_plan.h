@@ -17,8 +17,8 @@ namespace farhand::internal {
 
 // Batch axes over which b repeats become more rows of a, and the others merge
 // into the batch of one call. Where the strides prevent that, an operand is
-// copied first. Only if those copies would be larger than the operands and the
-// output together are there several calls.
+// copied first. There are several calls only if those copies would take longer,
+// or be larger than the operands and the output together.
 struct GemmPlan {
   // What to copy into a temporary buffer, for the GEMM to read instead.
   struct Copy {

@@ -77,7 +77,7 @@ struct Combine {
 
 // How a reduction's work is divided. It is the same for every reducer.
 struct Division {
-  Division(const ReductionPlan& plan, int pack_count)
+  Division(const ReductionPlan& plan, int pack_count, int64_t most_partials)
       : kept(plan.kept),
         reduced(plan.reduced),
         outputs(kept.iterations),
@@ -91,8 +91,9 @@ struct Division {
     // With fewer for each thread, a share is not worth its partial result.
     const int64_t fewest_reads = contiguous ? 8 : 32;
     shares = std::max<int64_t>(
-        1, std::min(4 * kThreadsToFillGpu / team_size / kept.iterations,
-                    reads / (team_size * fewest_reads)));
+        1, std::min({4 * kThreadsToFillGpu / team_size / kept.iterations,
+                     reads / (team_size * fewest_reads),
+                     most_partials / kept.iterations}));
   }
 
   Loops<1> kept;
@@ -135,7 +136,7 @@ __global__ void CombineShares(Teams teams, int64_t shares, int64_t count,
                               const typename Reducer::State* partials) {
   teams.ForEachJob([&](int64_t output, bool real) {
     auto state = Reducer::Identity();
-#pragma unroll 1
+#pragma unroll 4
     for (int64_t i = teams.rank(); real && i < shares; i += teams.size())
       state = Reducer::Combine(state, partials[output * shares + i]);
     state = teams.Pool(state, Combine<Reducer>());
@@ -148,7 +149,9 @@ template <typename Reducer, typename T>
 absl::Status LaunchReduction(const KernelCall& call,
                              const ReductionPlan& plan) {
   using State = typename Reducer::State;
-  const Division work(plan, kPackCount<T>);
+  // No memory is reserved for the partial results, so they must fit here.
+  const Division work(plan, kPackCount<T>,
+                      call.resources.workspace_limit() / sizeof(State));
   const int64_t outputs = work.kept.iterations;
   auto* const results =
       reinterpret_cast<typename Reducer::Result*>(call.outputs[0].data());

@@ -82,6 +82,17 @@ TEST(GemmPlanTest, ExpandsASmallOperandButLoopsOverALargeOne) {
              {.m = 1, .batch = 20, .calls = 3});
 }
 
+TEST(GemmPlanTest, MakesAFewCallsRatherThanCopyAHugeCache) {
+  // [batch, token, head, feature], seen as [batch, head, feature, token].
+  ExpectPlan(Dense({2, 32, 1, 128}),
+             Laid({2, 32, 128, 32768}, {1 << 27, 128, 1, 4096}),
+             {.m = 1, .batch = 32, .calls = 2});
+  // One cache that a whole batch shares.
+  ExpectPlan(Dense({64, 32, 1, 128}),
+             Laid({64, 32, 128, 32768}, {0, 1 << 22, 32768, 1}),
+             {.m = 1, .batch = 64, .calls = 32});
+}
+
 TEST(GemmPlanTest, KeepsEachDimensionWithinAnInt) {
   constexpr int64_t kHalf = int64_t{1} << 30;
   ExpectPlan(Dense({2, kHalf, 2}), Dense({2, 2}), {.m = kHalf, .batch = 2});
