@@ -219,7 +219,7 @@ struct Example {
   uint32_t out;
 };
 
-void ExpectOfThread(int thread, Launch launch,
+void ExpectOfThread(int thread, const Launch& launch,
                     const std::vector<Example>& examples) {
   for (const auto& [body, out] : examples) {
     SCOPED_TRACE(body);

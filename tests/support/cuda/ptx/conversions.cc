@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <limits>
+#include <optional>
 #include <string_view>
 
 #include "tests/support/cuda/ptx/families.h"
@@ -15,6 +17,10 @@ namespace farhand::internal::ptx {
 namespace {
 
 using Word = uint64_t;
+
+// Holds every 64-bit integer, so that a conversion rounds only once.
+using Exact = long double;  // NOLINT(google-runtime-float)
+static_assert(std::numeric_limits<Exact>::digits >= 64);
 
 double ReadFloat(const Instruction& instruction, Word bits) {
   const Type type = instruction.source_type;
@@ -33,16 +39,15 @@ Word WriteFloat(const Instruction& instruction, Wide value) {
   return RoundToNarrowFloat(Finish(instruction, value), type);
 }
 
-// A long double holds every 64-bit integer exactly.
-long double ReadInteger(const Instruction& instruction, Word bits) {
+Exact ReadInteger(const Instruction& instruction, Word bits) {
   const Word value = Extend(bits, instruction.source_type);
   return instruction.source_type.kind == Type::kSigned
-             ? static_cast<long double>(static_cast<int64_t>(value))
-             : static_cast<long double>(value);
+             ? static_cast<Exact>(static_cast<int64_t>(value))
+             : static_cast<Exact>(value);
 }
 
 // Clamps a whole number to the range of the instruction's type.
-Word WriteInteger(const Instruction& instruction, long double value) {
+Word WriteInteger(const Instruction& instruction, Exact value) {
   const Type type = instruction.type;
   const bool is_signed = type.kind == Type::kSigned;
   if (std::isnan(value)) {
@@ -51,7 +56,7 @@ Word WriteInteger(const Instruction& instruction, long double value) {
     return wide ? Extend(Word{1} << (type.bits - 1), type) : 0;
   }
   const auto highest =
-      static_cast<long double>(LowBits(type.bits - (is_signed ? 1 : 0)));
+      static_cast<Exact>(LowBits(type.bits - (is_signed ? 1 : 0)));
   value = std::clamp(value, is_signed ? -highest - 1 : 0, highest);
   return is_signed ? ToBits(static_cast<int64_t>(value))
                    : static_cast<Word>(value);
