@@ -92,3 +92,18 @@ stand_in_test(
         "//tests/support:cluster",
     ],
 )
+
+stand_in_test(
+    name = "host_test",
+    srcs = [
+        "daemons_test.cc",
+        "host_test.cc",
+    ],
+    deps = [
+        "//base:errors",
+        "//tests/support:cluster",
+        "//tools:embedded",
+        "//tools/selftest",
+        "@cuda//:headers",
+    ],
+)
