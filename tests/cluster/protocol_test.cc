@@ -422,7 +422,7 @@ TEST_F(ProtocolTest, SideCallsNeedTheRightSessionAndAReadyTensor) {
 TEST_F(ProtocolTest, AVersionMismatchNamesBothSides) {
   EXPECT_ERROR(
       RawCall(*worker_, &WorkerInterface::Run, Hello(99)).responses->End(),
-      Code::kFailedPrecondition, "\"9.9\"", "99 to 99", "speaks 1 to 3");
+      Code::kFailedPrecondition, "\"9.9\"", "99 to 99", "speaks 1 to 4");
 }
 
 TEST_F(ProtocolTest, AResumeRepeatsRepliesAndFencesTheOldStream) {
