@@ -7,7 +7,7 @@ exports_files(["make_archive.py"])
 filegroup(
     name = "files",
     srcs = [
-        "ml_dtypes.py",
+        "ml_dtypes_placeholder.py",
         "run",
     ],
 )
