@@ -37,7 +37,7 @@ absl::StatusOr<cublasHandle_t> CublasLoader::NewHandle() const {
   FARHAND_RETURN_IF_ERROR(
       cublas->Check("cublasCreate", cublas->create(&handle)));
   // The default mode uses no TF32. The flag keeps 16-bit sums in float32.
-  const absl::Status status = cublas->Check(
+  absl::Status status = cublas->Check(
       "cublasSetMathMode",
       cublas->set_math_mode(handle,
                             CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));

@@ -54,21 +54,24 @@ absl::Status CudaPool::Open() {
 
 absl::StatusOr<std::byte*> CudaPool::Take(int64_t bytes) {
   void* block = nullptr;
-  const absl::Status status = WhenOpen([&] {
-    ++taken_;
-    return FARHAND_CUDA(cudaMallocFromPoolAsync, &block, bytes, pool_, stream_);
-  });
+  const absl::Status status =
+      WhenOpen([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+        ++taken_;
+        return FARHAND_CUDA(cudaMallocFromPoolAsync, &block, bytes, pool_,
+                            stream_);
+      });
   if (!status.ok()) return WithContext("needs " + FormatBytes(bytes), status);
   return static_cast<std::byte*>(block);
 }
 
 void CudaPool::Return(std::byte* block) {
-  LogIfFailed(
-      WhenOpen([&] { return FARHAND_CUDA(cudaFreeAsync, block, stream_); }));
+  LogIfFailed(WhenOpen([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    return FARHAND_CUDA(cudaFreeAsync, block, stream_);
+  }));
 }
 
 absl::Status CudaPool::Order(cudaStream_t stream) {
-  return WhenOpen([&] {
+  return WhenOpen([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
     uint64_t& ordered = ordered_[stream];
     if (ordered == taken_) return absl::OkStatus();
     if (fenced_ != taken_)
@@ -83,12 +86,14 @@ absl::Status CudaPool::Order(cudaStream_t stream) {
 }
 
 absl::Status CudaPool::Synchronize() {
-  return WhenOpen([&] { return FARHAND_CUDA(cudaStreamSynchronize, stream_); });
+  return WhenOpen([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    return FARHAND_CUDA(cudaStreamSynchronize, stream_);
+  });
 }
 
 absl::StatusOr<int64_t> CudaPool::HeldBytes() {
   uint64_t bytes = 0;
-  FARHAND_RETURN_IF_ERROR(WhenOpen([&] {
+  FARHAND_RETURN_IF_ERROR(WhenOpen([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
     return FARHAND_CUDA(cudaMemPoolGetAttribute, pool_,
                         cudaMemPoolAttrReservedMemCurrent, &bytes);
   }));
@@ -98,12 +103,13 @@ absl::StatusOr<int64_t> CudaPool::HeldBytes() {
 absl::Status CudaPool::Trim(int64_t bytes) {
   // The pool can give up only what it knows to have been freed.
   FARHAND_RETURN_IF_ERROR(Synchronize());
-  return WhenOpen(
-      [&] { return FARHAND_CUDA(cudaMemPoolTrimTo, pool_, bytes); });
+  return WhenOpen([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    return FARHAND_CUDA(cudaMemPoolTrimTo, pool_, bytes);
+  });
 }
 
 absl::Status CudaPool::OpenTo(int peer) {
-  return WhenOpen([&] {
+  return WhenOpen([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
     FARHAND_RETURN_IF_ERROR(
         SetAccess(pool_, peer, cudaMemAccessFlagsProtReadWrite));
     peers_.push_back(peer);

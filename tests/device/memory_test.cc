@@ -138,7 +138,7 @@ TEST_F(StreamTest, WorkInheritsTheFailureOfWhatItReads) {
 }
 
 TEST_F(StreamTest, ARefusalIsPassedOnAndKeepsNoEarlierWorkAlive) {
-  const auto overwrite = [&](FillingPtr last, absl::Status outcome) {
+  const auto overwrite = [&](FillingPtr last, const absl::Status& outcome) {
     return producer_->Launch(
         {.run = [outcome](Launch*) { return outcome; },
          .refuse = [](const absl::Status&) { return absl::AbortedError("no"); },
