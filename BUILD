@@ -47,6 +47,7 @@ UNRELATED = [
 
 exports_files([
     ".clang-tidy",
+    "docs/numpy_gaps.md",
     "docs/ops.md",
     "pyproject.toml",
 ])

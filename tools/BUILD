@@ -15,6 +15,8 @@ exports_files(
     visibility = ["//tests/tools:__pkg__"],
 )
 
+exports_files(["numpy_gaps.py"])
+
 BUNDLE_RPATH = ["-Wl,-rpath,$$ORIGIN/../lib"]
 
 cc_binary(

@@ -1,18 +1,19 @@
 """Gives the extension's Array the methods that need not be fast."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from types import ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
 import numpy.typing as npt
 
-from . import _core, _dlpack, _multiprocessing, _printing
+from . import _core, _dlpack, _methods, _multiprocessing, _printing
 from ._core import Array
 from ._creation import asarray
 from ._dtypes import is_complex
 from ._errors import CopyNeeded
+from ._hidden_transfers import inside_numpy
 from ._inspection import VERSIONS
 from ._reductions import count_nonzero
 from ._session import as_device, seconds
@@ -31,6 +32,8 @@ _OPERATORS = {
     )
     for op in ops.split()
 }
+# NumPy's functions that hand their work to an attribute of their first argument.
+_CALL_METHODS = {*_methods.NAMES, "amax", "amin", "around", "moveaxis"}
 _NEEDS_COPY = "the elements are on a worker, and must be copied here"
 
 
@@ -109,9 +112,36 @@ def __array_ufunc__(
     written = inputs[:1] if method == "at" else options.get("out", ())
     if any(isinstance(each, Array) for each in (*written, options.get("where"))):
         return NotImplemented
-    return getattr(ufunc, method)(
-        *(fetch(x) if isinstance(x, Array) else x for x in inputs), **options
-    )
+    with inside_numpy(f"{ufunc.__name__}.{method}".removesuffix(".__call__")):
+        return getattr(ufunc, method)(*map(_fetched, inputs), **options)
+
+
+def _fetched(obj: object) -> object:
+    return fetch(obj) if isinstance(obj, Array) else obj
+
+
+@_method
+def __array_function__(
+    self: Array,
+    function: Any,
+    types: Collection[type[Any]],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+) -> Any:
+    """NumPy's functions fetch, and give NumPy's arrays.
+
+    Many would otherwise call the method of their name, and so give a Farhand array.
+    """
+    plain = (Array.__array_function__, np.ndarray.__array_function__)  # type: ignore[attr-defined]
+    if any(each.__array_function__ not in plain for each in types):
+        return NotImplemented
+    if not hasattr(function, "_implementation"):  # As for np.zeros(3, like=x).
+        return NotImplemented
+    with inside_numpy(f"{function.__module__}.{function.__name__}".removeprefix("numpy.")):
+        if function.__name__ in _CALL_METHODS:
+            args = (*map(_fetched, args[:1]), *args[1:])
+            kwargs |= {name: _fetched(kwargs[name]) for name in ("a", "val") if name in kwargs}
+        return function._implementation(*args, **kwargs)
 
 
 @_method

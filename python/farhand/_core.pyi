@@ -1,4 +1,4 @@
-"""The extension. _array.py gives Array the methods that are written in Python."""
+"""The extension. _array.py and _methods.py give Array the methods that are written in Python."""
 
 from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
@@ -7,6 +7,17 @@ from typing import Any, ClassVar, NoReturn, Self, TypeVar, final
 import numpy as np
 import numpy.typing as npt
 
+from . import (
+    _creation,
+    _elementwise,
+    _indexing,
+    _joining,
+    _matrices,
+    _methods,
+    _reductions,
+    _searching,
+    _views,
+)
 from ._progress import Progress
 from ._types import ArrayLike, DType
 
@@ -40,6 +51,49 @@ class Array:
     def T(self) -> Array: ...
     @property
     def mT(self) -> Array: ...
+    @property
+    def real(self) -> Array: ...
+    @property
+    def imag(self) -> Array: ...
+    @property
+    def itemsize(self) -> int: ...
+    @property
+    def nbytes(self) -> int: ...
+    astype = _creation.astype
+    copy = _creation.copy
+    clip = _elementwise.clip
+    round = _elementwise.round
+    take = _indexing.take
+    repeat = _joining.repeat
+    diagonal = _matrices.diagonal
+    dot = _matrices.dot
+    trace = _matrices.trace
+    conj = _methods.conj
+    fill = _methods.fill
+    flatten = _methods.flatten
+    reshape = _methods.reshape
+    sort = _methods.sort
+    transpose = _methods.transpose
+    all = _reductions.all
+    any = _reductions.any
+    cumprod = _reductions.cumprod
+    cumsum = _reductions.cumsum
+    max = _reductions.max
+    mean = _reductions.mean
+    min = _reductions.min
+    prod = _reductions.prod
+    std = _reductions.std
+    sum = _reductions.sum
+    var = _reductions.var
+    argmax = _searching.argmax
+    argmin = _searching.argmin
+    argsort = _searching.argsort
+    nonzero = _searching.nonzero
+    searchsorted = _searching.searchsorted
+    ravel = _views.ravel
+    squeeze = _views.squeeze
+    swapaxes = _views.swapaxes
+    conjugate = _methods.conj
     def wait(self, timeout: float | None = None) -> Self: ...
     def to_device(self, device: Device | str, /, *, stream: None = None) -> Array: ...
     def item(self) -> Any: ...

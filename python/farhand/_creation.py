@@ -24,8 +24,8 @@ _NEEDS_COPY = "an array on a worker cannot share memory with this process"
 def asarray(
     obj: object,
     /,
-    *,
     dtype: DTypeLike | None = None,
+    *,
     device: DeviceLike | None = None,
     copy: bool | None = None,
 ) -> Array:
@@ -44,6 +44,25 @@ def asarray(
         return asarray(_stack_nested(obj), dtype=dtype, device=device)
     dtype, device = None if dtype is None else as_dtype(dtype), as_device(device)
     return upload_plain(as_numpy(obj, dtype), device)
+
+
+def array(
+    obj: object,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    copy: bool | None = True,
+    ndmin: int = 0,
+    device: DeviceLike | None = None,
+) -> Array:
+    """Like asarray(), but a copy by default, and with at least `ndmin` axes."""
+    x = asarray(obj, dtype, device=device, copy=copy)
+    return x if x.ndim >= ndmin else expand_dims(x, range(ndmin - x.ndim))
+
+
+def copy(a: ArrayLike) -> Array:
+    """An array whose elements are its own. The worker copies them only if one is written."""
+    return _core.copy(as_array(a))
 
 
 def _holds_only_arrays(obj: object) -> bool:
@@ -87,8 +106,8 @@ def cast(x: ArrayLike, dtype: DTypeLike | None) -> Array:
 def full(
     shape: Ints,
     fill_value: ArrayLike,
-    *,
     dtype: DTypeLike | None = None,
+    *,
     device: DeviceLike | None = None,
 ) -> Array:
     """An array with one value throughout."""
@@ -108,8 +127,8 @@ def full_like(
     x: ArrayLike,
     /,
     fill_value: ArrayLike,
-    *,
     dtype: DTypeLike | None = None,
+    *,
     device: DeviceLike | None = None,
 ) -> Array:
     """Like full(), with the shape of `x` and by default its dtype and device."""
@@ -120,40 +139,40 @@ def full_like(
 
 
 def zeros(
-    shape: Ints, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+    shape: Ints, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
 ) -> Array:
     """An array of zeros, by default float64."""
     return full(shape, 0.0, dtype=dtype, device=device)
 
 
 def zeros_like(
-    x: ArrayLike, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+    x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
 ) -> Array:
     """Like zeros(), with the shape of `x` and by default its dtype and device."""
     return full_like(x, 0.0, dtype=dtype, device=device)
 
 
-def ones(shape: Ints, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None) -> Array:
+def ones(shape: Ints, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None) -> Array:
     """An array of ones, by default float64."""
     return full(shape, 1.0, dtype=dtype, device=device)
 
 
 def ones_like(
-    x: ArrayLike, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+    x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
 ) -> Array:
     """Like ones(), with the shape of `x` and by default its dtype and device."""
     return full_like(x, 1.0, dtype=dtype, device=device)
 
 
 def empty(
-    shape: Ints, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+    shape: Ints, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
 ) -> Array:
     """An array to be overwritten. It holds zeros, never what the memory held before."""
     return full(shape, 0.0, dtype=dtype, device=device)
 
 
 def empty_like(
-    x: ArrayLike, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+    x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
 ) -> Array:
     """Like empty(), with the shape of `x` and by default its dtype and device."""
     return full_like(x, 0.0, dtype=dtype, device=device)
@@ -174,8 +193,8 @@ def arange(
     /,
     stop: float | None = None,
     step: float = 1,
-    *,
     dtype: DTypeLike | None = None,
+    *,
     device: DeviceLike | None = None,
 ) -> Array:
     """Evenly spaced values from `start` up to, but without, `stop`."""
@@ -200,11 +219,11 @@ def linspace(
     start: complex,
     stop: complex,
     /,
-    num: int,
+    num: int = 50,
+    endpoint: bool = True,
     *,
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
-    endpoint: bool = True,
 ) -> Array:
     """`num` evenly spaced values from `start` to `stop`."""
     start, stop = as_numpy(start).item(), as_numpy(stop).item()
@@ -220,6 +239,20 @@ def linspace(
     return cast(apply("floor", values) if exact else values, dtype)
 
 
+def logspace(
+    start: float,
+    stop: float,
+    num: int = 50,
+    endpoint: bool = True,
+    base: float = 10.0,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> Array:
+    """`base` to the powers that linspace() gives."""
+    return cast(base ** linspace(start, stop, num, endpoint, device=device), dtype)
+
+
 def _diagonals(rows: int, columns: int, device: Device) -> Array:
     """How far above the main diagonal each element of a matrix is."""
     return positions(columns, device) - expand_dims(positions(rows, device), 1)
@@ -229,9 +262,9 @@ def eye(
     n_rows: int,
     n_cols: int | None = None,
     /,
-    *,
     k: int = 0,
     dtype: DTypeLike | None = None,
+    *,
     device: DeviceLike | None = None,
 ) -> Array:
     """Zeros, with ones on the diagonal that lies `k` above the main one."""
@@ -252,12 +285,12 @@ def _keep_triangle(x: ArrayLike, comparison: str, k: int) -> Array:
     )
 
 
-def tril(x: ArrayLike, /, *, k: int = 0) -> Array:
+def tril(x: ArrayLike, /, k: int = 0) -> Array:
     """Zeroes what lies above each matrix's `k`th diagonal."""
     return _keep_triangle(x, "less_equal", k)
 
 
-def triu(x: ArrayLike, /, *, k: int = 0) -> Array:
+def triu(x: ArrayLike, /, k: int = 0) -> Array:
     """Zeroes what lies below each matrix's `k`th diagonal."""
     return _keep_triangle(x, "greater_equal", k)
 

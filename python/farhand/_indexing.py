@@ -139,7 +139,7 @@ def put(x: Array, key: object, value: ArrayLike) -> None:
     _core.scatter(x, moveaxis(targets, picked, [picks.place + axis for axis in picked]), values)
 
 
-def take(x: ArrayLike, indices: ArrayLike, /, *, axis: int | None = None) -> Array:
+def take(x: ArrayLike, indices: ArrayLike, /, axis: int | None = None) -> Array:
     """The slices at these indices along an axis, or with None the flattened array's elements."""
     x = flatten(x) if axis is None else as_array(x)
     axis = one_axis(axis or 0, x.ndim)
@@ -152,9 +152,7 @@ def take(x: ArrayLike, indices: ArrayLike, /, *, axis: int | None = None) -> Arr
     )
 
 
-def take_along_axis(x: ArrayLike, indices: ArrayLike, /, *, axis: int = -1) -> Array:
-    """From each line along an axis, the elements at that line's indices."""
-    x = as_array(x)
+def keys_along(x: Array, indices: ArrayLike, axis: int) -> tuple[Array, ...]:
     indices, axis = asarray(indices, device=x.device), one_axis(axis, x.ndim)
     if indices.ndim != x.ndim:
         raise ValueError(f"indices of shape {indices.shape} lack the axes of shape {x.shape}")
@@ -166,4 +164,10 @@ def take_along_axis(x: ArrayLike, indices: ArrayLike, /, *, axis: int = -1) -> A
         else reshape(positions(size, x.device), [size] + [1] * (x.ndim - each - 1))
         for each, size in enumerate(x.shape)
     ]
-    return get(x, tuple(key))
+    return tuple(key)
+
+
+def take_along_axis(x: ArrayLike, indices: ArrayLike, /, axis: int = -1) -> Array:
+    """From each line along an axis, the elements at that line's indices."""
+    x = as_array(x)
+    return get(x, keys_along(x, indices, axis))

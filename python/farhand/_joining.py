@@ -14,19 +14,19 @@ from ._types import ArrayLike, Ints
 from ._views import broadcast_to, expand_dims, flatten, reshape
 
 
-def concat(arrays: Iterable[ArrayLike], /, *, axis: int | None = 0) -> Array:
+def concat(arrays: Iterable[ArrayLike], /, axis: int | None = 0) -> Array:
     """Joins arrays along an axis, or with None after flattening them."""
     if axis is None:
         return apply("concat", *map(flatten, arrays))
     return apply("concat", *arrays, axis=operator.index(axis))
 
 
-def stack(arrays: Iterable[ArrayLike], /, *, axis: int = 0) -> Array:
+def stack(arrays: Iterable[ArrayLike], /, axis: int = 0) -> Array:
     """Joins arrays of one shape along a new axis."""
     return concat([expand_dims(x, operator.index(axis)) for x in arrays], axis=axis)
 
 
-def roll(x: ArrayLike, /, shift: Ints, *, axis: Ints | None = None) -> Array:
+def roll(x: ArrayLike, /, shift: Ints, axis: Ints | None = None) -> Array:
     """Shifts elements along axes, or in row-major order; those that fall off come round."""
     x = as_array(x)
     if axis is None:
@@ -58,7 +58,7 @@ def tile(x: ArrayLike, repetitions: Ints, /) -> Array:
     return x
 
 
-def repeat(x: ArrayLike, repeats: ArrayLike, /, *, axis: int | None = None) -> Array:
+def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> Array:
     """Repeats each element along an axis. With an array of counts, it waits for their sum."""
     x = flatten(x) if axis is None else as_array(x)
     axis = one_axis(axis or 0, x.ndim)

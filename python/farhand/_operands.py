@@ -3,6 +3,7 @@
 import numpy as np
 
 from ._core import Array, Device
+from ._hidden_transfers import before_upload
 from ._session import as_device
 from ._transfer import as_operand, upload_plain
 from ._types import ArrayLike, DType
@@ -24,4 +25,6 @@ def as_array(obj: ArrayLike) -> Array:
 
 def upload_operand(obj: object, dtype: DType | None, device: Device | None) -> Array:
     """Without a device, it goes to the first device of the current session."""
-    return upload_plain(as_operand(obj, dtype), as_device(device))
+    host = as_operand(obj, dtype)
+    before_upload(obj if isinstance(obj, np.ndarray) else host)
+    return upload_plain(host, as_device(device))

@@ -20,7 +20,7 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     return apply("matmul", x1, x2)
 
 
-def tensordot(x1: ArrayLike, x2: ArrayLike, /, *, axes: int | Sequence[Ints] = 2) -> Array:
+def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[Ints] = 2) -> Array:
     """Sums products over pairs of axes: those given, or so many last of `x1` and first of `x2`."""
     x1, x2 = as_array(x1), as_array(x2)
     if not isinstance(axes, Sequence):

@@ -9,9 +9,10 @@ from ._axes import along, as_ints, one_axis, some_axes
 from ._core import Array, apply
 from ._creation import asarray, cast, full
 from ._dtypes import is_complex, is_exact
-from ._elementwise import logical_not, truth
+from ._elementwise import add, logical_not, maximum, minimum, multiply, truth
 from ._joining import concat
 from ._operands import as_array
+from ._out import exactly_into
 from ._types import ArrayLike, DTypeLike, Ints
 from ._views import broadcast_to, flatten
 
@@ -20,58 +21,139 @@ def _reduce(op: str, x: ArrayLike, axis: Ints | None, keepdims: bool) -> Array:
     return apply(op, x, axes=None if axis is None else as_ints(axis), keepdims=bool(keepdims))
 
 
+def _chosen(x: Array, where: ArrayLike, otherwise: ArrayLike) -> Array:
+    if where is True:
+        return x
+    return apply("where", broadcast_to(asarray(where, device=x.device), x.shape), x, otherwise)
+
+
+def _count(x: Array, axis: Ints | None, keepdims: bool, where: ArrayLike) -> Array:
+    """How many elements `where` chooses."""
+    return count_nonzero(
+        broadcast_to(asarray(where, device=x.device), x.shape), axis, keepdims=keepdims
+    )
+
+
 def sum(
     x: ArrayLike,
     /,
-    *,
     axis: Ints | None = None,
     dtype: DTypeLike | None = None,
+    out: Array | None = None,
     keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Array:
     """The sum. Floats add up in double precision, and integers in 64 bits."""
-    return cast(_reduce("sum", cast(x, dtype), axis, keepdims), dtype)
+    x = _chosen(cast(x, dtype), where, False)
+    if initial is not None:
+        return add.reduce(x, axis, dtype, out, keepdims, initial)
+    return exactly_into(out, cast(_reduce("sum", x, axis, keepdims), dtype))
 
 
 def prod(
     x: ArrayLike,
     /,
-    *,
     axis: Ints | None = None,
     dtype: DTypeLike | None = None,
+    out: Array | None = None,
     keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Array:
     """The product."""
-    return cast(_reduce("prod", cast(x, dtype), axis, keepdims), dtype)
+    x = _chosen(cast(x, dtype), where, True)
+    if initial is not None:
+        return multiply.reduce(x, axis, dtype, out, keepdims, initial)
+    return exactly_into(out, cast(_reduce("prod", x, axis, keepdims), dtype))
 
 
-def mean(x: ArrayLike, /, *, axis: Ints | None = None, keepdims: bool = False) -> Array:
+def mean(
+    x: ArrayLike,
+    /,
+    axis: Ints | None = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> Array:
     """The arithmetic mean."""
-    return _reduce("mean", x, axis, keepdims)
+    x = cast(x, dtype)
+    if where is True:
+        return exactly_into(out, cast(_reduce("mean", x, axis, keepdims), dtype))
+    total = sum(widened(x), axis, keepdims=keepdims, where=where)
+    result = total / cast(_count(x, axis, keepdims, where), total.dtype)
+    return exactly_into(out, cast(narrowed(result, x), dtype))
 
 
-def max(x: ArrayLike, /, *, axis: Ints | None = None, keepdims: bool = False) -> Array:
+def _bounded(x: ArrayLike, initial: ArrayLike | None, where: ArrayLike) -> Array:
+    """With `initial` in the place of the elements that are not chosen."""
+    x = as_array(x)
+    if initial is None:
+        raise ValueError("an extreme of the elements that `where` chooses needs an initial value")
+    return _chosen(x, where, full((), initial, x.dtype, device=x.device))
+
+
+def max(
+    x: ArrayLike,
+    /,
+    axis: Ints | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array:
     """The largest element, or NaN if there is one."""
-    return _reduce("max", x, axis, keepdims)
+    if initial is None and where is True:
+        return exactly_into(out, _reduce("max", x, axis, keepdims))
+    return maximum.reduce(_bounded(x, initial, where), axis, None, out, keepdims, initial)
 
 
-def min(x: ArrayLike, /, *, axis: Ints | None = None, keepdims: bool = False) -> Array:
+def min(
+    x: ArrayLike,
+    /,
+    axis: Ints | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array:
     """The smallest element, or NaN if there is one."""
-    return _reduce("min", x, axis, keepdims)
+    if initial is None and where is True:
+        return exactly_into(out, _reduce("min", x, axis, keepdims))
+    return minimum.reduce(_bounded(x, initial, where), axis, None, out, keepdims, initial)
 
 
-def count_nonzero(x: ArrayLike, /, *, axis: Ints | None = None, keepdims: bool = False) -> Array:
+def count_nonzero(x: ArrayLike, /, axis: Ints | None = None, *, keepdims: bool = False) -> Array:
     """How many elements are not zero."""
     return _reduce("sum", truth(x), axis, keepdims)
 
 
-def any(x: ArrayLike, /, *, axis: Ints | None = None, keepdims: bool = False) -> Array:
+def any(
+    x: ArrayLike,
+    /,
+    axis: Ints | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> Array:
     """Whether some element is not zero."""
-    return count_nonzero(x, axis=axis, keepdims=keepdims) != 0
+    return exactly_into(out, sum(truth(x), axis, keepdims=keepdims, where=where) != 0)
 
 
-def all(x: ArrayLike, /, *, axis: Ints | None = None, keepdims: bool = False) -> Array:
+def all(
+    x: ArrayLike,
+    /,
+    axis: Ints | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> Array:
     """Whether no element is zero."""
-    return count_nonzero(logical_not(x), axis=axis, keepdims=keepdims) == 0
+    return exactly_into(out, sum(logical_not(x), axis, keepdims=keepdims, where=where) == 0)
 
 
 def widened(x: ArrayLike) -> Array:
@@ -87,28 +169,55 @@ def narrowed(result: Array, x: Array) -> Array:
     return cast(result, x.dtype) if x.dtype.itemsize == 2 and not is_exact(x.dtype) else result
 
 
-def _variance(x: Array, axis: Ints | None, correction: float, keepdims: bool) -> Array:
-    x = widened(x)
-    deviations = x - mean(x, axis=axis, keepdims=True)
+def _variance(
+    x: Array, axis: Ints | None, ddof: float, correction: float, keepdims: bool, where: ArrayLike
+) -> Array:
+    if ddof and correction:
+        raise ValueError("ddof is another name for correction; give one of them")
+    x, lost = widened(x), float(ddof or correction)
+    deviations = x - mean(x, axis, keepdims=True, where=where)
     squares = (abs(deviations) if is_complex(x) else deviations) ** 2
-    freedom = math.prod(x.shape[each] for each in some_axes(axis, x.ndim)) - float(correction)
-    return sum(squares, axis=axis, keepdims=keepdims) / (freedom if freedom > 0 else math.nan)
+    total = sum(squares, axis, keepdims=keepdims, where=where)
+    if where is True:
+        freedom = math.prod(x.shape[each] for each in some_axes(axis, x.ndim)) - lost
+        return total / (freedom if freedom > 0 else math.nan)
+    freedoms = cast(_count(x, axis, keepdims, where) - lost, total.dtype)
+    return total / apply("where", freedoms > 0, freedoms, math.nan)
 
 
 def var(
-    x: ArrayLike, /, *, axis: Ints | None = None, correction: float = 0.0, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: Ints | None = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    correction: float = 0.0,
 ) -> Array:
-    """The variance, with `correction` taken off the count that divides it."""
-    x = as_array(x)
-    return narrowed(_variance(x, axis, correction, keepdims), x)
+    """The variance, with `ddof` or `correction` taken off the count that divides it."""
+    x = cast(x, dtype)
+    return exactly_into(out, narrowed(_variance(x, axis, ddof, correction, keepdims, where), x))
 
 
 def std(
-    x: ArrayLike, /, *, axis: Ints | None = None, correction: float = 0.0, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: Ints | None = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    correction: float = 0.0,
 ) -> Array:
     """The square root of var()."""
-    x = as_array(x)
-    return narrowed(apply("sqrt", _variance(x, axis, correction, keepdims)), x)
+    x = cast(x, dtype)
+    variance = _variance(x, axis, ddof, correction, keepdims, where)
+    return exactly_into(out, narrowed(apply("sqrt", variance), x))
 
 
 def _scan(
@@ -160,12 +269,27 @@ def cumulative_prod(
     return _scan("cumulative_prod", x, axis, dtype, 1 if include_initial else None)
 
 
+def cumsum(
+    a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
+) -> Array:
+    """The running sum along an axis, or of the flattened array."""
+    x = flatten(a) if axis is None else a
+    return exactly_into(out, cumulative_sum(x, axis=axis, dtype=dtype))
+
+
+def cumprod(
+    a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
+) -> Array:
+    """The running product along an axis, or of the flattened array."""
+    x = flatten(a) if axis is None else a
+    return exactly_into(out, cumulative_prod(x, axis=axis, dtype=dtype))
+
+
 def diff(
     x: ArrayLike,
     /,
-    *,
-    axis: int = -1,
     n: int = 1,
+    axis: int = -1,
     prepend: ArrayLike | None = None,
     append: ArrayLike | None = None,
 ) -> Array:

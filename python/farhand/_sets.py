@@ -1,4 +1,4 @@
-"""Arrays as sets. Values come sorted, each NaN is distinct, and unique_* wait for their count."""
+"""Arrays as sets. Values come sorted, and the unique functions wait for their count."""
 
 import math
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from ._creation import cast, full, zeros_like
 from ._dtypes import is_complex, uint64
 from ._joining import concat
 from ._operands import as_array
-from ._searching import argsort, flat_nonzero
+from ._searching import argsort, flatnonzero, sort
 from ._types import ArrayLike
 from ._views import flatten, reshape
 
@@ -33,7 +33,7 @@ class UniqueInverseResult(NamedTuple):
 class _Runs:
     """An array's elements, sorted into runs of equals."""
 
-    def __init__(self, x: ArrayLike) -> None:
+    def __init__(self, x: ArrayLike, equal_nan: bool = False) -> None:
         self.x = as_array(x)
         flat = flatten(self.x)
         if is_complex(flat):
@@ -44,7 +44,9 @@ class _Runs:
             self.order = argsort(flat)
         self.sorted = flat[self.order]
         first = full(min(flat.size, 1), True, device=flat.device)
-        self.begins = concat([first, self.sorted[1:] != self.sorted[:-1]])
+        earlier = self.sorted[:-1]
+        changes = self.sorted[1:] != earlier
+        self.begins = concat([first, changes & (earlier == earlier) if equal_nan else changes])
 
     def numbers(self) -> Array:
         """Which run each element of the array is in."""
@@ -56,31 +58,71 @@ class _Runs:
 
 
 def unique_values(x: ArrayLike, /) -> Array:
-    """The distinct values."""
+    """The distinct values. Each NaN is distinct, here and in the other unique_* functions."""
     runs = _Runs(x)
-    return runs.sorted[flat_nonzero(runs.begins)]
+    return runs.sorted[flatnonzero(runs.begins)]
 
 
 def unique_counts(x: ArrayLike, /) -> UniqueCountsResult:
     """The distinct values, and how often each occurs."""
     runs = _Runs(x)
-    starts = flat_nonzero(runs.begins)
+    starts = flatnonzero(runs.begins)
     return UniqueCountsResult(runs.sorted[starts], runs.lengths(starts))
 
 
 def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult:
     """The distinct values, and the indices into them that rebuild `x`."""
     runs = _Runs(x)
-    return UniqueInverseResult(runs.sorted[flat_nonzero(runs.begins)], runs.numbers())
+    return UniqueInverseResult(runs.sorted[flatnonzero(runs.begins)], runs.numbers())
 
 
 def unique_all(x: ArrayLike, /) -> UniqueAllResult:
     """What unique_inverse() and unique_counts() give, and where each value first occurs."""
     runs = _Runs(x)
-    starts = flat_nonzero(runs.begins)
+    starts = flatnonzero(runs.begins)
     return UniqueAllResult(
         runs.sorted[starts], runs.order[starts], runs.numbers(), runs.lengths(starts)
     )
+
+
+def unique(
+    ar: ArrayLike,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    *,
+    equal_nan: bool = True,
+) -> Array | tuple[Array, ...]:
+    """The distinct values, and as asked the other parts of unique_all()."""
+    runs = _Runs(ar, equal_nan)
+    starts = flatnonzero(runs.begins)
+    parts = [runs.sorted[starts]]
+    parts += [runs.order[starts]] if return_index else []
+    parts += [runs.numbers()] if return_inverse else []
+    parts += [runs.lengths(starts)] if return_counts else []
+    return tuple(parts) if len(parts) > 1 else parts[0]
+
+
+def _distinct(x: ArrayLike) -> Array:
+    runs = _Runs(x, equal_nan=True)
+    return runs.sorted[flatnonzero(runs.begins)]
+
+
+def union1d(ar1: ArrayLike, ar2: ArrayLike) -> Array:
+    """The distinct values that are in either."""
+    return _distinct(concat([ar1, ar2], None))
+
+
+def intersect1d(ar1: ArrayLike, ar2: ArrayLike) -> Array:
+    """The distinct values that are in both."""
+    both = sort(concat([_distinct(ar1), _distinct(ar2)]))
+    return both[:-1][both[:-1] == both[1:]]
+
+
+def setdiff1d(ar1: ArrayLike, ar2: ArrayLike) -> Array:
+    """The distinct values of `ar1` that are not in `ar2`."""
+    values = _distinct(ar1)
+    return values[isin(values, as_array(ar2), invert=True)]
 
 
 def isin(x1: ArrayLike, x2: ArrayLike, /, *, invert: bool = False) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from . import _core, _progress
+from . import _core, _hidden_transfers, _progress
 from ._core import Array, Device
 from ._dtypes import as_dtype
 from ._inputs import as_numpy, refuse_own_arithmetic
@@ -37,6 +37,7 @@ def upload_plain(host: npt.NDArray[Any], device: Device) -> Array:
 
 def fetch(x: Array) -> npt.NDArray[Any]:
     size = x.size * x.dtype.itemsize
+    _hidden_transfers.before_fetch(size)
     if size < _progress.SMALLEST_BYTES:
         data = _core.fetch(x, None)
     else:

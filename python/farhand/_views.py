@@ -1,7 +1,9 @@
 """Functions that return views. They issue no op, unless reshape must copy."""
 
+import math
 import operator
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -18,6 +20,20 @@ def permute_dims(x: ArrayLike, /, axes: Sequence[int]) -> Array:
     order = some_axes(axes, x.ndim)
     if len(order) != x.ndim:
         raise ValueError(f"axes {tuple(axes)} do not cover shape {x.shape}")
+    return _core.pick_axes(x, order)
+
+
+def transpose(a: ArrayLike, axes: Sequence[int] | None = None) -> Array:
+    """Puts the axes in the order given, or reverses them."""
+    x = as_array(a)
+    return permute_dims(x, range(x.ndim)[::-1] if axes is None else axes)
+
+
+def swapaxes(a: ArrayLike, axis1: int, axis2: int) -> Array:
+    """Exchanges two axes."""
+    x = as_array(a)
+    order, i, j = list(range(x.ndim)), one_axis(axis1, x.ndim), one_axis(axis2, x.ndim)
+    order[i], order[j] = j, i
     return _core.pick_axes(x, order)
 
 
@@ -61,20 +77,40 @@ def expand_dims(x: ArrayLike, /, axis: Ints = 0) -> Array:
     return _core.pick_axes(x, [None if place in added else next(old) for place in range(ndim)])
 
 
-def squeeze(x: ArrayLike, /, axis: Ints) -> Array:
-    """Removes axes of size 1."""
+def squeeze(x: ArrayLike, /, axis: Ints | None = None) -> Array:
+    """Removes some axes of size 1, or all of them."""
     x = as_array(x)
+    axis = [each for each, size in enumerate(x.shape) if size == 1] if axis is None else axis
     removed = some_axes(axis, x.ndim)
     if any(x.shape[each] != 1 for each in removed):
         raise ValueError(f"cannot squeeze axis {axis} of shape {x.shape}: its size is not 1")
     return _core.pick_axes(x, [each for each in range(x.ndim) if each not in removed])
 
 
-def flip(x: ArrayLike, /, *, axis: Ints | None = None) -> Array:
+def flip(x: ArrayLike, /, axis: Ints | None = None) -> Array:
     """Reverses some axes, or all."""
     x = as_array(x)
     flipped = some_axes(axis, x.ndim)
     return x[*(slice(None, None, -1 if each in flipped else 1) for each in range(x.ndim)), ...]
+
+
+def flipud(m: ArrayLike) -> Array:
+    """Reverses the first axis."""
+    return flip(m, 0)
+
+
+def fliplr(m: ArrayLike) -> Array:
+    """Reverses the second axis."""
+    return flip(m, 1)
+
+
+def rot90(m: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> Array:
+    """Turns `k` quarters, from the first of two axes towards the second."""
+    x = as_array(m)
+    first, second = some_axes(axes, x.ndim)
+    for _ in range(k % 4):
+        x = swapaxes(flip(x, second), first, second)
+    return x[...]
 
 
 def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
@@ -101,9 +137,18 @@ def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
     return tuple(x if x.shape == shape else broadcast_to(x, shape) for x in given)
 
 
-def reshape(x: ArrayLike, /, shape: Ints, *, copy: bool | None = None) -> Array:
-    """The same elements in another shape, one of whose sizes may be -1. A view if it can be."""
+def reshape(
+    x: ArrayLike, /, shape: Ints, order: Literal["C", "F"] = "C", *, copy: bool | None = None
+) -> Array:
+    """The same elements in another shape, one of whose sizes may be -1. A view if it can be.
+
+    With the order "F", the first axis counts fastest, in both shapes.
+    """
     x, wanted = as_array(x), as_ints(shape)
+    if order == "F":
+        return transpose(reshape(transpose(x), wanted[::-1], copy=copy))
+    if order != "C":
+        raise ValueError(f'order must be "C" or "F", not {order!r}')
     view = _core.try_reshape(x, wanted)
     if view is not None and not copy:
         return view
@@ -114,3 +159,31 @@ def reshape(x: ArrayLike, /, shape: Ints, *, copy: bool | None = None) -> Array:
 
 def flatten(x: ArrayLike) -> Array:
     return reshape(x, -1)
+
+
+def ravel(a: ArrayLike, order: Literal["C", "F"] = "C") -> Array:
+    """The elements as a vector. A view if they lie in that order, with no gaps."""
+    x = reshape(a, -1, order)
+    return x if x.size < 2 or _core.layout(x)[0] == (1,) else _core.copy(x)
+
+
+def merge_axes_last(x: Array, axes: Sequence[int]) -> Array:
+    """With one last axis in the place of these, which must not be negative."""
+    kept = [axis for axis in range(x.ndim) if axis not in axes]
+    sizes = [*(x.shape[axis] for axis in kept), math.prod(x.shape[axis] for axis in axes)]
+    return reshape(permute_dims(x, [*kept, *axes]), sizes)
+
+
+def shape(a: ArrayLike) -> tuple[int, ...]:
+    """The size of each axis."""
+    return np.shape(a)
+
+
+def ndim(a: ArrayLike) -> int:
+    """The number of axes."""
+    return len(shape(a))
+
+
+def size(a: ArrayLike, axis: int | None = None) -> int:
+    """The number of elements, in all or along an axis."""
+    return math.prod(shape(a)) if axis is None else shape(a)[axis]

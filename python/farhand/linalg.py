@@ -1,4 +1,4 @@
-"""The array API's linear algebra extension.
+"""The array API's linear algebra extension, with NumPy's norm() and lstsq().
 
 Factorizations run through LAPACK on the worker's CPU, in double precision. A matrix that cannot
 be factored raises numpy.linalg.LinAlgError where the result is read.
@@ -11,15 +11,16 @@ from typing import Literal, NamedTuple
 from numpy.linalg import LinAlgError
 
 from . import _reductions
+from ._axes import some_axes
 from ._core import Array, apply, apply_many, copy
 from ._creation import cast, eye
-from ._dtypes import finfo
+from ._dtypes import finfo, int32, result_type
 from ._elementwise import conj
 from ._operands import as_array
 from ._products import cross, matmul, outer, tensordot, vecdot
 from ._reductions import narrowed, widened
 from ._types import ArrayLike, DTypeLike, Ints
-from ._views import as_matrices, broadcast_to, diagonal, expand_dims, matrix_transpose
+from ._views import as_matrices, broadcast_to, diagonal, expand_dims, matrix_transpose, moveaxis
 
 __all__ = [
     "LinAlgError",
@@ -32,11 +33,13 @@ __all__ = [
     "eigvals",
     "eigvalsh",
     "inv",
+    "lstsq",
     "matmul",
     "matrix_norm",
     "matrix_power",
     "matrix_rank",
     "matrix_transpose",
+    "norm",
     "outer",
     "pinv",
     "qr",
@@ -122,14 +125,14 @@ def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     return apply("solve", x1, x2)
 
 
-def qr(x: ArrayLike, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
+def qr(x: ArrayLike, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
     """An orthonormal Q and an upper triangular R. If "complete", Q is square."""
     if mode not in ("reduced", "complete"):
         raise ValueError(f'mode must be "reduced" or "complete", not {mode!r}')
     return QRResult(*apply_many("qr", x, full=mode == "complete"))
 
 
-def svd(x: ArrayLike, /, *, full_matrices: bool = True) -> SVDResult:
+def svd(x: ArrayLike, /, full_matrices: bool = True) -> SVDResult:
     """The singular value decomposition. With `full_matrices`, U and Vh are square."""
     return SVDResult(*apply_many("svd", x, full=bool(full_matrices)))
 
@@ -153,6 +156,29 @@ def pinv(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
     u, values, vh = svd(x, full_matrices=False)
     inverses = apply("where", _significant(values, x, rtol), 1 / values, 0)
     return conj((u * inverses[..., None, :]) @ vh).mT
+
+
+def lstsq(
+    a: ArrayLike, b: ArrayLike, rcond: float | None = None
+) -> tuple[Array, Array, Array, Array]:
+    """The least x that minimizes the norm of a @ x - b; the squared residuals; a's rank; and its
+    singular values.
+
+    The residuals are empty unless `a` is tall and of full rank, so for a tall `a` it waits.
+    """
+    a, b = as_array(a), as_array(b)
+    if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
+        raise LinAlgError(f"shapes {a.shape} and {b.shape} are not those of a linear system")
+    dtype = result_type(widened(a[:0]), widened(b[:0]))
+    a, columns = cast(a, dtype), cast(b if b.ndim == 2 else b[:, None], dtype)
+    u, values, vh = svd(a, full_matrices=False)
+    significant = _significant(values, a, finfo(values).eps if (rcond or 0) < 0 else rcond)
+    inverses = apply("where", significant, 1 / values, 0)
+    x = conj(vh).T @ (inverses[:, None] * (conj(u).T @ columns))
+    rank = _reductions.sum(significant, dtype=int32)
+    overdetermined = len(a) > a.shape[1] and int(rank) == a.shape[1]
+    residuals = _reductions.sum(abs(a @ x - columns) ** 2, 0) if overdetermined else values[:0]
+    return x if b.ndim == 2 else x[:, 0], residuals, rank, values
 
 
 def matrix_power(x: ArrayLike, n: int, /) -> Array:
@@ -185,16 +211,16 @@ def vector_norm(
     x, ord = as_array(x), float(ord)
     sizes = abs(widened(x))
     if ord == math.inf:
-        norm = _largest(sizes, axis, keepdims)
+        norms = _largest(sizes, axis, keepdims)
     elif ord == -math.inf:
-        norm = _reductions.min(sizes, axis=axis, keepdims=keepdims)
+        norms = _reductions.min(sizes, axis=axis, keepdims=keepdims)
     elif ord == 0:
-        norm = cast(_reductions.count_nonzero(x, axis=axis, keepdims=keepdims), sizes.dtype)
+        norms = cast(_reductions.count_nonzero(x, axis=axis, keepdims=keepdims), sizes.dtype)
     elif ord == 2:
-        norm = apply("sqrt", _reductions.sum(sizes**2, axis=axis, keepdims=keepdims))
+        norms = apply("sqrt", _reductions.sum(sizes**2, axis=axis, keepdims=keepdims))
     else:
-        norm = _reductions.sum(sizes**ord, axis=axis, keepdims=keepdims) ** (1 / ord)
-    return narrowed(norm, x)
+        norms = _reductions.sum(sizes**ord, axis=axis, keepdims=keepdims) ** (1 / ord)
+    return narrowed(norms, x)
 
 
 def matrix_norm(
@@ -203,14 +229,31 @@ def matrix_norm(
     """Each matrix's norm: "fro", "nuc", or 1, 2 or infinity with either sign."""
     x = as_matrices(x)
     if ord is None or ord == "fro":
-        norm = vector_norm(x, axis=(-2, -1))
+        norms = vector_norm(x, axis=(-2, -1))
     elif ord == "nuc":
-        norm = _reductions.sum(svdvals(x), axis=-1)
+        norms = _reductions.sum(svdvals(x), axis=-1)
     elif ord in (1, -1, 2, -2, math.inf, -math.inf):
         sizes = (
             svdvals(x) if abs(ord) == 2 else vector_norm(x, axis=-2 if abs(ord) == 1 else -1, ord=1)
         )
-        norm = vector_norm(sizes, axis=-1, ord=math.copysign(math.inf, ord))
+        norms = vector_norm(sizes, axis=-1, ord=math.copysign(math.inf, ord))
     else:
         raise ValueError(f"{ord!r} is not the order of a matrix norm")
-    return norm[..., None, None] if keepdims else norm
+    return norms[..., None, None] if keepdims else norms
+
+
+def norm(
+    x: ArrayLike,
+    ord: float | Literal["fro", "nuc"] | None = None,
+    axis: Ints | None = None,
+    keepdims: bool = False,
+) -> Array:
+    """vector_norm() over one axis, or matrix_norm() over two. By default, the 2-norm of all."""
+    x = as_array(x)
+    axes = some_axes(axis, x.ndim)
+    if (ord is None and axis is None) or (len(axes) == 1 and not isinstance(ord, str)):
+        return vector_norm(x, axis=axes, keepdims=keepdims, ord=2 if ord is None else float(ord))
+    if len(axes) != 2:
+        raise ValueError(f"axes {axes} of shape {x.shape} have no norm of order {ord!r}")
+    norms = matrix_norm(moveaxis(x, axes, (-2, -1)), ord=ord)
+    return expand_dims(norms, axes) if keepdims else norms

@@ -17,7 +17,24 @@ pytest(
         "nn_test.py",
         "writes_test.py",
     ],
-    data = COMMON + ["//examples/python:all_examples"],
+    data = COMMON + [
+        "small_arrays.py",
+        "//examples/python:all_examples",
+    ],
+)
+
+pytest(
+    name = "numpy_test",
+    srcs = [
+        "numpy_functions_test.py",
+        "numpy_methods_test.py",
+        "numpy_transfers_test.py",
+    ],
+    data = COMMON + [
+        "small_arrays.py",
+        "//:docs/numpy_gaps.md",
+        "//tools:numpy_gaps.py",
+    ],
 )
 
 pytest(

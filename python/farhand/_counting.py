@@ -1,0 +1,92 @@
+"""Counts of values, and of values between edges."""
+
+import operator
+
+import numpy as np
+
+from . import _dtypes
+from ._core import Array
+from ._creation import asarray, cast, linspace, positions, zeros
+from ._dtypes import is_exact, result_type
+from ._elementwise import add, clip
+from ._joining import stack
+from ._operands import as_array
+from ._reductions import any, diff, max, min, sum
+from ._searching import searchsorted, sort, where
+from ._types import ArrayLike
+from ._views import flatten
+
+
+def _weights_for(x: Array, weights: ArrayLike) -> Array:
+    given = asarray(weights, device=x.device)
+    if given.shape != x.shape:
+        raise ValueError(f"weights of shape {given.shape} do not suit values of shape {x.shape}")
+    return flatten(given)
+
+
+def _tally(bins: Array, count: int, weights: Array | None) -> Array:
+    """For each bin from 0 to count - 1. The bin `count` is for what belongs in none."""
+    if weights is None:
+        return diff(searchsorted(sort(bins), positions(count + 1, bins.device)))
+    totals = zeros(count + 1, weights.dtype, device=bins.device)
+    add.at(totals, bins, weights)
+    return totals[:-1]
+
+
+def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
+    """How often each of 0, 1, 2... occurs, or its total weight. It waits for the largest."""
+    x = zeros(0, _dtypes.int64) if isinstance(x, list) and not x else as_array(x)
+    count = operator.index(minlength)
+    if x.ndim != 1 or count < 0:
+        raise ValueError(f"bincount takes a vector and a minlength from 0, not {x.shape}, {count}")
+    if not is_exact(x.dtype):
+        raise TypeError(f"bincount takes integers, not {x.dtype}")
+    x = cast(x, _dtypes.int64)
+    lowest, highest = stack([min(x, initial=0), max(x, initial=count - 1)]).tolist()
+    if lowest < 0:
+        raise ValueError(f"bincount takes no negative value, such as {lowest}")
+    given = None if weights is None else cast(_weights_for(x, weights), _dtypes.float64)
+    return _tally(x, highest + 1, given)
+
+
+def _edges(x: Array, bins: ArrayLike, limits: tuple[float, float] | None) -> Array:
+    if isinstance(bins, str):
+        raise TypeError(f"bins must be a count or the edges; Farhand has no estimator {bins!r}")
+    if np.ndim(bins) > 0:
+        edges = asarray(bins, device=x.device)
+        if edges.ndim != 1 or any(edges[:-1] > edges[1:]):
+            raise ValueError("bins must be a vector that never falls")
+        return edges
+    count = operator.index(bins)  # type: ignore[arg-type]
+    if limits is None:
+        limits = stack([min(x), max(x)]).tolist() if x.size > 0 else (0, 1)
+    low, high = map(float, limits)
+    if count < 1 or not (np.isfinite([low, high]).all() and low <= high):
+        raise ValueError(f"cannot make {count} bins from {low} to {high}")
+    margin = 0.5 if low == high else 0
+    dtype = result_type(x, 1.0)
+    return linspace(low - margin, high + margin, count + 1, dtype=dtype, device=x.device)
+
+
+def histogram(
+    a: ArrayLike,
+    bins: ArrayLike = 10,
+    range: tuple[float, float] | None = None,
+    density: bool | None = None,
+    weights: ArrayLike | None = None,
+) -> tuple[Array, Array]:
+    """The count in each bin, and the bins' edges. Only the last bin includes its upper edge.
+
+    It waits to check the edges, or without a `range` to learn the smallest and largest values.
+    """
+    x = as_array(a)
+    given = None if weights is None else _weights_for(x, weights)
+    x = flatten(x)
+    edges = _edges(x, bins, range)
+    count = edges.size - 1
+    inside = (x >= edges[0]) & (x <= edges[-1])
+    numbers = clip(searchsorted(edges, x, "right") - 1, None, count - 1)
+    counts = _tally(where(inside, numbers, count), count, given)
+    if density:
+        counts = counts / cast(diff(edges), _dtypes.float64) / sum(counts)
+    return counts, edges

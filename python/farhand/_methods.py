@@ -1,0 +1,86 @@
+"""Gives Array the methods and attributes that NumPy's arrays have for computing."""
+
+from typing import Any, Literal
+
+from . import (
+    _creation,
+    _elementwise,
+    _indexing,
+    _joining,
+    _matrices,
+    _reductions,
+    _searching,
+    _views,
+)
+from ._core import Array
+from ._types import ArrayLike, Ints
+
+# The functions that are methods as they stand, by module.
+_SAME_AS_FUNCTIONS = {
+    _creation: "astype copy",
+    _elementwise: "clip round",
+    _indexing: "take",
+    _joining: "repeat",
+    _matrices: "diagonal dot trace",
+    _reductions: "all any cumprod cumsum max mean min prod std sum var",
+    _searching: "argmax argmin argsort nonzero searchsorted",
+    _views: "ravel squeeze swapaxes",
+}
+
+
+def reshape(
+    self: Array, *shape: Any, order: Literal["C", "F"] = "C", copy: bool | None = None
+) -> Array:
+    """farhand.reshape(), with the sizes as one argument or as several."""
+    if not shape:
+        raise TypeError("reshape needs a shape")
+    return _views.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
+
+
+def transpose(self: Array, *axes: Any) -> Array:
+    """farhand.transpose(), with the axes as one argument or as several."""
+    given: Ints | None = axes[0] if len(axes) == 1 else axes or None
+    return _views.transpose(self, [given] if isinstance(given, int) else given)
+
+
+def flatten(self: Array, order: Literal["C", "F"] = "C") -> Array:
+    """A copy of the elements as a vector."""
+    return _views.reshape(self, -1, order, copy=True)
+
+
+def fill(self: Array, value: ArrayLike) -> None:
+    """Writes one value everywhere."""
+    if _views.ndim(value) > 0:
+        raise ValueError(f"fill takes one value, not shape {_views.shape(value)}")
+    self[...] = value
+
+
+def sort(self: Array, axis: int = -1, kind: str | None = None, *, stable: bool = True) -> None:
+    """Sorts in place."""
+    self[...] = _searching.sort(self, axis)
+
+
+def conj(self: Array) -> Array:
+    """The complex conjugate."""
+    return _elementwise.conj(self)
+
+
+_ATTRIBUTES: dict[str, object] = {
+    **{
+        name: getattr(module, name)
+        for module, names in _SAME_AS_FUNCTIONS.items()
+        for name in names.split()
+    },
+    **{method.__name__: method for method in (reshape, transpose, flatten, fill, sort, conj)},
+    "conjugate": conj,
+    "real": property(_elementwise.real),
+    "imag": property(_elementwise.imag),
+}
+NAMES = frozenset(_ATTRIBUTES)
+
+for _name, _value in {
+    **_ATTRIBUTES,
+    "itemsize": property(lambda x: x.dtype.itemsize, doc="The bytes of one element."),
+    "nbytes": property(lambda x: x.size * x.itemsize, doc="The bytes of all the elements."),
+}.items():
+    setattr(Array, _name, _value)

@@ -1,0 +1,28 @@
+"""NumPy's `out` and `where` arguments."""
+
+import numpy as np
+
+from ._core import Array, apply
+from ._creation import cast
+from ._types import ArrayLike
+
+
+def into(out: Array | tuple[Array] | None, result: Array, where: ArrayLike = True) -> Array:
+    """`result`, or `out` once that holds it. Where `where` is false, `out` stays as it was."""
+    if out is None:
+        return result if where is True else apply("where", where, result, False)
+    [target] = out if isinstance(out, tuple) else [out]
+    if not isinstance(target, Array):
+        raise TypeError(f"out must be a Farhand array, not {type(target).__name__}")
+    if not np.can_cast(result.dtype, target.dtype, "same_kind"):
+        raise TypeError(f"cannot write a {result.dtype} result into an out of {target.dtype}")
+    result = cast(result, target.dtype)
+    target[...] = result if where is True else apply("where", where, result, target)
+    return target
+
+
+def exactly_into(out: Array | None, result: Array) -> Array:
+    """For functions whose result does not broadcast to `out`."""
+    if isinstance(out, Array) and out.shape != result.shape:
+        raise ValueError(f"out has shape {out.shape}, but the result has shape {result.shape}")
+    return into(out, result)

@@ -1,0 +1,150 @@
+"""Functions of sampled values: interpolation, convolution, windows, slopes and areas."""
+
+import math
+from typing import Literal
+
+from . import _core, _dtypes
+from ._axes import some_axes
+from ._core import Array
+from ._creation import arange, asarray, cast, linspace, ones
+from ._dtypes import is_exact, result_type
+from ._elementwise import clip, conj, cos
+from ._joining import concat
+from ._operands import as_array
+from ._reductions import diff, sum
+from ._searching import searchsorted, where
+from ._stacking import pad
+from ._types import ArrayLike, Ints
+from ._views import moveaxis
+
+_Mode = Literal["full", "same", "valid"]
+# A product may copy its overlapping windows, so each takes about this many elements.
+_WINDOW_ELEMENTS = 1 << 20
+
+
+def _vector(given: ArrayLike, name: str) -> Array:
+    x = as_array(given)
+    if x.ndim > 1 or x.size == 0:
+        raise ValueError(f"{name} must be a vector with some element, not of shape {x.shape}")
+    return x if x.ndim == 1 else x[None]
+
+
+def interp(
+    x: ArrayLike,
+    xp: ArrayLike,
+    fp: ArrayLike,
+    left: complex | None = None,
+    right: complex | None = None,
+) -> Array:
+    """The broken line through the points (xp, fp), at `x`. `xp` must rise."""
+    at, knots, values = cast(x, _dtypes.float64), _vector(xp, "xp"), _vector(fp, "fp")
+    if knots.size != values.size:
+        raise ValueError(f"xp has {knots.size} elements, but fp has {values.size}")
+    knots, values = cast(knots, _dtypes.float64), cast(values, result_type(values, _dtypes.float64))
+    slopes = pad(diff(values) / diff(knots), (0, 1))
+    before = clip(searchsorted(knots, at, "right") - 1, 0)
+    run, base = at - knots[before], values[before]
+    line = where(run == 0, base, base + slopes[before] * run)
+    line = where(at < knots[0], values[0] if left is None else left, line)
+    return where(at > knots[-1], values[-1] if right is None else right, line)
+
+
+def _sliding_products(signal: Array, taps: Array, before: int, after: int) -> Array:
+    """The dot product of `taps` with each window of the signal, padded with zeros."""
+    padded = pad(signal, (before, after))
+    (stride,), first = _core.layout(padded)
+    shape = (padded.size - taps.size + 1, taps.size)
+    windows = _core.strided_view(padded, shape, (stride, stride), first)
+    rows = max(_WINDOW_ELEMENTS // taps.size, 1)
+    return concat([windows[row : row + rows] @ taps for row in range(0, len(windows), rows)])
+
+
+def _padding(mode: _Mode, taps: int) -> tuple[int, int]:
+    paddings = {"full": (taps - 1, taps - 1), "same": (taps // 2, (taps - 1) // 2), "valid": (0, 0)}
+    if mode not in paddings:
+        raise ValueError(f'mode must be "full", "same" or "valid", not {mode!r}')
+    return paddings[mode]
+
+
+def convolve(a: ArrayLike, v: ArrayLike, mode: _Mode = "full") -> Array:
+    """The discrete convolution of two vectors."""
+    signal, taps = sorted((_vector(a, "a"), _vector(v, "v")), key=len, reverse=True)
+    return _sliding_products(signal, taps[::-1], *_padding(mode, taps.size))
+
+
+def correlate(a: ArrayLike, v: ArrayLike, mode: _Mode = "valid") -> Array:
+    """The cross-correlation of two vectors, with `v` conjugated."""
+    x, y = _vector(a, "a"), conj(_vector(v, "v"))
+    if x.size >= y.size:
+        return _sliding_products(x, y, *_padding(mode, y.size))
+    return _sliding_products(y, x, *_padding(mode, x.size))[::-1]
+
+
+def _cosine_window(size: int, *weights: float) -> Array:
+    if size <= 1:
+        return ones(max(size, 0))
+    angles = linspace(-math.pi, math.pi, size)
+    return cos(angles[:, None] * arange(len(weights))) @ weights
+
+
+def hanning(M: int) -> Array:
+    """The Hann window of `M` points."""
+    return _cosine_window(M, 0.5, 0.5)
+
+
+def hamming(M: int) -> Array:
+    """The Hamming window of `M` points."""
+    return _cosine_window(M, 0.54, 0.46)
+
+
+def blackman(M: int) -> Array:
+    """The Blackman window of `M` points."""
+    return _cosine_window(M, 0.42, 0.5, 0.08)
+
+
+def _slopes(f: Array, spacing: ArrayLike, edge_order: int) -> Array:
+    """Along the last axis."""
+    if f.shape[-1] <= edge_order:
+        raise ValueError(f"a gradient needs {edge_order + 1} elements along each axis")
+    places = asarray(spacing, _dtypes.float64, device=f.device)
+    if places.ndim > 0 and places.shape != f.shape[-1:]:
+        raise ValueError(f"coordinates of shape {places.shape} do not suit {f.shape[-1]} elements")
+    steps = cast(diff(places) if places.ndim else places[None], f.dtype)
+    chords = diff(f) / steps
+    first, last = chords[..., :1], chords[..., -1:]
+    if places.ndim == 0:
+        inside = (f[..., 2:] - f[..., :-2]) / (2 * steps)
+    else:  # The slope of the parabola through three points, at the middle one.
+        share = steps[:-1] / (steps[:-1] + steps[1:])
+        inside = chords[..., :-1] * (1 - share) + chords[..., 1:] * share
+    if edge_order == 2:
+        first, last = 2 * first - inside[..., :1], 2 * last - inside[..., -1:]
+    return concat([first, inside, last], -1)
+
+
+def gradient(
+    f: ArrayLike, *spacings: ArrayLike, axis: Ints | None = None, edge_order: Literal[1, 2] = 1
+) -> Array | tuple[Array, ...]:
+    """The slopes along each axis. A spacing is a step, or the coordinates along an axis."""
+    x = as_array(f)
+    x, axes = cast(x, _dtypes.float64) if is_exact(x.dtype) else x, some_axes(axis, x.ndim)
+    if edge_order not in (1, 2):
+        raise ValueError(f"edge_order must be 1 or 2, not {edge_order}")
+    spacings = (spacings or (1,)) * (len(axes) if len(spacings) < 2 else 1)
+    if len(spacings) != len(axes):
+        raise TypeError(f"there are {len(spacings)} spacings for {len(axes)} axes")
+    slopes = tuple(
+        moveaxis(_slopes(moveaxis(x, each, -1), spacing, edge_order), -1, each)
+        for each, spacing in zip(axes, spacings, strict=True)
+    )
+    return slopes[0] if len(slopes) == 1 else slopes
+
+
+def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: float = 1.0, axis: int = -1) -> Array:
+    """The area under the samples `y`, which lie at `x` or else `dx` apart."""
+    heights = moveaxis(y, axis, -1)
+    widths: Array | float = dx
+    if x is not None:
+        x = as_array(x)
+        widths = diff(x if x.ndim == 1 else moveaxis(x, axis, -1))
+    return sum(widths * (heights[..., 1:] + heights[..., :-1]) / 2.0, -1)
