@@ -132,16 +132,31 @@ def __array_function__(
 
     Many would otherwise call the method of their name, and so give a Farhand array.
     """
-    plain = (Array.__array_function__, np.ndarray.__array_function__)  # type: ignore[attr-defined]
-    if any(each.__array_function__ not in plain for each in types):
-        return NotImplemented
     if not hasattr(function, "_implementation"):  # As for np.zeros(3, like=x).
         return NotImplemented
+    plain = (Array.__array_function__, np.ndarray.__array_function__)  # type: ignore[attr-defined]
     with inside_numpy(f"{function.__module__}.{function.__name__}".removeprefix("numpy.")):
+        if any(each.__array_function__ not in plain for each in types):
+            # Another library has a say, and knows only NumPy's arrays.
+            found: list[Array] = []
+            args, values = _all_fetched((args, tuple(kwargs.values())), found)
+            kwargs = dict(zip(kwargs, values, strict=True))
+            return function(*args, **kwargs) if found else NotImplemented
         if function.__name__ in _CALL_METHODS:
             args = (*map(_fetched, args[:1]), *args[1:])
             kwargs |= {name: _fetched(kwargs[name]) for name in ("a", "val") if name in kwargs}
         return function._implementation(*args, **kwargs)
+
+
+def _all_fetched(obj: Any, found: list[Array]) -> Any:
+    if isinstance(obj, Array):
+        found.append(obj)
+        host = fetch(obj)
+        host.flags.writeable = False  # A write to it would be lost.
+        return host
+    if type(obj) in (list, tuple):
+        return type(obj)(_all_fetched(item, found) for item in obj)
+    return obj
 
 
 @_method

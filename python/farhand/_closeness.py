@@ -4,7 +4,7 @@ from ._core import Array
 from ._creation import cast
 from ._dtypes import result_type
 from ._elementwise import abs, isfinite, isnan
-from ._operands import as_array
+from ._operands import as_arrays
 from ._reductions import all
 from ._types import ArrayLike
 
@@ -13,7 +13,7 @@ def isclose(
     a: ArrayLike, b: ArrayLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Array:
     """Whether abs(a - b) <= atol + rtol * abs(b), or the two are the same infinity."""
-    x, y = as_array(a), as_array(b)
+    x, y = as_arrays(a, b)
     y = cast(y, result_type(x, b, 1.0) if isinstance(b, int | float) else result_type(y, 1.0))
     close = (abs(x - y) <= atol + rtol * abs(y)) & isfinite(y) | (x == y)
     return close | isnan(x) & isnan(y) if equal_nan else close
@@ -28,7 +28,7 @@ def allclose(
 
 def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
     """Whether the shapes and the elements are equal. It waits for the answer."""
-    x, y = as_array(a1), as_array(a2)
+    x, y = as_arrays(a1, a2)
     if x.shape != y.shape:
         return False
     return bool(all((x == y) | (x != x) & (y != y) if equal_nan else x == y))

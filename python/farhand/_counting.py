@@ -6,7 +6,7 @@ import numpy as np
 
 from . import _dtypes
 from ._core import Array
-from ._creation import asarray, cast, linspace, positions, zeros
+from ._creation import asarray, cast, positions, zeros
 from ._dtypes import is_exact, result_type
 from ._elementwise import add, clip
 from ._joining import stack
@@ -58,14 +58,17 @@ def _edges(x: Array, bins: ArrayLike, limits: tuple[float, float] | None) -> Arr
             raise ValueError("bins must be a vector that never falls")
         return edges
     count = operator.index(bins)  # type: ignore[arg-type]
+    own_limits = limits is None
     if limits is None:
         limits = stack([min(x), max(x)]).tolist() if x.size > 0 else (0, 1)
     low, high = map(float, limits)
     if count < 1 or not (np.isfinite([low, high]).all() and low <= high):
         raise ValueError(f"cannot make {count} bins from {low} to {high}")
     margin = 0.5 if low == high else 0
+    # As NumPy rounds them, since that decides where a value on an edge belongs.
     dtype = result_type(x, 1.0)
-    return linspace(low - margin, high + margin, count + 1, dtype=dtype, device=x.device)
+    ends = np.array([low - margin, high + margin], dtype if own_limits else np.float64)
+    return asarray(np.linspace(ends[0], ends[1], count + 1), dtype, device=x.device)
 
 
 def histogram(

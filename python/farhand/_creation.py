@@ -88,7 +88,7 @@ def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | Non
 
 
 def astype(
-    x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike | None = None
+    x: ArrayLike, /, dtype: DTypeLike, *, copy: bool = True, device: DeviceLike | None = None
 ) -> Array:
     """Casts, and with `device` moves. A complex array can become only complex or bool."""
     x, dtype = as_array(x), as_dtype(dtype)
@@ -190,7 +190,6 @@ def positions(count: int, device: Device) -> Array:
 
 def arange(
     start: float,
-    /,
     stop: float | None = None,
     step: float = 1,
     dtype: DTypeLike | None = None,
@@ -218,7 +217,6 @@ def arange(
 def linspace(
     start: complex,
     stop: complex,
-    /,
     num: int = 50,
     endpoint: bool = True,
     *,

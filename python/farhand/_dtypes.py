@@ -65,6 +65,12 @@ def is_exact(dtype: DType) -> builtins.bool:
     return dtype.kind in "biu"
 
 
+def keeps_kind(source: DType, target: DType) -> builtins.bool:
+    """Whether a cast stays within bool, integers, floats or complex numbers, or moves up them."""
+    ranks = {"b": 0, "i": 1, "u": 1, "c": 3}
+    return ranks.get(source.kind, 2) <= ranks.get(target.kind, 2)
+
+
 @dataclass(frozen=True)
 class FloatInfo:
     bits: int

@@ -6,11 +6,10 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from . import _core
 from ._core import Array
 from ._creation import cast
 from ._dtypes import result_type
-from ._operands import as_array
+from ._operands import as_arrays
 from ._out import exactly_into
 from ._reductions import sum
 from ._types import ArrayLike, DTypeLike
@@ -137,12 +136,13 @@ def einsum(
 ) -> Array:
     """Multiplies the operands, and sums over the axes that the output's subscript leaves out.
 
-    It always chooses its own order of products, whatever `optimize` says. The result is no view.
+    It always chooses its own order of products, whatever `optimize` says. With one operand and
+    no sum it gives a view, which is read-only if it is a diagonal.
     """
     if not isinstance(subscripts, str):
         raise TypeError('einsum takes its subscripts as a string, such as "ij,jk->ik"')
     given, arrow, output = subscripts.replace(" ", "").partition("->")
-    arrays, parts = list(map(as_array, operands)), given.split(",")
+    arrays, parts = as_arrays(*operands), given.split(",")
     if len(parts) != len(arrays):
         raise ValueError(f"{subscripts!r} names {len(parts)} operands, but there are {len(arrays)}")
     inputs = list(map(_labels_of, parts, arrays))
@@ -155,4 +155,4 @@ def einsum(
     while len(terms) > 1:
         terms = _contract_smallest_pair(terms, labels, sizes)
     result = terms[0].keeping(set(labels)).arranged(*([label] for label in labels))
-    return exactly_into(out, _core.copy(result))
+    return exactly_into(out, result)

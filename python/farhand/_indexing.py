@@ -139,7 +139,7 @@ def put(x: Array, key: object, value: ArrayLike) -> None:
     _core.scatter(x, moveaxis(targets, picked, [picks.place + axis for axis in picked]), values)
 
 
-def take(x: ArrayLike, indices: ArrayLike, /, axis: int | None = None) -> Array:
+def take(x: ArrayLike, /, indices: ArrayLike, axis: int | None = None) -> Array:
     """The slices at these indices along an axis, or with None the flattened array's elements."""
     x = flatten(x) if axis is None else as_array(x)
     axis = one_axis(axis or 0, x.ndim)

@@ -7,10 +7,11 @@ from typing import Any
 from . import _dtypes
 from ._axes import as_ints, one_axis
 from ._core import Array
-from ._creation import arange, cast, full, linspace, meshgrid, ones, tril, triu
+from ._creation import arange, asarray, cast, full, linspace, meshgrid, ones, tril, triu
+from ._dtypes import result_type
 from ._indexing import keys_along, take
 from ._joining import stack
-from ._operands import as_array
+from ._operands import as_array, as_arrays
 from ._reductions import any
 from ._searching import argsort, flatnonzero, nonzero, where
 from ._types import ArrayLike, DTypeLike, Ints
@@ -19,7 +20,7 @@ from ._views import flatten, reshape
 
 def ix_(*args: ArrayLike) -> tuple[Array, ...]:
     """Indices that pick every combination of these vectors of indices or masks."""
-    lines = list(map(as_array, args))
+    lines = [line if line.size else cast(line, _dtypes.int64) for line in as_arrays(*args)]
     if {line.ndim for line in lines} - {1}:
         raise ValueError("ix_ takes vectors")
     return tuple(
@@ -60,7 +61,7 @@ class _Grid:
         if isinstance(key, slice):
             return _line(key)
         lines = list(map(_line, key))
-        lines = [cast(line, _dtypes.result_type(*lines)) for line in lines]
+        lines = [cast(line, result_type(*lines)) for line in lines]
         return stack(meshgrid(*lines, indexing="ij")) if self._dense else ix_(*lines)
 
 
@@ -96,7 +97,7 @@ def unravel_index(indices: ArrayLike, shape: Ints) -> tuple[Array, ...]:
 
 def lexsort(keys: Sequence[ArrayLike] | Array) -> Array:
     """The order that sorts vectors by the last key, and among equals by the earlier ones."""
-    first, *others = map(as_array, keys)
+    first, *others = as_arrays(*keys)
     if {key.shape for key in (first, *others)} != {(first.size,)}:
         raise ValueError("lexsort takes vectors of one size")
     order = argsort(first)
@@ -105,16 +106,20 @@ def lexsort(keys: Sequence[ArrayLike] | Array) -> Array:
     return order
 
 
+def _for_promotion(choice: ArrayLike) -> Array | complex:
+    return choice if isinstance(choice, int | float | complex) else as_array(choice)
+
+
 def select(
     condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], default: ArrayLike = 0
 ) -> Array:
     """For each element, the choice of the first condition that holds."""
     if len(condlist) != len(choicelist) or len(condlist) == 0:
         raise ValueError("select takes a choice for each of one or more conditions")
-    result = default
+    result = asarray(default, result_type(*map(_for_promotion, (*choicelist, default))))
     for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
         result = where(condition, choice, result)
-    return as_array(result)
+    return result
 
 
 def delete(arr: ArrayLike, obj: ArrayLike | slice, axis: int | None = None) -> Array:
@@ -122,7 +127,7 @@ def delete(arr: ArrayLike, obj: ArrayLike | slice, axis: int | None = None) -> A
     x = flatten(arr) if axis is None else as_array(arr)
     axis = one_axis(axis or 0, x.ndim)
     kept = full(x.shape[axis], True, device=x.device)
-    kept[obj] = False
+    kept[list(obj) if isinstance(obj, tuple) else obj] = False
     return take(x, flatnonzero(kept), axis)
 
 

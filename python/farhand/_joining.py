@@ -48,9 +48,9 @@ def _stretch(x: Array, axis: int, count: int, *, whole: bool) -> Array:
     return reshape(repeated, shape, copy=True)
 
 
-def tile(x: ArrayLike, repetitions: Ints, /) -> Array:
+def tile(x: ArrayLike, /, reps: Ints) -> Array:
     """Repeats an array along each of its last axes."""
-    x, counts = as_array(x), as_ints(repetitions)
+    x, counts = as_array(x), as_ints(reps)
     x = _core.copy(x[(None,) * (len(counts) - x.ndim) + (...,)])
     for axis, count in enumerate(counts, x.ndim - len(counts)):
         if count != 1:
@@ -58,7 +58,7 @@ def tile(x: ArrayLike, repetitions: Ints, /) -> Array:
     return x
 
 
-def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> Array:
+def repeat(x: ArrayLike, /, repeats: ArrayLike, axis: int | None = None) -> Array:
     """Repeats each element along an axis. With an array of counts, it waits for their sum."""
     x = flatten(x) if axis is None else as_array(x)
     axis = one_axis(axis or 0, x.ndim)

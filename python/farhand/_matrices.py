@@ -4,7 +4,7 @@ from . import _core, _products, _views
 from ._core import Array
 from ._creation import eye, zeros
 from ._elementwise import multiply
-from ._operands import as_array
+from ._operands import as_array, as_arrays
 from ._out import exactly_into
 from ._products import tensordot, vecdot
 from ._reductions import sum
@@ -51,7 +51,7 @@ def fill_diagonal(a: Array, val: ArrayLike) -> None:
 
 def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
     """Sums products over the last axis of `a`, and the last but one of `b`."""
-    x, y = as_array(a), as_array(b)
+    x, y = as_arrays(a, b)
     if x.ndim == 0 or y.ndim == 0:
         return exactly_into(out, multiply(x, y))
     return exactly_into(out, x @ y if y.ndim <= 2 else tensordot(x, y, (-1, -2)))
@@ -59,23 +59,23 @@ def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
 
 def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
     """Sums products over the last axis of each."""
-    x, y = as_array(a), as_array(b)
+    x, y = as_arrays(a, b)
     return multiply(x, y) if x.ndim == 0 or y.ndim == 0 else tensordot(x, y, (-1, -1))
 
 
 def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
     """The dot product of the flattened arrays, with `a` conjugated."""
-    return vecdot(flatten(a), flatten(b))
+    return vecdot(*map(flatten, as_arrays(a, b)))
 
 
 def outer(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
     """The matrix of all products of the flattened arrays' elements."""
-    return exactly_into(out, _products.outer(flatten(a), flatten(b)))
+    return exactly_into(out, _products.outer(*map(flatten, as_arrays(a, b))))
 
 
 def kron(a: ArrayLike, b: ArrayLike) -> Array:
     """The Kronecker product: a copy of `b` for each element of `a`, scaled by it."""
-    x, y = as_array(a), as_array(b)
+    x, y = as_arrays(a, b)
     ndim = max(x.ndim, y.ndim)
     blocks, sizes = ((1,) * (ndim - each.ndim) + each.shape for each in (x, y))
     spread = reshape(x, [n for count in blocks for n in (count, 1)])

@@ -65,6 +65,17 @@ def conj(self: Array) -> Array:
     return _elementwise.conj(self)
 
 
+def real(self: Array) -> Array:
+    """The real part. That of a complex array is a copy, so it is read-only."""
+    part = _elementwise.real(self)
+    return self if part is self else _views.broadcast_to(part, self.shape)
+
+
+def imag(self: Array) -> Array:
+    """A read-only copy of the imaginary part."""
+    return _views.broadcast_to(_elementwise.imag(self), self.shape)
+
+
 _ATTRIBUTES: dict[str, object] = {
     **{
         name: getattr(module, name)
@@ -73,8 +84,8 @@ _ATTRIBUTES: dict[str, object] = {
     },
     **{method.__name__: method for method in (reshape, transpose, flatten, fill, sort, conj)},
     "conjugate": conj,
-    "real": property(_elementwise.real),
-    "imag": property(_elementwise.imag),
+    "real": property(real),
+    "imag": property(imag),
 }
 NAMES = frozenset(_ATTRIBUTES)
 

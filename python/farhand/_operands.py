@@ -23,6 +23,12 @@ def as_array(obj: ArrayLike) -> Array:
     return obj if isinstance(obj, Array) else upload_operand(obj, None, None)
 
 
+def as_arrays(*objects: ArrayLike) -> list[Array]:
+    """Those that are not arrays yet go to the device of the first that is."""
+    device = next((obj.device for obj in objects if isinstance(obj, Array)), None)
+    return [obj if isinstance(obj, Array) else upload_operand(obj, None, device) for obj in objects]
+
+
 def upload_operand(obj: object, dtype: DType | None, device: Device | None) -> Array:
     """Without a device, it goes to the first device of the current session."""
     host = as_operand(obj, dtype)

@@ -1,10 +1,10 @@
 """NumPy's `out` and `where` arguments."""
 
-import numpy as np
-
 from ._core import Array, apply
 from ._creation import cast
-from ._types import ArrayLike
+from ._dtypes import keeps_kind, result_type
+from ._operands import as_array
+from ._types import ArrayLike, DTypeLike
 
 
 def into(out: Array | tuple[Array] | None, result: Array, where: ArrayLike = True) -> Array:
@@ -14,7 +14,7 @@ def into(out: Array | tuple[Array] | None, result: Array, where: ArrayLike = Tru
     [target] = out if isinstance(out, tuple) else [out]
     if not isinstance(target, Array):
         raise TypeError(f"out must be a Farhand array, not {type(target).__name__}")
-    if not np.can_cast(result.dtype, target.dtype, "same_kind"):
+    if not keeps_kind(result.dtype, target.dtype):
         raise TypeError(f"cannot write a {result.dtype} result into an out of {target.dtype}")
     result = cast(result, target.dtype)
     target[...] = result if where is True else apply("where", where, result, target)
@@ -26,3 +26,11 @@ def exactly_into(out: Array | None, result: Array) -> Array:
     if isinstance(out, Array) and out.shape != result.shape:
         raise ValueError(f"out has shape {out.shape}, but the result has shape {result.shape}")
     return into(out, result)
+
+
+def accumulating(x: ArrayLike, dtype: DTypeLike | None, out: Array | None) -> Array:
+    """`x` in the dtype of a reduction, which without a `dtype` is wide enough for `out`."""
+    if dtype is not None or not isinstance(out, Array):
+        return cast(x, dtype)
+    x = as_array(x)
+    return cast(x, result_type(x, out))

@@ -7,11 +7,11 @@ from ._core import Array
 from ._creation import cast, ones, zeros_like
 from ._dtypes import finfo, result_type
 from ._joining import concat
-from ._operands import as_array
+from ._operands import as_array, as_arrays
 from ._reductions import cumprod
 from ._types import ArrayLike
 from ._views import broadcast_to
-from .linalg import norm, pinv
+from .linalg import lstsq, norm
 
 
 def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Array:
@@ -27,9 +27,9 @@ def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Arra
 
 def polyval(p: ArrayLike, x: ArrayLike) -> Array:
     """The polynomial's value at each of `x`."""
-    x = as_array(x)
+    p, x = as_arrays(p, x)
     value = zeros_like(x)
-    for coefficient in as_array(p):
+    for coefficient in p:
         value = value * x + coefficient
     return value
 
@@ -38,7 +38,8 @@ def polyfit(x: ArrayLike, y: ArrayLike, deg: int) -> Array:
     """The polynomial of a degree that fits the points with the least squared error."""
     if deg < 0:
         raise ValueError(f"deg must not be negative, but is {deg}")
-    powers = vander(as_array(x) + 0.0, deg + 1)
+    x, y = as_arrays(x, y)
+    powers = vander(x + 0.0, deg + 1)
     scales = norm(powers, axis=0)  # Equal columns keep the system well conditioned.
-    fitted = pinv(powers / scales, rtol=len(powers) * finfo(powers).eps) @ y
+    fitted = lstsq(powers / scales, y + 0.0, len(powers) * finfo(powers).eps)[0]
     return (fitted.T / scales).T

@@ -10,14 +10,15 @@ from ._dtypes import is_complex
 from ._elementwise import conj
 from ._joining import stack
 from ._operands import as_array
+from ._out import exactly_into
 from ._reductions import sum
 from ._types import ArrayLike, Ints
 from ._views import moveaxis, permute_dims, reshape, unstack
 
 
-def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
+def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
     """x1 @ x2."""
-    return apply("matmul", x1, x2)
+    return exactly_into(out, apply("matmul", x1, x2))
 
 
 def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[Ints] = 2) -> Array:

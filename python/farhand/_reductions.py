@@ -12,7 +12,7 @@ from ._dtypes import is_complex, is_exact
 from ._elementwise import add, logical_not, maximum, minimum, multiply, truth
 from ._joining import concat
 from ._operands import as_array
-from ._out import exactly_into
+from ._out import accumulating, exactly_into
 from ._types import ArrayLike, DTypeLike, Ints
 from ._views import broadcast_to, flatten
 
@@ -45,7 +45,7 @@ def sum(
     where: ArrayLike = True,
 ) -> Array:
     """The sum. Floats add up in double precision, and integers in 64 bits."""
-    x = _chosen(cast(x, dtype), where, False)
+    x = _chosen(accumulating(x, dtype, out), where, False)
     if initial is not None:
         return add.reduce(x, axis, dtype, out, keepdims, initial)
     return exactly_into(out, cast(_reduce("sum", x, axis, keepdims), dtype))
@@ -62,7 +62,7 @@ def prod(
     where: ArrayLike = True,
 ) -> Array:
     """The product."""
-    x = _chosen(cast(x, dtype), where, True)
+    x = _chosen(accumulating(x, dtype, out), where, True)
     if initial is not None:
         return multiply.reduce(x, axis, dtype, out, keepdims, initial)
     return exactly_into(out, cast(_reduce("prod", x, axis, keepdims), dtype))
@@ -79,7 +79,7 @@ def mean(
     where: ArrayLike = True,
 ) -> Array:
     """The arithmetic mean."""
-    x = cast(x, dtype)
+    x = accumulating(x, dtype, out)
     if where is True:
         return exactly_into(out, cast(_reduce("mean", x, axis, keepdims), dtype))
     total = sum(widened(x), axis, keepdims=keepdims, where=where)
@@ -273,7 +273,7 @@ def cumsum(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
 ) -> Array:
     """The running sum along an axis, or of the flattened array."""
-    x = flatten(a) if axis is None else a
+    x = accumulating(flatten(a) if axis is None else a, dtype, out)
     return exactly_into(out, cumulative_sum(x, axis=axis, dtype=dtype))
 
 
@@ -281,7 +281,7 @@ def cumprod(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
 ) -> Array:
     """The running product along an axis, or of the flattened array."""
-    x = flatten(a) if axis is None else a
+    x = accumulating(flatten(a) if axis is None else a, dtype, out)
     return exactly_into(out, cumulative_prod(x, axis=axis, dtype=dtype))
 
 

@@ -9,7 +9,7 @@ from ._creation import asarray, count_to
 from ._dtypes import iinfo
 from ._elementwise import truth
 from ._joining import stack
-from ._operands import as_array
+from ._operands import as_array, as_arrays
 from ._out import exactly_into
 from ._types import ArrayLike, Ints
 from ._views import flatten
@@ -106,8 +106,8 @@ def searchsorted(
 
 
 def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
-    """The number of the bin of each element, between edges that rise or fall."""
-    edges = as_array(bins)
+    """The number of the bin of each element, between edges that must rise or fall."""
+    x, edges = as_arrays(x, bins)
     if edges.ndim != 1:
         raise ValueError(f"bins must be a vector, not of shape {edges.shape}")
     side: Literal["left", "right"] = "left" if right else "right"

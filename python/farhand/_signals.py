@@ -1,5 +1,6 @@
 """Functions of sampled values: interpolation, convolution, windows, slopes and areas."""
 
+import itertools
 import math
 from typing import Literal
 
@@ -10,7 +11,7 @@ from ._creation import arange, asarray, cast, linspace, ones
 from ._dtypes import is_exact, result_type
 from ._elementwise import clip, conj, cos
 from ._joining import concat
-from ._operands import as_array
+from ._operands import as_array, as_arrays
 from ._reductions import diff, sum
 from ._searching import searchsorted, where
 from ._stacking import pad
@@ -37,6 +38,7 @@ def interp(
     right: complex | None = None,
 ) -> Array:
     """The broken line through the points (xp, fp), at `x`. `xp` must rise."""
+    x, xp, fp = as_arrays(x, xp, fp)
     at, knots, values = cast(x, _dtypes.float64), _vector(xp, "xp"), _vector(fp, "fp")
     if knots.size != values.size:
         raise ValueError(f"xp has {knots.size} elements, but fp has {values.size}")
@@ -44,19 +46,34 @@ def interp(
     slopes = pad(diff(values) / diff(knots), (0, 1))
     before = clip(searchsorted(knots, at, "right") - 1, 0)
     run, base = at - knots[before], values[before]
-    line = where(run == 0, base, base + slopes[before] * run)
+    line = base + slopes[before] * run
+    # Beside an infinite value, the line is that infinity.
+    line = where(line == line, line, base + pad(values[1:], (0, 1))[before] + run)
+    line = where(run == 0, base, line)
     line = where(at < knots[0], values[0] if left is None else left, line)
     return where(at > knots[-1], values[-1] if right is None else right, line)
 
 
+def _windows(x: Array, size: int) -> Array:
+    (stride,), first = _core.layout(x)
+    return _core.strided_view(x, (x.size - size + 1, size), (stride, stride), first)
+
+
 def _sliding_products(signal: Array, taps: Array, before: int, after: int) -> Array:
-    """The dot product of `taps` with each window of the signal, padded with zeros."""
-    padded = pad(signal, (before, after))
-    (stride,), first = _core.layout(padded)
-    shape = (padded.size - taps.size + 1, taps.size)
-    windows = _core.strided_view(padded, shape, (stride, stride), first)
-    rows = max(_WINDOW_ELEMENTS // taps.size, 1)
-    return concat([windows[row : row + rows] @ taps for row in range(0, len(windows), rows)])
+    """The dot product of `taps` with each window of the signal, which may overhang its ends."""
+    windows = _windows(pad(signal, (before, after)), taps.size)
+    present = _windows(
+        pad(ones(signal.size, bool, device=signal.device), (before, after)), taps.size
+    )
+    dtype, step = result_type(signal, taps), max(_WINDOW_ELEMENTS // taps.size, 1)
+    parts = []
+    for start, stop in itertools.pairwise((0, before, len(windows) - after, len(windows))):
+        for rows in (slice(row, min(row + step, stop)) for row in range(start, stop, step)):
+            if before <= rows.start < len(windows) - after:
+                parts.append(windows[rows] @ taps)
+            else:  # The padding must not count, even against a tap that is NaN.
+                parts.append(sum(windows[rows] * taps, 1, dtype, where=present[rows]))
+    return concat(parts)
 
 
 def _padding(mode: _Mode, taps: int) -> tuple[int, int]:
@@ -68,12 +85,14 @@ def _padding(mode: _Mode, taps: int) -> tuple[int, int]:
 
 def convolve(a: ArrayLike, v: ArrayLike, mode: _Mode = "full") -> Array:
     """The discrete convolution of two vectors."""
+    a, v = as_arrays(a, v)
     signal, taps = sorted((_vector(a, "a"), _vector(v, "v")), key=len, reverse=True)
     return _sliding_products(signal, taps[::-1], *_padding(mode, taps.size))
 
 
 def correlate(a: ArrayLike, v: ArrayLike, mode: _Mode = "valid") -> Array:
     """The cross-correlation of two vectors, with `v` conjugated."""
+    a, v = as_arrays(a, v)
     x, y = _vector(a, "a"), conj(_vector(v, "v"))
     if x.size >= y.size:
         return _sliding_products(x, y, *_padding(mode, y.size))
@@ -116,7 +135,8 @@ def _slopes(f: Array, spacing: ArrayLike, edge_order: int) -> Array:
         inside = (f[..., 2:] - f[..., :-2]) / (2 * steps)
     else:  # The slope of the parabola through three points, at the middle one.
         share = steps[:-1] / (steps[:-1] + steps[1:])
-        inside = chords[..., :-1] * (1 - share) + chords[..., 1:] * share
+        uneven = chords[..., :-1] * (1 - share) + chords[..., 1:] * share
+        inside = where(share == 0.5, (f[..., 2:] - f[..., :-2]) / (2 * steps[1:]), uneven)
     if edge_order == 2:
         first, last = 2 * first - inside[..., :1], 2 * last - inside[..., -1:]
     return concat([first, inside, last], -1)
@@ -145,6 +165,6 @@ def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: float = 1.0, axis: i
     heights = moveaxis(y, axis, -1)
     widths: Array | float = dx
     if x is not None:
-        x = as_array(x)
+        x = as_arrays(heights, x)[1]
         widths = diff(x if x.ndim == 1 else moveaxis(x, axis, -1))
     return sum(widths * (heights[..., 1:] + heights[..., :-1]) / 2.0, -1)

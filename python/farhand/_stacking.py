@@ -13,7 +13,7 @@ from ._creation import full, positions
 from ._elementwise import clip, minimum
 from ._inputs import as_numpy
 from ._joining import concat
-from ._operands import as_array
+from ._operands import as_array, as_arrays
 from ._types import ArrayLike, Ints
 
 
@@ -55,28 +55,28 @@ def atleast_3d(*arrays: ArrayLike) -> Array | tuple[Array, ...]:
 
 def vstack(arrays: Iterable[ArrayLike], /) -> Array:
     """Joins along the first axis, with vectors as rows."""
-    return concat(map(_matrix, arrays))
+    return concat(map(_matrix, as_arrays(*arrays)))
 
 
 def hstack(arrays: Iterable[ArrayLike], /) -> Array:
     """Joins along the second axis, or vectors end to end."""
-    parts = list(map(_vector, arrays))
+    parts = list(map(_vector, as_arrays(*arrays)))
     return concat(parts, 1 if parts and parts[0].ndim > 1 else 0)
 
 
 def dstack(arrays: Iterable[ArrayLike], /) -> Array:
     """Joins along the third axis."""
-    return concat(map(_volume, arrays), 2)
+    return concat(map(_volume, as_arrays(*arrays)), 2)
 
 
 def column_stack(arrays: Iterable[ArrayLike], /) -> Array:
     """Joins along the second axis, with vectors as columns."""
-    return concat([x if x.ndim > 1 else x[:, None] for x in map(_vector, arrays)], 1)
+    return concat([x if x.ndim > 1 else x[:, None] for x in map(_vector, as_arrays(*arrays))], 1)
 
 
 def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> Array:
     """A new array with `values` after `arr`. With no axis, both are flattened."""
-    return concat([arr, values], axis)
+    return concat(as_arrays(arr, values), axis)
 
 
 def array_split(ary: ArrayLike, indices_or_sections: Ints, axis: int = 0) -> list[Array]:
@@ -152,7 +152,7 @@ def pad(
         raise TypeError(f"pad_width must hold integers, not {widths.dtype}")
     if (widths < 0).any():
         raise ValueError("pad_width must not be negative")
-    values = np.broadcast_to(as_numpy(constant_values).astype(x.dtype), (x.ndim, 2)).tolist()
+    values = np.broadcast_to(as_numpy(constant_values, x.dtype), (x.ndim, 2)).tolist()
     for axis, (before, after) in enumerate(np.broadcast_to(widths, (x.ndim, 2)).tolist()):
         if before == after == 0:
             continue

@@ -14,7 +14,7 @@ from ._indexing import take_along_axis
 from ._inputs import as_numpy
 from ._joining import concat, stack
 from ._matrices import diagonal
-from ._operands import as_array
+from ._operands import as_array, as_arrays
 from ._reductions import count_nonzero, max, mean, min, sum
 from ._searching import sort, where
 from ._types import ArrayLike, Ints
@@ -39,7 +39,7 @@ def average(
     *,
     keepdims: bool = False,
 ) -> Array | tuple[Array, Array]:
-    """The weighted mean, and if `returned` the weights' sum. Weights that sum to 0 give NaN."""
+    """The weighted mean, and if `returned` the weights' sum. It does not check that sum for 0."""
     x = as_array(a)
     axes = some_axes(axis, x.ndim)
     if weights is None:
@@ -76,8 +76,7 @@ def cov(
     ddof: int | None = None,
 ) -> Array:
     """The covariances of the rows of `m` and `y`, or of their columns unless `rowvar`."""
-    x = _variables(m, rowvar)
-    x = x if y is None else concat([x, _variables(y, rowvar)])
+    x = concat([_variables(each, rowvar) for each in as_arrays(m, *[] if y is None else [y])])
     freedom = x.shape[1] - (int(not bias) if ddof is None else ddof)
     x = x - mean(x, 1, keepdims=True)
     products = x @ (conj(x) if is_complex(x) else x).T
@@ -128,8 +127,8 @@ class _Ranking:
 def median_of(a: ArrayLike, axis: Ints | None, keepdims: bool, skips_nan: bool) -> Array:
     ranking = _Ranking(a, axis, skips_nan)
     middle = ranking.positions(full(1, 0.5, device=ranking.sorted.device))
-    pair = stack([ranking.at(middle, "floor"), ranking.at(middle, "ceil")])
-    return ranking.finish(mean(pair, 0), (), keepdims)
+    low, high = ranking.at(middle, "floor"), ranking.at(middle, "ceil")
+    return ranking.finish(where(low == high, low, mean(stack([low, high]), 0)), (), keepdims)
 
 
 def quantile_of(

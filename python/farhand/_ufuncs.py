@@ -6,9 +6,9 @@ from . import _core
 from ._axes import along, one_axis, some_axes
 from ._core import Array, apply
 from ._creation import asarray, cast, full, positions
-from ._dtypes import result_type
+from ._dtypes import as_dtype, keeps_kind, result_type
 from ._joining import concat, stack
-from ._operands import as_array
+from ._operands import as_array, as_arrays
 from ._out import exactly_into, into
 from ._types import ArrayLike, DTypeLike, Ints
 from ._views import broadcast_to, expand_dims, flatten, merge_axes_last, moveaxis, reshape
@@ -17,11 +17,22 @@ _Out = Array | tuple[Array] | None
 _MERGES = {"subtract": "add", "divide": "multiply"}
 
 
+def _operand(x: ArrayLike, dtype: DTypeLike | None) -> ArrayLike:
+    """`dtype` is that of the result, so bool says nothing of a comparison's operands."""
+    if dtype is None or as_dtype(dtype).kind == "b":
+        return x
+    x = as_array(x)
+    if not keeps_kind(x.dtype, as_dtype(dtype)):
+        raise TypeError(f"cannot compute on {x.dtype} in {as_dtype(dtype)}")
+    return cast(x, dtype)
+
+
 class _Ufunc:
     def __init__(self, function: Callable[..., Array]) -> None:
         self._function = function
-        self.__name__, self.__doc__ = function.__name__, function.__doc__
-        self.__module__ = function.__module__
+        self.__name__ = function.__name__
+        for name in ("__qualname__", "__module__", "__doc__", "__annotations__"):
+            setattr(self, name, getattr(function, name))
 
     def __repr__(self) -> str:
         return f"<farhand ufunc {self.__name__!r}>"
@@ -40,7 +51,7 @@ class Unary(_Ufunc):
         where: ArrayLike = True,
         dtype: DTypeLike | None = None,
     ) -> Array:
-        return into(out, self._function(x if dtype is None else cast(x, dtype)), where)
+        return into(out, cast(self._function(_operand(x, dtype)), dtype), where)
 
 
 class Binary(_Ufunc):
@@ -58,13 +69,14 @@ class Binary(_Ufunc):
         where: ArrayLike = True,
         dtype: DTypeLike | None = None,
     ) -> Array:
-        if dtype is not None:
-            x1, x2 = cast(x1, dtype), cast(x2, dtype)
-        return into(out, self._function(x1, x2), where)
+        if dtype is None:
+            return into(out, self._function(x1, x2), where)
+        result = self._function(_operand(x1, dtype), _operand(x2, dtype))
+        return into(out, cast(result, dtype), where)
 
     def outer(self, x1: ArrayLike, x2: ArrayLike, /) -> Array:
         """The function of each element of `x1` with each of `x2`."""
-        x1, x2 = as_array(x1), as_array(x2)
+        x1, x2 = as_arrays(x1, x2)
         return self._function(x1[..., *[None] * x2.ndim], x2)
 
     def reduce(
@@ -97,6 +109,8 @@ class Binary(_Ufunc):
         """a[indices] = function(a[indices], b), where an index counts as often as it occurs."""
         picked = reshape(positions(a.size, a.device), a.shape)[indices]
         operands = flatten(broadcast_to(asarray(b, device=a.device), picked.shape))
+        if not keeps_kind(operands.dtype, a.dtype):
+            raise TypeError(f"cannot accumulate {operands.dtype} in an array of {a.dtype}")
         order = apply("argsort", flatten(picked), axis=0)
         places, totals = flatten(picked)[order], cast(operands, result_type(a, operands))[order]
         # Each operand takes in the earlier ones for its place, twice as many each time.

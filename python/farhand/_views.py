@@ -57,7 +57,7 @@ def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
     return _core.diagonal(corner, False)
 
 
-def moveaxis(x: ArrayLike, source: Ints, destination: Ints, /) -> Array:
+def moveaxis(x: ArrayLike, /, source: Ints, destination: Ints) -> Array:
     """Moves some axes, and keeps the rest in order."""
     x = as_array(x)
     sources, places = some_axes(source, x.ndim), some_axes(destination, x.ndim)

@@ -6,7 +6,7 @@ be factored raises numpy.linalg.LinAlgError where the result is read.
 
 import math
 import operator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, overload
 
 from numpy.linalg import LinAlgError
 
@@ -14,9 +14,9 @@ from . import _reductions
 from ._axes import some_axes
 from ._core import Array, apply, apply_many, copy
 from ._creation import cast, eye
-from ._dtypes import finfo, int32, result_type
+from ._dtypes import finfo, float64, int32, result_type
 from ._elementwise import conj
-from ._operands import as_array
+from ._operands import as_array, as_arrays
 from ._products import cross, matmul, outer, tensordot, vecdot
 from ._reductions import narrowed, widened
 from ._types import ArrayLike, DTypeLike, Ints
@@ -132,8 +132,14 @@ def qr(x: ArrayLike, /, mode: Literal["reduced", "complete"] = "reduced") -> QRR
     return QRResult(*apply_many("qr", x, full=mode == "complete"))
 
 
-def svd(x: ArrayLike, /, full_matrices: bool = True) -> SVDResult:
+@overload
+def svd(x: ArrayLike, /, full_matrices: bool = True) -> SVDResult: ...
+@overload
+def svd(x: ArrayLike, /, full_matrices: bool = True, *, compute_uv: bool) -> SVDResult | Array: ...
+def svd(x: ArrayLike, /, full_matrices: bool = True, compute_uv: bool = True) -> SVDResult | Array:
     """The singular value decomposition. With `full_matrices`, U and Vh are square."""
+    if not compute_uv:
+        return svdvals(x)
     return SVDResult(*apply_many("svd", x, full=bool(full_matrices)))
 
 
@@ -150,9 +156,11 @@ def matrix_rank(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
     return _reductions.sum(_significant(svdvals(x), x, rtol), axis=-1)
 
 
-def pinv(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
-    """The pseudo-inverse, from the singular values that matrix_rank() counts."""
-    x = as_array(x)
+def pinv(
+    x: ArrayLike, /, rcond: ArrayLike | None = None, *, rtol: ArrayLike | None = None
+) -> Array:
+    """The pseudo-inverse, from the singular values that matrix_rank() counts. `rcond` is `rtol`."""
+    x, rtol = as_array(x), rcond if rtol is None else rtol
     u, values, vh = svd(x, full_matrices=False)
     inverses = apply("where", _significant(values, x, rtol), 1 / values, 0)
     return conj((u * inverses[..., None, :]) @ vh).mT
@@ -166,11 +174,12 @@ def lstsq(
 
     The residuals are empty unless `a` is tall and of full rank, so for a tall `a` it waits.
     """
-    a, b = as_array(a), as_array(b)
+    a, b = as_arrays(a, b)
     if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
         raise LinAlgError(f"shapes {a.shape} and {b.shape} are not those of a linear system")
     dtype = result_type(widened(a[:0]), widened(b[:0]))
-    a, columns = cast(a, dtype), cast(b if b.ndim == 2 else b[:, None], dtype)
+    wide = result_type(dtype, float64)  # In single precision, ordinary data would lose rank.
+    a, columns = cast(a, wide), cast(b if b.ndim == 2 else b[:, None], wide)
     u, values, vh = svd(a, full_matrices=False)
     significant = _significant(values, a, finfo(values).eps if (rcond or 0) < 0 else rcond)
     inverses = apply("where", significant, 1 / values, 0)
@@ -178,7 +187,9 @@ def lstsq(
     rank = _reductions.sum(significant, dtype=int32)
     overdetermined = len(a) > a.shape[1] and int(rank) == a.shape[1]
     residuals = _reductions.sum(abs(a @ x - columns) ** 2, 0) if overdetermined else values[:0]
-    return x if b.ndim == 2 else x[:, 0], residuals, rank, values
+    real = finfo(dtype).dtype
+    x = cast(x if b.ndim == 2 else x[:, 0], dtype)
+    return x, cast(residuals, real), rank, cast(values, real)
 
 
 def matrix_power(x: ArrayLike, n: int, /) -> Array:

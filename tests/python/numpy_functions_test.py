@@ -254,6 +254,45 @@ def test_creation(expression):
     check(expression)
 
 
+@cases("""
+    np.linalg.lstsq(np.vander(years, 2).astype("f4"), 2 * years + 1)[::2]
+    (np.greater(years, 2001, dtype=bool), np.isnan(odd, dtype=bool), np.add(1, years, dtype="f8"))
+    np.add(years, 1, dtype=int)
+    (np.convolve(odd, np.ones(9)), np.convolve(years, [np.inf, 1], "same"))
+    np.sum(np.full(2, 6e4, "f2"), out=np.zeros((), "f4"))
+    np.cumsum(np.full(2, 6e4, "f2"), out=np.zeros(2, "f4"))
+    np.histogram(np.arange(101, dtype="f4") / 10 + 3, 50)
+    np.select([years > 2005, years > 2002], [years, 0.5])
+    np.median(np.array([1.7e308]))
+    np.interp([0.5, 1.5, np.nan], [0, 1, 2], [-np.inf, 0, np.inf])
+    np.gradient(odd, np.arange(5.0))
+    np.pad(np.arange(2), 1, constant_values=np.nan)
+    (np.delete(years, (0, 1)), np.eye(2)[np.ix_([], [1])])
+    (np.linspace(start=0, stop=1), np.tile(odd, reps=2), years.astype(dtype=int))
+    (np.linalg.svd(np.eye(2), compute_uv=False), np.linalg.pinv(np.diag([1, 0.1]), rcond=0.5))
+""")
+def test_edge_cases(expression):
+    years, odd = np.arange(2000, 2020, dtype="f4"), np.array([1, 2, np.nan, 4, 5])
+    check(expression, years=years, odd=odd)
+
+
+@cases("""
+    np.digitize(x, [1, 2])
+    np.trapezoid(x, [1, 2, 3])
+    np.interp(1.5, x, x)
+    np.polyval(x, 2)
+    np.einsum("i,i", [1, 2, 3], x)
+    np.vstack([[1, 2, 3], x])
+    np.cov([1, 2, 3], x)
+    np.kron([1, 2], x)
+    np.add.outer([1, 2], x)
+    np.convolve([1, 2, 3, 4], x)
+""")
+def test_plain_operands_go_to_the_arrays_device(expression, session):
+    x = fh.arange(3.0, device=session.devices[-1])
+    assert eval(expression, {"np": fh, "x": x}).device == x.device
+
+
 def test_whole_arrays_compare_to_a_bool():
     x = fh.asarray([1.0, np.nan])
     assert fh.allclose(x[:1], 1 + 1e-9) is True

@@ -52,6 +52,8 @@ def test_sizes():
         "np.fill_diagonal(x, [8, 9])",
         "np.put_along_axis(x, x.argmax(1)[:, None], 9, 1)",
         "np.add(x, 1, out=x)",
+        "np.einsum('ij->ji', x)[0] = 9",
+        "x.real[0] = 9",
         "np.negative(x[0], x)",
         "np.divide(1, x, out=x, where=x > 0)",
         "np.multiply(x, 1j, out=x)",
@@ -69,6 +71,24 @@ def test_what_writes_and_what_copies(statement):
         return x
 
     assert_agrees(run, X, tolerance=4)
+
+
+def test_a_write_that_would_be_lost_is_refused():
+    z = fh.asarray([[1j, 2], [3, 4]])
+    for part in (z.real, z.imag, fh.einsum("ii->i", z)):
+        with pytest.raises(ValueError, match="read-only"):
+            part[0] = 5
+    with pytest.raises(TypeError, match="cannot accumulate"):
+        fh.add.at(fh.zeros(1, int), [0, 0], 0.5)
+
+
+def test_numpy_can_mix_an_array_with_another_librarys():
+    class Quantity(np.ndarray):
+        def __array_function__(self, *args):
+            return super().__array_function__(*args)
+
+    joined = np.concatenate([X.view(Quantity), fh.asarray(X)])
+    np.testing.assert_array_equal(joined, np.vstack([X, X]))
 
 
 def test_ufuncs_return_their_out_and_pickle_by_name():
