@@ -16,7 +16,7 @@ from ._operands import as_array
 from ._session import as_device
 from ._transfer import move, upload_plain
 from ._types import ArrayLike, DeviceLike, DTypeLike, Ints
-from ._views import broadcast_shapes, broadcast_to, expand_dims, reshape
+from ._views import as_line, broadcast_shapes, broadcast_to, expand_dims
 
 _NEEDS_COPY = "an array on a worker cannot share memory with this process"
 
@@ -300,9 +300,6 @@ def meshgrid(*arrays: ArrayLike, indexing: Literal["xy", "ij"] = "xy") -> tuple[
     axes = list(range(len(arrays)))
     if indexing == "xy":
         axes[:2] = axes[1::-1]
-    lines = [
-        reshape(x, [-1 if each == axis else 1 for each in range(len(axes))])
-        for x, axis in zip(arrays, axes, strict=True)
-    ]
+    lines = [as_line(x, axis, len(axes)) for x, axis in zip(arrays, axes, strict=True)]
     shape = broadcast_shapes(*(line.shape for line in lines))
     return tuple(_core.copy(broadcast_to(line, shape)) for line in lines)

@@ -14,10 +14,17 @@ def set_debug(on: bool, /) -> None:
     _core.set_debug(bool(on))
 
 
-def origin() -> bytes:
+def caller(*libraries: str) -> tuple[FrameType | None, int]:
+    """The nearest frame outside Farhand and these folders, and how many frames up it is."""
     frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame = frame.f_back
+    distance = 0
+    while frame is not None and frame.f_code.co_filename.startswith((_PACKAGE, *libraries)):
+        frame, distance = frame.f_back, distance + 1
+    return frame, distance
+
+
+def origin() -> bytes:
+    frame, _ = caller()
     return os.fsencode(f"{frame.f_code.co_filename}:{frame.f_lineno}") if frame else b""
 
 

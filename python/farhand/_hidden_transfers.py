@@ -7,14 +7,15 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from types import FrameType
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
+from ._debug import caller
+
 _LARGE_BYTES = 1 << 20
-_NOT_THE_CALLER = tuple(os.path.dirname(file) + os.sep for file in (__file__, np.__file__))
+_NUMPY = os.path.dirname(np.__file__) + os.sep
 
 # The outermost of NumPy's functions that is at work on an Array, as "linalg.norm".
 _numpy_function: ContextVar[str | None] = ContextVar("numpy_function", default=None)
@@ -30,11 +31,7 @@ class TransferWarning(UserWarning):
 
 def _warn(message: str) -> None:
     """Blames the caller's line. The text is constant, so Python shows it once for each line."""
-    frame: FrameType | None = sys._getframe()
-    level = 1
-    while frame is not None and frame.f_code.co_filename.startswith(_NOT_THE_CALLER):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, TransferWarning, stacklevel=level)
+    warnings.warn(message, TransferWarning, stacklevel=caller(_NUMPY)[1])
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from ._operands import as_array, as_arrays
 from ._reductions import any
 from ._searching import argsort, flatnonzero, nonzero, where
 from ._types import ArrayLike, DTypeLike, Ints
-from ._views import flatten, reshape
+from ._views import as_line, flatten
 
 
 def ix_(*args: ArrayLike) -> tuple[Array, ...]:
@@ -23,13 +23,8 @@ def ix_(*args: ArrayLike) -> tuple[Array, ...]:
     lines = [line if line.size else cast(line, _dtypes.int64) for line in as_arrays(*args)]
     if {line.ndim for line in lines} - {1}:
         raise ValueError("ix_ takes vectors")
-    return tuple(
-        reshape(
-            flatnonzero(line) if line.dtype is _dtypes.bool else line,
-            [-1 if each == axis else 1 for each in range(len(lines))],
-        )
-        for axis, line in enumerate(lines)
-    )
+    lines = [flatnonzero(line) if line.dtype is _dtypes.bool else line for line in lines]
+    return tuple(as_line(line, axis, len(lines)) for axis, line in enumerate(lines))
 
 
 def indices(dimensions: Sequence[int], dtype: DTypeLike = int) -> Array:
@@ -106,7 +101,7 @@ def lexsort(keys: Sequence[ArrayLike] | Array) -> Array:
     return order
 
 
-def _for_promotion(choice: ArrayLike) -> Array | complex:
+def _number_or_array(choice: ArrayLike) -> Array | complex:
     return choice if isinstance(choice, int | float | complex) else as_array(choice)
 
 
@@ -116,8 +111,9 @@ def select(
     """For each element, the choice of the first condition that holds."""
     if len(condlist) != len(choicelist) or len(condlist) == 0:
         raise ValueError("select takes a choice for each of one or more conditions")
-    result = asarray(default, result_type(*map(_for_promotion, (*choicelist, default))))
-    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+    *choices, otherwise = map(_number_or_array, (*choicelist, default))
+    result = asarray(otherwise, result_type(*choices, otherwise))
+    for condition, choice in reversed(list(zip(condlist, choices, strict=True))):
         result = where(condition, choice, result)
     return result
 

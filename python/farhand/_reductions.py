@@ -21,17 +21,12 @@ def _reduce(op: str, x: ArrayLike, axis: Ints | None, keepdims: bool) -> Array:
     return apply(op, x, axes=None if axis is None else as_ints(axis), keepdims=bool(keepdims))
 
 
+def _mask(x: Array, where: ArrayLike) -> Array:
+    return broadcast_to(asarray(where, device=x.device), x.shape)
+
+
 def _chosen(x: Array, where: ArrayLike, otherwise: ArrayLike) -> Array:
-    if where is True:
-        return x
-    return apply("where", broadcast_to(asarray(where, device=x.device), x.shape), x, otherwise)
-
-
-def _count(x: Array, axis: Ints | None, keepdims: bool, where: ArrayLike) -> Array:
-    """How many elements `where` chooses."""
-    return count_nonzero(
-        broadcast_to(asarray(where, device=x.device), x.shape), axis, keepdims=keepdims
-    )
+    return x if where is True else apply("where", _mask(x, where), x, otherwise)
 
 
 def sum(
@@ -82,8 +77,9 @@ def mean(
     x = accumulating(x, dtype, out)
     if where is True:
         return exactly_into(out, cast(_reduce("mean", x, axis, keepdims), dtype))
+    where = _mask(x, where)
     total = sum(widened(x), axis, keepdims=keepdims, where=where)
-    result = total / cast(_count(x, axis, keepdims, where), total.dtype)
+    result = total / cast(count_nonzero(where, axis, keepdims=keepdims), total.dtype)
     return exactly_into(out, cast(narrowed(result, x), dtype))
 
 
@@ -175,13 +171,14 @@ def _variance(
     if ddof and correction:
         raise ValueError("ddof is another name for correction; give one of them")
     x, lost = widened(x), float(ddof or correction)
-    deviations = x - mean(x, axis, keepdims=True, where=where)
+    mask: ArrayLike = True if where is True else _mask(x, where)
+    deviations = x - mean(x, axis, keepdims=True, where=mask)
     squares = (abs(deviations) if is_complex(x) else deviations) ** 2
-    total = sum(squares, axis, keepdims=keepdims, where=where)
+    total = sum(squares, axis, keepdims=keepdims, where=mask)
     if where is True:
         freedom = math.prod(x.shape[each] for each in some_axes(axis, x.ndim)) - lost
         return total / (freedom if freedom > 0 else math.nan)
-    freedoms = cast(_count(x, axis, keepdims, where) - lost, total.dtype)
+    freedoms = cast(count_nonzero(mask, axis, keepdims=keepdims) - lost, total.dtype)
     return total / apply("where", freedoms > 0, freedoms, math.nan)
 
 

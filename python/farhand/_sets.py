@@ -48,6 +48,9 @@ class _Runs:
         changes = self.sorted[1:] != earlier
         self.begins = concat([first, changes & (earlier == earlier) if equal_nan else changes])
 
+    def values(self) -> Array:
+        return self.sorted[flatnonzero(self.begins)]
+
     def numbers(self) -> Array:
         """Which run each element of the array is in."""
         runs = apply("cumulative_sum", self.begins, axis=0) - 1
@@ -59,8 +62,7 @@ class _Runs:
 
 def unique_values(x: ArrayLike, /) -> Array:
     """The distinct values. Each NaN is distinct, here and in the other unique_* functions."""
-    runs = _Runs(x)
-    return runs.sorted[flatnonzero(runs.begins)]
+    return _Runs(x).values()
 
 
 def unique_counts(x: ArrayLike, /) -> UniqueCountsResult:
@@ -73,7 +75,7 @@ def unique_counts(x: ArrayLike, /) -> UniqueCountsResult:
 def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult:
     """The distinct values, and the indices into them that rebuild `x`."""
     runs = _Runs(x)
-    return UniqueInverseResult(runs.sorted[flatnonzero(runs.begins)], runs.numbers())
+    return UniqueInverseResult(runs.values(), runs.numbers())
 
 
 def unique_all(x: ArrayLike, /) -> UniqueAllResult:
@@ -104,8 +106,7 @@ def unique(
 
 
 def _distinct(x: ArrayLike) -> Array:
-    runs = _Runs(x, equal_nan=True)
-    return runs.sorted[flatnonzero(runs.begins)]
+    return _Runs(x, equal_nan=True).values()
 
 
 def union1d(ar1: ArrayLike, ar2: ArrayLike) -> Array:

@@ -161,6 +161,11 @@ def flatten(x: ArrayLike) -> Array:
     return reshape(x, -1)
 
 
+def as_line(x: ArrayLike, axis: int, ndim: int) -> Array:
+    """The elements along one of `ndim` axes. The others have size 1."""
+    return reshape(x, [-1 if each == axis else 1 for each in range(ndim)])
+
+
 def ravel(a: ArrayLike, order: Literal["C", "F"] = "C") -> Array:
     """The elements as a vector. A view if they lie in that order, with no gaps."""
     x = reshape(a, -1, order)

@@ -57,3 +57,11 @@ def test_only_the_same_operand_warns_when_it_is_uploaded_again():
     assert float(x.max()) == 7
     with pytest.raises(fh.TransferWarning, match=r"Upload it once, with farhand\.asarray"):
         x.T + host[1].T
+
+
+def test_one_call_uploads_each_operand_once(session):
+    x, choice, mask = fh.ones(SHAPE).wait(), np.ones(SHAPE), np.ones(SHAPE, bool)
+    before = total(session, "bytes_from_clients")
+    fh.select([x > 0], [choice]).wait()
+    fh.var(x, where=mask).wait()
+    assert total(session, "bytes_from_clients") - before == choice.nbytes + mask.nbytes + 8
