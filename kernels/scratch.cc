@@ -66,10 +66,8 @@ int64_t GpuScratchBytes(std::string_view op, const Attrs& attrs,
   // A selection fits itself to the workspace.
   if (op == "top_k" && GpuSelectsTopK(attrs)) return 0;
   int64_t bytes = 0;
-  // Each has a byte an element for CUB.
+  // One of these bytes is for CUB.
   if (Sorts(op)) bytes = 33 * Capped(inputs[0].spec.elements());
-  if (op == "cumulative_sum" || op == "cumulative_prod")
-    bytes = 9 * Capped(inputs[0].spec.elements());
   if (op == "scatter")
     bytes = 16 * (1 + ScatterSlots(inputs[2].spec.elements(),
                                    AxisLength(attrs, inputs[0].spec)));

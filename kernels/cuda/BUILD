@@ -9,8 +9,9 @@ FAMILIES = [
     "index",
     "normalizer",
     "reduction",
+    "scan",
     "selection",
-    "sort_and_scan",
+    "sort",
 ]
 
 farhand_gpu_plugin(
@@ -54,6 +55,7 @@ farhand_library(
         "map.cuh",
         "pack.cuh",
         "team.cuh",
+        "transpose.cuh",
     ],
     deps = [
         ":cub_headers",

@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/index_kernels.h"
 #include "kernels/cuda/map.cuh"
+#include "kernels/cuda/transpose.cuh"
 #include "kernels/plans.h"
 #include "ops/op_def.h"
 
@@ -82,6 +83,10 @@ absl::Status Copy(absl::Span<const int64_t> shape, const ArrayRef& to,
                           cudaMemcpyDeviceToDevice, stream);
     }
     return VisitWidth(ByteWidth(to.dtype), [&]<typename Bits>() {
+      if (const auto transposition = Transposition::Of(nest)) {
+        return Transpose(*transposition, reinterpret_cast<Bits*>(to.data),
+                         reinterpret_cast<const Bits*>(from.data), stream);
+      }
       return Map<Bits, Bits>(Same(), shape, {to, from}, stream);
     });
   }

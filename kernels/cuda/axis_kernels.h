@@ -13,9 +13,11 @@ namespace farhand::internal::cuda {
 absl::Status Softmax(const KernelCall& call);
 absl::Status LayerNorm(const KernelCall& call);
 
-// sort_and_scan_kernels.cu
+// scan_kernels.cu
 absl::Status CumulativeSum(const KernelCall& call);
 absl::Status CumulativeProd(const KernelCall& call);
+
+// sort_kernels.cu
 absl::Status Sort(const KernelCall& call);
 absl::Status ArgSort(const KernelCall& call);
 absl::Status TopKBySorting(const KernelCall& call);

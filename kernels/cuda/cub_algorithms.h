@@ -14,15 +14,6 @@
 
 namespace farhand::internal::cuda {
 
-enum class Fold : uint8_t { kAdd, kMultiply };
-
-// Replaces each line of `length` among the `count` values by its inclusive
-// scan. State is uint64_t or double.
-template <typename State>
-cudaError_t ScanLines(void* storage, size_t& storage_bytes, State* values,
-                      Fold fold, int64_t count, int64_t length,
-                      cudaStream_t stream);
-
 struct Pairs {
   uint64_t* keys;
   int64_t* values;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kernels/cuda/divider.h"
 #include "tensor/tensor_spec.h"
@@ -196,6 +197,48 @@ TEST_F(KernelPaths, LongReductionsCombineTheirShares) {
     EXPECT_TRUE(Agree([&](const Device& on) { return Mean(x(on), {1}); }));
     EXPECT_TRUE(Agree([&](const Device& on) { return ArgMin(x(on), 1); }));
     EXPECT_EQ(Launches(), 4);
+  }
+}
+
+TEST_F(KernelPaths, ScansWorkWithTeamsOfEverySizeAndAnyNumberOfShares) {
+  for (const DType dtype : {DType::kInt64, DType::kFloat32}) {
+    for (const int64_t length : {1, 7, 15, 31, 63, 257, 2047, 2049, 5000}) {
+      SCOPED_TRACE(absl::StrCat(DTypeName(dtype), " lines of ", length));
+      EXPECT_TRUE(Agree([&](const Device& on) {
+        return CumulativeSum(Numbers(on, {3, length}, dtype), 1);
+      }));
+      // Each thread has a column of its own.
+      EXPECT_TRUE(Agree([&](const Device& on) {
+        return CumulativeSum(Numbers(on, {length / 8 + 1, 33}, dtype), 0);
+      }));
+    }
+  }
+  stand_in::ResetCounters();
+  EXPECT_TRUE(Agree([&](const Device& on) {
+    // Odd factors never wrap around to 0.
+    const Tensor odd = (2 * Numbers(cpu, {4000}, DType::kInt64) + 1).To(on);
+    return CumulativeProd(AsStrided(odd, {{4000}, {-1}, 3999}), 0);
+  }));
+  EXPECT_EQ(Launches(), 2);
+}
+
+TEST_F(KernelPaths, TransposingCopiesFillWholeAndPartialTiles) {
+  for (const DType dtype : {DType::kInt8, DType::kBFloat16, DType::kFloat32,
+                            DType::kFloat64, DType::kComplex128}) {
+    for (const Region& region :
+         {Region{{64, 64}, {1, 64}}, Region{{16, 131}, {1, 17}, 3},
+          Region{{2, 67, 3, 17}, {4000, 1, 67, -201}, 3300}}) {
+      SCOPED_TRACE(absl::StrCat(DTypeName(dtype), FormatShape(region.shape)));
+      stand_in::ResetCounters();
+      EXPECT_TRUE(Agree([&](const Device& on) {
+        return Reshape(AsStrided(Numbers(on, {8000}, dtype), region), {-1});
+      }));
+      const auto kernels = stand_in::GetCounters().kernels;
+      EXPECT_TRUE(std::ranges::any_of(kernels, [](const auto& kernel) {
+        return kernel.launches > 0 &&
+               absl::StrContains(kernel.name, "TransposeTiles");
+      }));
+    }
   }
 }
 

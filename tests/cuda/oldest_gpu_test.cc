@@ -1,8 +1,6 @@
 // CUB has other code and other tunings for each architecture. BUILD gives this
 // test's GPUs the lowest compute capability that Farhand supports.
 
-#include <vector>
-
 #include "ops/registry.h"
 #include "tests/cuda/on_stand_in.h"
 #include "tests/support/cuda/stand_in.h"
@@ -12,15 +10,10 @@ namespace {
 
 using OldestGpu = OnStandIn;
 
-TEST_F(OldestGpu, SortsAndScansAgreeWithTheCpu) {
+TEST_F(OldestGpu, SortsAgreeWithTheCpu) {
   ASSERT_EQ(stand_in::GetSettings().capability, 75);
-  std::vector<const OpDef*> ops;
-  for (const OpDef& op : AllOps()) {
-    if (op.name == "argsort" || op.name.starts_with("cumulative_"))
-      ops.push_back(&op);
-  }
-  ASSERT_EQ(ops.size(), 3);
-  EXPECT_OK(CheckSomeOps(subject(), ops, Effort::kAllButLarge));
+  ASSERT_OK_AND_ASSIGN(const OpDef* const argsort, FindOp("argsort"));
+  EXPECT_OK(CheckSomeOps(subject(), {argsort}, Effort::kAllButLarge));
 }
 
 }  // namespace

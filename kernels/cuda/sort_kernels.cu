@@ -1,5 +1,5 @@
-// Sorts and scans, through CUB. The lines are laid end to end in scratch
-// memory, so that one pass serves any number of them, of any length.
+// Sorts, through CUB. The lines are laid end to end in scratch memory, so that
+// one pass serves any number of them, of any length.
 
 #include <bit>
 
@@ -7,7 +7,6 @@
 #include "kernels/cuda/cub_algorithms.h"
 #include "kernels/cuda/grid.cuh"
 #include "kernels/plans.h"
-#include "kernels/reducers.h"
 #include "kernels/sort_key.h"
 #include "ops/op_def.h"
 
@@ -42,59 +41,6 @@ struct Arrays {
   int64_t pitch;
   void* cub_storage;
 };
-
-// ---- Scans ----
-
-template <typename State, typename T>
-__global__ void LoadTerms(const __grid_constant__ Loops<2> loops, State* terms,
-                          const T* input) {
-  for (int64_t i = ThreadIndex(); i < loops.iterations; i += GridStride())
-    terms[i] = Convert<State>(Load(input + loops.At(i)[0]));
-}
-
-template <typename State, typename T>
-__global__ void StoreSums(const __grid_constant__ Loops<2> loops, T* output,
-                          const State* sums) {
-  for (int64_t i = ThreadIndex(); i < loops.iterations; i += GridStride())
-    output[loops.At(i)[1]] = Convert<T>(sums[i]);
-}
-
-template <typename T>
-absl::Status Accumulate(const KernelCall& call, Fold fold) {
-  // Unsigned, so that integers wrap.
-  using State = std::conditional_t<std::integral<T>, uint64_t, double>;
-  const AxisPlan plan(call);
-  const Loops<2> loops = LineByLine(plan);
-  cudaStream_t stream = StreamOf(call);
-  size_t cub_bytes = 0;
-  FARHAND_CUDA_OR_RETURN(ScanLines<State>, nullptr, cub_bytes, nullptr, fold,
-                         loops.iterations, plan.along.size, stream);
-  FARHAND_ASSIGN_OR_RETURN(const Arrays arrays,
-                           Arrays::Get(call, 1, cub_bytes));
-  State* const values = arrays.at<State>(0);
-  FARHAND_RETURN_IF_ERROR(LaunchThreads(
-      LoadTerms<State, T>, loops.iterations, stream, loops, values,
-      reinterpret_cast<const T*>(call.inputs[0]->data())));
-  FARHAND_CUDA_OR_RETURN(ScanLines<State>, arrays.cub_storage, cub_bytes,
-                         values, fold, loops.iterations, plan.along.size,
-                         stream);
-  return LaunchThreads(StoreSums<State, T>, loops.iterations, stream, loops,
-                       reinterpret_cast<T*>(call.outputs[0].data()), values);
-}
-
-absl::Status Scan(const KernelCall& call, Fold fold) {
-  if (call.outputs[0].spec.elements() == 0) return absl::OkStatus();
-  return VisitRealDType(call.outputs[0].dtype(), [&]<typename T>() {
-    if constexpr (std::same_as<typename reducers::Sum<T>::Result, T>) {
-      return Accumulate<T>(call, fold);
-    } else {
-      return absl::InternalError(
-          "the op's rule let through a dtype that was not promoted");
-    }
-  });
-}
-
-// ---- Sorts ----
 
 template <typename T>
 __global__ void LoadKeys(const __grid_constant__ Loops<2> loops,
@@ -190,14 +136,6 @@ bool IsDescending(const KernelCall& call) {
 }
 
 }  // namespace
-
-absl::Status CumulativeSum(const KernelCall& call) {
-  return Scan(call, Fold::kAdd);
-}
-
-absl::Status CumulativeProd(const KernelCall& call) {
-  return Scan(call, Fold::kMultiply);
-}
 
 absl::Status Sort(const KernelCall& call) {
   return SortInto(call, IsDescending(call), call.outputs[0].data(), nullptr);
