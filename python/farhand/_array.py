@@ -9,6 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core, _dlpack, _methods, _multiprocessing, _printing
+from ._axes import as_ints
 from ._core import Array
 from ._creation import asarray
 from ._dtypes import is_complex
@@ -18,7 +19,7 @@ from ._inspection import VERSIONS
 from ._reductions import count_nonzero
 from ._session import as_device, seconds
 from ._transfer import fetch, move
-from ._types import ArrayLike, DeviceLike
+from ._types import ArrayLike, DeviceLike, Order
 from ._views import matrix_transpose, permute_dims
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -88,6 +89,31 @@ def __divmod__(self: Array, other: ArrayLike, /) -> tuple[Array, Array]:
 @_method
 def __rdivmod__(self: Array, other: ArrayLike, /) -> tuple[Array, Array]:
     return self.__rfloordiv__(other), self.__rmod__(other)
+
+
+def _widening(name: str) -> Callable[[Array, ArrayLike], Array]:
+    """An operator in place, which gives a new array if the result does not fit a 0-d one.
+
+    A 0-d array stands for NumPy's scalar, with which `count /= n` and `total += vector` work.
+    """
+    write, compute = getattr(Array, f"__i{name}__"), getattr(Array, f"__{name}__")
+
+    def in_place(self: Array, other: ArrayLike, /) -> Any:
+        try:
+            return write(self, other)
+        except (TypeError, ValueError):
+            if self.ndim > 0:
+                raise
+            result = compute(self, other)
+            if result.ndim == 0 and result.dtype is self.dtype:
+                raise  # It would fit, so the array is read-only.
+            return result
+
+    return in_place
+
+
+for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
+    setattr(Array, f"__i{_name}__", _widening(_name))
 
 
 # ---- To the host ----
@@ -190,8 +216,17 @@ def tolist(self: Array) -> Any:
 
 
 @_method
-def item(self: Array) -> Any:
-    """Fetches the only element as a Python number."""
+def tobytes(self: Array, order: Order = "C") -> bytes:
+    """Fetches the elements as bytes."""
+    return fetch(self).tobytes(order)
+
+
+@_method
+def item(self: Array, *index: Any) -> Any:
+    """Fetches one element as a Python number: the only one, or that at a flat or a full index."""
+    if index:
+        places = as_ints(index[0] if len(index) == 1 else index)
+        return item(self.flat[places[0]] if len(places) == 1 else self[places])
     if self.size != 1:
         raise ValueError(f"an array of shape {self.shape} is not one value; use any() or all()")
     return fetch(self).item()
@@ -231,6 +266,17 @@ def __complex__(self: Array) -> complex:
 @_method
 def __round__(self: Array, digits: int | None = None, /) -> Any:
     return round(_number(self, "a real number", not is_complex(self)), digits)
+
+
+@_method
+def __trunc__(self: Array) -> int:
+    return int(self)
+
+
+@_method
+def __hash__(self: Array) -> int:
+    """A 0-d array stands for NumPy's scalar, so it can be a key, as the number that it holds."""
+    return hash(_number(self, "hashable", True))
 
 
 @_method

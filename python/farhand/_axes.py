@@ -5,10 +5,13 @@ from collections.abc import Iterable
 
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from ._core import Array
 from ._types import Ints
 
 
 def as_ints(given: Ints) -> tuple[int, ...]:
+    if isinstance(given, Array):  # One fetch, rather than one for each element.
+        given = given.tolist()
     # A 0-d array claims to be iterable.
     if isinstance(given, Iterable) and getattr(given, "ndim", 1) != 0:
         return tuple(map(operator.index, given))

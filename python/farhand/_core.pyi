@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
-from typing import Any, ClassVar, NoReturn, Self, TypeVar, final
+from typing import Any, NoReturn, Self, TypeVar, final
 
 import numpy as np
 import numpy.typing as npt
@@ -18,8 +18,9 @@ from . import (
     _searching,
     _views,
 )
+from ._flat import Flat
 from ._progress import Progress
-from ._types import ArrayLike, DType
+from ._types import ArrayLike, DType, Order
 
 _Result = TypeVar("_Result")
 
@@ -36,7 +37,6 @@ class Device:
 
 @final
 class Array:
-    __hash__: ClassVar[None]  # type: ignore[assignment]
     @property
     def dtype(self) -> DType: ...
     @property
@@ -59,7 +59,12 @@ class Array:
     def itemsize(self) -> int: ...
     @property
     def nbytes(self) -> int: ...
-    astype = _creation.astype
+    @property
+    def strides(self) -> tuple[int, ...]: ...
+    @property
+    def flat(self) -> Flat: ...
+    @flat.setter
+    def flat(self, value: ArrayLike) -> None: ...
     copy = _creation.copy
     clip = _elementwise.clip
     round = _elementwise.round
@@ -68,12 +73,14 @@ class Array:
     diagonal = _matrices.diagonal
     dot = _matrices.dot
     trace = _matrices.trace
+    astype = _methods.astype
     conj = _methods.conj
     fill = _methods.fill
     flatten = _methods.flatten
     reshape = _methods.reshape
     sort = _methods.sort
     transpose = _methods.transpose
+    view = _methods.view
     all = _reductions.all
     any = _reductions.any
     cumprod = _reductions.cumprod
@@ -96,7 +103,8 @@ class Array:
     conjugate = _methods.conj
     def wait(self, timeout: float | None = None) -> Self: ...
     def to_device(self, device: Device | str, /, *, stream: None = None) -> Array: ...
-    def item(self) -> Any: ...
+    def item(self, *index: Any) -> Any: ...
+    def tobytes(self, order: Order = "C") -> bytes: ...
     def tolist(self) -> Any: ...
     def __array__(
         self, dtype: npt.DTypeLike | None = None, copy: bool | None = None
@@ -118,6 +126,8 @@ class Array:
     def __float__(self) -> float: ...
     def __complex__(self) -> complex: ...
     def __round__(self, digits: int | None = None, /) -> Any: ...
+    def __trunc__(self) -> int: ...
+    def __hash__(self) -> int: ...
     def __divmod__(self, other: ArrayLike, /) -> tuple[Array, Array]: ...
     def __rdivmod__(self, other: ArrayLike, /) -> tuple[Array, Array]: ...
     def __len__(self) -> int: ...

@@ -1,7 +1,9 @@
 """Functions that make and convert arrays."""
 
+import itertools
 import math
 import operator
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
@@ -9,14 +11,15 @@ import numpy as np
 from . import _core, _dlpack
 from ._axes import as_ints
 from ._core import Array, Device, apply
-from ._dtypes import as_dtype, complex128, float64, int64, is_exact, uint64
+from ._dtypes import as_dtype, float64, int64, is_exact, uint64
 from ._errors import CopyNeeded
 from ._inputs import as_numpy, refuse_extra_meaning
+from ._nesting import first_array, join_nested
 from ._operands import as_array
 from ._session import as_device
 from ._transfer import move, upload_plain
-from ._types import ArrayLike, DeviceLike, DTypeLike, Ints
-from ._views import as_line, broadcast_shapes, broadcast_to, expand_dims
+from ._types import ArrayLike, DeviceLike, DTypeLike, Ints, Order
+from ._views import as_line, broadcast_shapes, broadcast_to, expand_dims, in_order
 
 _NEEDS_COPY = "an array on a worker cannot share memory with this process"
 
@@ -25,6 +28,7 @@ def asarray(
     obj: object,
     /,
     dtype: DTypeLike | None = None,
+    order: Order = None,
     *,
     device: DeviceLike | None = None,
     copy: bool | None = None,
@@ -35,15 +39,17 @@ def asarray(
     """
     if isinstance(obj, Array):
         result = astype(obj, obj.dtype if dtype is None else dtype, copy=bool(copy), device=device)
+        result = in_order(result, order)
         if copy is False and result is not obj:
-            raise ValueError("another dtype or device needs a copy")
+            raise ValueError("another dtype, order or device needs a copy")
         return result
     if copy is False:
         raise ValueError(_NEEDS_COPY)
-    if _holds_only_arrays(obj):
-        return asarray(_stack_nested(obj), dtype=dtype, device=device)
-    dtype, device = None if dtype is None else as_dtype(dtype), as_device(device)
-    return upload_plain(as_numpy(obj, dtype), device)
+    dtype = None if dtype is None else as_dtype(dtype)
+    if (first := first_array(obj)) is not None:
+        return in_order(join_nested(obj, dtype, as_device(device or first.device)), order)
+    device = as_device(device)
+    return in_order(upload_plain(as_numpy(obj, dtype), device), order)
 
 
 def array(
@@ -52,29 +58,37 @@ def array(
     dtype: DTypeLike | None = None,
     *,
     copy: bool | None = True,
+    order: Order = "K",
     ndmin: int = 0,
     device: DeviceLike | None = None,
 ) -> Array:
     """Like asarray(), but a copy by default, and with at least `ndmin` axes."""
-    x = asarray(obj, dtype, device=device, copy=copy)
+    x = asarray(obj, dtype, order, device=device, copy=copy)
     return x if x.ndim >= ndmin else expand_dims(x, range(ndmin - x.ndim))
 
 
-def copy(a: ArrayLike) -> Array:
+def ascontiguousarray(a: object, dtype: DTypeLike | None = None) -> Array:
+    """asarray() in row-major order, with at least one axis."""
+    return array(a, dtype, copy=None, order="C", ndmin=1)
+
+
+def asfortranarray(a: object, dtype: DTypeLike | None = None) -> Array:
+    """asarray() in column-major order, with at least one axis."""
+    return array(a, dtype, copy=None, order="F", ndmin=1)
+
+
+def copy(a: ArrayLike, order: Order = "K") -> Array:
     """An array whose elements are its own. The worker copies them only if one is written."""
-    return _core.copy(as_array(a))
+    return in_order(_core.copy(as_array(a)), order)
 
 
-def _holds_only_arrays(obj: object) -> bool:
-    if isinstance(obj, list | tuple):
-        return len(obj) > 0 and all(map(_holds_only_arrays, obj))
-    return isinstance(obj, Array)
-
-
-def _stack_nested(obj: Any) -> Array:
-    if isinstance(obj, Array):
-        return obj
-    return apply("concat", *(_stack_nested(each)[None] for each in obj))
+def fromiter(iter: Iterable[Any], dtype: DTypeLike, count: int = -1) -> Array:
+    """A vector of the first `count` numbers that an iterable gives, or of all."""
+    items = list(iter if count < 0 else itertools.islice(iter, count))
+    x = asarray(items, dtype)
+    if x.ndim != 1 or len(x) < count:
+        raise ValueError(f"the iterable gave shape {x.shape}, not a vector for count={count}")
+    return x
 
 
 def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None) -> Array:
@@ -107,20 +121,22 @@ def full(
     shape: Ints,
     fill_value: ArrayLike,
     dtype: DTypeLike | None = None,
+    order: Order = "C",
     *,
     device: DeviceLike | None = None,
 ) -> Array:
     """An array with one value throughout."""
     if type(fill_value) not in (bool, int, float, complex):
-        return _core.copy(broadcast_to(asarray(fill_value, dtype=dtype, device=device), shape))
+        return copy(broadcast_to(asarray(fill_value, dtype=dtype, device=device), shape), order)
     value = np.asarray(fill_value, dtype=None if dtype is None else as_dtype(dtype))
-    return apply(
+    filled = apply(
         "fill",
         device=as_device(device),
         shape=as_ints(shape),
         dtype=as_dtype(value.dtype),
         value=value.item(),
     )
+    return filled if order == "C" else in_order(filled, order)
 
 
 def full_like(
@@ -128,54 +144,87 @@ def full_like(
     /,
     fill_value: ArrayLike,
     dtype: DTypeLike | None = None,
+    order: Order = "K",
     *,
+    shape: Ints | None = None,
     device: DeviceLike | None = None,
 ) -> Array:
-    """Like full(), with the shape of `x` and by default its dtype and device."""
+    """Like full(), by default with the shape, dtype and device of `x`."""
     x = as_array(x)
-    return full(
-        x.shape, fill_value, dtype=x.dtype if dtype is None else dtype, device=device or x.device
-    )
+    shape, dtype = x.shape if shape is None else shape, x.dtype if dtype is None else dtype
+    return full(shape, fill_value, dtype, order, device=device or x.device)
 
 
 def zeros(
-    shape: Ints, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+    shape: Ints,
+    dtype: DTypeLike | None = None,
+    order: Order = "C",
+    *,
+    device: DeviceLike | None = None,
 ) -> Array:
     """An array of zeros, by default float64."""
-    return full(shape, 0.0, dtype=dtype, device=device)
+    return full(shape, 0.0, dtype, order, device=device)
 
 
 def zeros_like(
-    x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+    x: ArrayLike,
+    /,
+    dtype: DTypeLike | None = None,
+    order: Order = "K",
+    *,
+    shape: Ints | None = None,
+    device: DeviceLike | None = None,
 ) -> Array:
-    """Like zeros(), with the shape of `x` and by default its dtype and device."""
-    return full_like(x, 0.0, dtype=dtype, device=device)
+    """Like zeros(), by default with the shape, dtype and device of `x`."""
+    return full_like(x, 0.0, dtype, order, shape=shape, device=device)
 
 
-def ones(shape: Ints, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None) -> Array:
+def ones(
+    shape: Ints,
+    dtype: DTypeLike | None = None,
+    order: Order = "C",
+    *,
+    device: DeviceLike | None = None,
+) -> Array:
     """An array of ones, by default float64."""
-    return full(shape, 1.0, dtype=dtype, device=device)
+    return full(shape, 1.0, dtype, order, device=device)
 
 
 def ones_like(
-    x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+    x: ArrayLike,
+    /,
+    dtype: DTypeLike | None = None,
+    order: Order = "K",
+    *,
+    shape: Ints | None = None,
+    device: DeviceLike | None = None,
 ) -> Array:
-    """Like ones(), with the shape of `x` and by default its dtype and device."""
-    return full_like(x, 1.0, dtype=dtype, device=device)
+    """Like ones(), by default with the shape, dtype and device of `x`."""
+    return full_like(x, 1.0, dtype, order, shape=shape, device=device)
 
 
 def empty(
-    shape: Ints, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+    shape: Ints,
+    dtype: DTypeLike | None = None,
+    order: Order = "C",
+    *,
+    device: DeviceLike | None = None,
 ) -> Array:
     """An array to be overwritten. It holds zeros, never what the memory held before."""
-    return full(shape, 0.0, dtype=dtype, device=device)
+    return full(shape, 0.0, dtype, order, device=device)
 
 
 def empty_like(
-    x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+    x: ArrayLike,
+    /,
+    dtype: DTypeLike | None = None,
+    order: Order = "K",
+    *,
+    shape: Ints | None = None,
+    device: DeviceLike | None = None,
 ) -> Array:
-    """Like empty(), with the shape of `x` and by default its dtype and device."""
-    return full_like(x, 0.0, dtype=dtype, device=device)
+    """Like empty(), by default with the shape, dtype and device of `x`."""
+    return full_like(x, 0.0, dtype, order, shape=shape, device=device)
 
 
 def count_to(count: int, device: Device) -> Array:
@@ -214,60 +263,23 @@ def arange(
     return cast(counts * (stride % 2**64) + (first - stride) % 2**64, dtype)
 
 
-def linspace(
-    start: complex,
-    stop: complex,
-    num: int = 50,
-    endpoint: bool = True,
-    *,
-    dtype: DTypeLike | None = None,
-    device: DeviceLike | None = None,
-) -> Array:
-    """`num` evenly spaced values from `start` to `stop`."""
-    start, stop = as_numpy(start).item(), as_numpy(stop).item()
-    if operator.index(num) < 0:
-        raise ValueError(f"num must not be negative, but is {num}")
-    wide = complex128 if isinstance(stop - start, complex) else float64
-    step = (stop - start) / max(num - 1 if endpoint else num, 1)
-    values = cast(positions(num, as_device(device)), wide) * step + start
-    values[:1] = start
-    if endpoint and num > 1:
-        values[-1] = stop
-    exact = dtype is not None and is_exact(as_dtype(dtype))
-    return cast(apply("floor", values) if exact else values, dtype)
-
-
-def logspace(
-    start: float,
-    stop: float,
-    num: int = 50,
-    endpoint: bool = True,
-    base: float = 10.0,
-    dtype: DTypeLike | None = None,
-    *,
-    device: DeviceLike | None = None,
-) -> Array:
-    """`base` to the powers that linspace() gives."""
-    return cast(base ** linspace(start, stop, num, endpoint, device=device), dtype)
-
-
 def _diagonals(rows: int, columns: int, device: Device) -> Array:
     """How far above the main diagonal each element of a matrix is."""
     return positions(columns, device) - expand_dims(positions(rows, device), 1)
 
 
 def eye(
-    n_rows: int,
-    n_cols: int | None = None,
-    /,
+    N: int,
+    M: int | None = None,
     k: int = 0,
     dtype: DTypeLike | None = None,
+    order: Order = "C",
     *,
     device: DeviceLike | None = None,
 ) -> Array:
-    """Zeros, with ones on the diagonal that lies `k` above the main one."""
-    columns, k = map(operator.index, (n_rows if n_cols is None else n_cols, k))
-    matrix = zeros((n_rows, columns), dtype=dtype, device=device)
+    """`N` rows of `M` zeros, with ones on the diagonal that lies `k` above the main one."""
+    columns, k = map(operator.index, (N if M is None else M, k))
+    matrix = zeros((N, columns), dtype, order, device=device)
     corner = matrix[max(-k, 0) :, max(k, 0) :]
     _core.diagonal(corner, True)[:] = 1
     return matrix
@@ -293,8 +305,16 @@ def triu(x: ArrayLike, /, k: int = 0) -> Array:
     return _keep_triangle(x, "greater_equal", k)
 
 
-def meshgrid(*arrays: ArrayLike, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
-    """A grid of coordinates from a vector for each axis. With "xy", the first two are swapped."""
+def meshgrid(
+    *arrays: ArrayLike,
+    copy: bool = True,
+    sparse: bool = False,
+    indexing: Literal["xy", "ij"] = "xy",
+) -> tuple[Array, ...]:
+    """A grid of coordinates from a vector for each axis. With "xy", the first two are swapped.
+
+    If `sparse`, each result has size 1 along the other axes.
+    """
     if indexing not in ("xy", "ij"):
         raise ValueError(f'indexing must be "xy" or "ij", not {indexing!r}')
     axes = list(range(len(arrays)))
@@ -302,4 +322,5 @@ def meshgrid(*arrays: ArrayLike, indexing: Literal["xy", "ij"] = "xy") -> tuple[
         axes[:2] = axes[1::-1]
     lines = [as_line(x, axis, len(axes)) for x, axis in zip(arrays, axes, strict=True)]
     shape = broadcast_shapes(*(line.shape for line in lines))
-    return tuple(_core.copy(broadcast_to(line, shape)) for line in lines)
+    grids = lines if sparse else [broadcast_to(line, shape) for line in lines]
+    return tuple(map(_core.copy, grids) if copy else grids)

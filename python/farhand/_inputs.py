@@ -16,7 +16,8 @@ from ._dtypes import ALL, is_exact
 from ._types import DType
 
 # Objects of exactly these types are nothing but numbers. The commonest come first.
-_PLAIN = (np.ndarray, float, int, bool, complex, range, _core.Array, *(each.type for each in ALL))
+HOST_TYPES = (np.ndarray, float, int, bool, complex, range, *(each.type for each in ALL))
+_PLAIN = (*HOST_TYPES, _core.Array)
 _NO_UNIT = ("", "dimensionless")
 
 

@@ -7,23 +7,48 @@ from . import _core
 from ._axes import along, as_ints, one_axis
 from ._core import Array, apply
 from ._creation import asarray, cast, positions
-from ._dtypes import int64, is_exact
-from ._operands import as_array
+from ._dtypes import int64, is_exact, result_type
+from ._operands import as_array, as_arrays
+from ._out import cast_by_rule, exactly_into
 from ._transfer import fetch
-from ._types import ArrayLike, Ints
+from ._types import ArrayLike, Casting, DTypeLike, Ints
 from ._views import broadcast_to, expand_dims, flatten, reshape
 
 
-def concat(arrays: Iterable[ArrayLike], /, axis: int | None = 0) -> Array:
+def concat(
+    arrays: Iterable[ArrayLike],
+    /,
+    axis: int | None = 0,
+    out: Array | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: Casting = "same_kind",
+) -> Array:
     """Joins arrays along an axis, or with None after flattening them."""
+    if dtype is not None and out is not None:
+        raise TypeError("give either out or dtype, not both")
+    if dtype is not None or isinstance(out, Array) or casting != "same_kind":
+        parts = as_arrays(*arrays)
+        if dtype is None:
+            dtype = result_type(*parts) if out is None else out.dtype
+        arrays = [cast_by_rule(part, dtype, casting) for part in parts]
     if axis is None:
-        return apply("concat", *map(flatten, arrays))
-    return apply("concat", *arrays, axis=operator.index(axis))
+        return exactly_into(out, apply("concat", *map(flatten, arrays)))
+    return exactly_into(out, apply("concat", *arrays, axis=operator.index(axis)))
 
 
-def stack(arrays: Iterable[ArrayLike], /, axis: int = 0) -> Array:
+def stack(
+    arrays: Iterable[ArrayLike],
+    /,
+    axis: int = 0,
+    out: Array | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: Casting = "same_kind",
+) -> Array:
     """Joins arrays of one shape along a new axis."""
-    return concat([expand_dims(x, operator.index(axis)) for x in arrays], axis=axis)
+    parts = [expand_dims(x, operator.index(axis)) for x in arrays]
+    return concat(parts, axis, out, dtype=dtype, casting=casting)
 
 
 def roll(x: ArrayLike, /, shift: Ints, axis: Ints | None = None) -> Array:

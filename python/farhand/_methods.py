@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from . import (
+    _core,
     _creation,
     _elementwise,
     _indexing,
@@ -13,11 +14,14 @@ from . import (
     _views,
 )
 from ._core import Array
-from ._types import ArrayLike, Ints
+from ._dtypes import as_dtype
+from ._flat import Flat
+from ._out import cast_by_rule
+from ._types import ArrayLike, Casting, DeviceLike, DTypeLike, Ints, Order
 
 # The functions that are methods as they stand, by module.
 _SAME_AS_FUNCTIONS = {
-    _creation: "astype copy",
+    _creation: "copy",
     _elementwise: "clip round",
     _indexing: "take",
     _joining: "repeat",
@@ -26,6 +30,27 @@ _SAME_AS_FUNCTIONS = {
     _searching: "argmax argmin argsort nonzero searchsorted",
     _views: "ravel squeeze swapaxes",
 }
+
+
+def astype(
+    self: Array,
+    dtype: DTypeLike,
+    order: Order = "K",
+    casting: Casting = "unsafe",
+    *,
+    copy: bool = True,
+    device: DeviceLike | None = None,
+) -> Array:
+    """farhand.astype(), with NumPy's `order` and `casting`."""
+    x = cast_by_rule(self, dtype, casting) if casting != "unsafe" else self
+    return _views.in_order(_creation.astype(x, dtype, copy=copy, device=device), order)
+
+
+def view(self: Array, dtype: DTypeLike | None = None) -> Array:
+    """A view of the whole array. It cannot have another dtype."""
+    if dtype is not None and as_dtype(dtype) is not self.dtype:
+        raise TypeError(f"cannot view the bytes of {self.dtype} as {as_dtype(dtype)}; use astype()")
+    return self[...]
 
 
 def reshape(
@@ -76,13 +101,21 @@ def imag(self: Array) -> Array:
     return _views.broadcast_to(_elementwise.imag(self), self.shape)
 
 
+def strides(self: Array) -> tuple[int, ...]:
+    """The bytes from one element to the next along each axis."""
+    return tuple(stride * self.itemsize for stride in _core.layout(self)[0])
+
+
 _ATTRIBUTES: dict[str, object] = {
     **{
         name: getattr(module, name)
         for module, names in _SAME_AS_FUNCTIONS.items()
         for name in names.split()
     },
-    **{method.__name__: method for method in (reshape, transpose, flatten, fill, sort, conj)},
+    **{
+        method.__name__: method
+        for method in (astype, view, reshape, transpose, flatten, fill, sort, conj)
+    },
     "conjugate": conj,
     "real": property(real),
     "imag": property(imag),
@@ -91,6 +124,8 @@ NAMES = frozenset(_ATTRIBUTES)
 
 for _name, _value in {
     **_ATTRIBUTES,
+    "flat": property(Flat, lambda x, value: Flat(x).__setitem__(..., value), doc=Flat.__doc__),
+    "strides": property(strides),
     "itemsize": property(lambda x: x.dtype.itemsize, doc="The bytes of one element."),
     "nbytes": property(lambda x: x.size * x.itemsize, doc="The bytes of all the elements."),
 }.items():

@@ -1,10 +1,12 @@
 """NumPy's `out` and `where` arguments."""
 
+import numpy as np
+
 from ._core import Array, apply
 from ._creation import cast
-from ._dtypes import keeps_kind, result_type
+from ._dtypes import as_dtype, keeps_kind, result_type
 from ._operands import as_array
-from ._types import ArrayLike, DTypeLike
+from ._types import ArrayLike, Casting, DTypeLike
 
 
 def into(out: Array | tuple[Array] | None, result: Array, where: ArrayLike = True) -> Array:
@@ -26,6 +28,13 @@ def exactly_into(out: Array | None, result: Array) -> Array:
     if isinstance(out, Array) and out.shape != result.shape:
         raise ValueError(f"out has shape {out.shape}, but the result has shape {result.shape}")
     return into(out, result)
+
+
+def cast_by_rule(x: Array, dtype: DTypeLike, casting: Casting) -> Array:
+    """cast(), but TypeError if NumPy's `casting` rule forbids it."""
+    if not np.can_cast(x.dtype, as_dtype(dtype), casting):
+        raise TypeError(f"the rule {casting!r} forbids a cast from {x.dtype} to {as_dtype(dtype)}")
+    return cast(x, dtype)
 
 
 def accumulating(x: ArrayLike, dtype: DTypeLike | None, out: Array | None) -> Array:

@@ -4,19 +4,21 @@ import itertools
 import math
 from typing import Literal
 
-from . import _core, _dtypes
+from . import _dtypes
 from ._axes import some_axes
 from ._core import Array
-from ._creation import arange, asarray, cast, linspace, ones
+from ._creation import arange, asarray, cast, ones
 from ._dtypes import is_exact, result_type
 from ._elementwise import clip, conj, cos
 from ._joining import concat
 from ._operands import as_array, as_arrays
 from ._reductions import diff, sum
 from ._searching import searchsorted, where
+from ._spacing import linspace
 from ._stacking import pad
 from ._types import ArrayLike, Ints
 from ._views import moveaxis
+from .lib.stride_tricks import sliding_window_view
 
 _Mode = Literal["full", "same", "valid"]
 # A product may copy its overlapping windows, so each takes about this many elements.
@@ -54,15 +56,10 @@ def interp(
     return where(at > knots[-1], values[-1] if right is None else right, line)
 
 
-def _windows(x: Array, size: int) -> Array:
-    (stride,), first = _core.layout(x)
-    return _core.strided_view(x, (x.size - size + 1, size), (stride, stride), first)
-
-
 def _sliding_products(signal: Array, taps: Array, before: int, after: int) -> Array:
     """The dot product of `taps` with each window of the signal, which may overhang its ends."""
-    windows = _windows(pad(signal, (before, after)), taps.size)
-    present = _windows(
+    windows = sliding_window_view(pad(signal, (before, after)), taps.size)
+    present = sliding_window_view(
         pad(ones(signal.size, bool, device=signal.device), (before, after)), taps.size
     )
     dtype, step = result_type(signal, taps), max(_WINDOW_ELEMENTS // taps.size, 1)

@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from . import _core
+from . import _core, _reductions
 from ._axes import along, as_ints, one_axis
 from ._core import Array, apply
-from ._creation import full, positions
+from ._creation import cast, full, positions
 from ._elementwise import clip, minimum
 from ._inputs import as_numpy
 from ._joining import concat
 from ._operands import as_array, as_arrays
-from ._types import ArrayLike, Ints
+from ._types import ArrayLike, Casting, DTypeLike, Ints
+from ._views import broadcast_to
 
 
 def _vector(x: ArrayLike) -> Array:
@@ -53,15 +54,27 @@ def atleast_3d(*arrays: ArrayLike) -> Array | tuple[Array, ...]:
     return _each(_volume, arrays)
 
 
-def vstack(arrays: Iterable[ArrayLike], /) -> Array:
+def vstack(
+    arrays: Iterable[ArrayLike],
+    /,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: Casting = "same_kind",
+) -> Array:
     """Joins along the first axis, with vectors as rows."""
-    return concat(map(_matrix, as_arrays(*arrays)))
+    return concat(map(_matrix, as_arrays(*arrays)), dtype=dtype, casting=casting)
 
 
-def hstack(arrays: Iterable[ArrayLike], /) -> Array:
+def hstack(
+    arrays: Iterable[ArrayLike],
+    /,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: Casting = "same_kind",
+) -> Array:
     """Joins along the second axis, or vectors end to end."""
     parts = list(map(_vector, as_arrays(*arrays)))
-    return concat(parts, 1 if parts and parts[0].ndim > 1 else 0)
+    return concat(parts, 1 if parts and parts[0].ndim > 1 else 0, dtype=dtype, casting=casting)
 
 
 def dstack(arrays: Iterable[ArrayLike], /) -> Array:
@@ -136,6 +149,12 @@ _SOURCES: dict[str, Callable[[Array, int], Array]] = {
     "reflect": lambda places, size: _mirrored(places, 2 * size - 2, 2 * size - 2),
     "symmetric": lambda places, size: _mirrored(places, 2 * size, 2 * size - 1),
 }
+_STATISTICS: dict[str, Callable[..., Array]] = {
+    "maximum": _reductions.max,
+    "minimum": _reductions.min,
+    "mean": _reductions.mean,
+}
+_MODES = ("constant", *_SOURCES, *_STATISTICS)
 
 
 def pad(
@@ -143,11 +162,12 @@ def pad(
 ) -> Array:
     """Adds elements before and after each axis.
 
-    The modes are "constant", "edge", "wrap", "reflect" and "symmetric".
+    The modes are "constant", "edge", "wrap", "reflect", "symmetric", "maximum", "minimum"
+    and "mean".
     """
     x, widths = _core.copy(as_array(array)), as_numpy(pad_width)
-    if mode != "constant" and mode not in _SOURCES:
-        raise ValueError(f"pad has no mode {mode!r}, only constant, {', '.join(_SOURCES)}")
+    if mode not in _MODES:
+        raise ValueError(f"pad has no mode {mode!r}, only {', '.join(_MODES)}")
     if widths.dtype.kind not in "iu":
         raise TypeError(f"pad_width must hold integers, not {widths.dtype}")
     if (widths < 0).any():
@@ -165,6 +185,11 @@ def pad(
             x = concat([head, x, tail], axis)
         elif size == 0:
             raise ValueError(f"axis {axis} is empty, so only constants can pad it")
+        elif mode in _STATISTICS:
+            edge = _STATISTICS[mode](x, axis, keepdims=True)
+            edge = cast(apply("round", edge) if x.dtype.kind in "iu" else edge, x.dtype)
+            head, tail = (broadcast_to(edge, (*outer, n, *inner)) for n in (before, after))
+            x = concat([head, x, tail], axis)
         else:
             places = positions(before + size + after, x.device) - before
             x = apply("gather", x, _SOURCES[mode](places, size), axis=axis)

@@ -10,8 +10,9 @@ import numpy as np
 from . import _core
 from ._axes import along, as_ints, one_axis, some_axes
 from ._core import Array
+from ._nesting import first_array
 from ._operands import as_array
-from ._types import ArrayLike, Ints
+from ._types import ArrayLike, Ints, Order
 
 
 def permute_dims(x: ArrayLike, /, axes: Sequence[int]) -> Array:
@@ -67,6 +68,13 @@ def moveaxis(x: ArrayLike, /, source: Ints, destination: Ints) -> Array:
     for place, axis in sorted(zip(places, sources, strict=True)):
         order.insert(place, axis)
     return _core.pick_axes(x, order)
+
+
+def rollaxis(a: ArrayLike, axis: int, start: int = 0) -> Array:
+    """Moves an axis to just before the axis that is now at `start`."""
+    x = as_array(a)
+    axis, start = one_axis(axis, x.ndim), start if start == x.ndim else one_axis(start, x.ndim)
+    return moveaxis(x, axis, start - (axis < start))
 
 
 def expand_dims(x: ArrayLike, /, axis: Ints = 0) -> Array:
@@ -172,6 +180,19 @@ def ravel(a: ArrayLike, order: Literal["C", "F"] = "C") -> Array:
     return x if x.size < 2 or _core.layout(x)[0] == (1,) else _core.copy(x)
 
 
+def in_order(x: Array, order: Order) -> Array:
+    """`x` itself, unless it must be copied to lie without gaps in the order "C" or "F"."""
+    if order is None or order in ("K", "A"):
+        return x
+    if order not in ("C", "F"):
+        raise ValueError(f'order must be "C", "F", "A" or "K", not {order!r}')
+    rows = x if order == "C" else transpose(x)
+    line = _core.try_reshape(rows, (-1,))
+    if x.size < 2 or (line is not None and _core.layout(line)[0] == (1,)):
+        return x
+    return _core.copy(x) if order == "C" else transpose(_core.copy(rows))
+
+
 def merge_axes_last(x: Array, axes: Sequence[int]) -> Array:
     """With one last axis in the place of these, which must not be negative."""
     kept = [axis for axis in range(x.ndim) if axis not in axes]
@@ -181,7 +202,7 @@ def merge_axes_last(x: Array, axes: Sequence[int]) -> Array:
 
 def shape(a: ArrayLike) -> tuple[int, ...]:
     """The size of each axis."""
-    return np.shape(a)
+    return np.shape(a) if first_array(a) is None else as_array(a).shape
 
 
 def ndim(a: ArrayLike) -> int:
