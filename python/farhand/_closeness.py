@@ -7,6 +7,7 @@ from ._elementwise import abs, isfinite, isnan
 from ._operands import as_arrays
 from ._reductions import all
 from ._types import ArrayLike
+from ._views import broadcast_shapes
 
 
 def isclose(
@@ -32,3 +33,13 @@ def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
     if x.shape != y.shape:
         return False
     return bool(all((x == y) | (x != x) & (y != y) if equal_nan else x == y))
+
+
+def array_equiv(a1: ArrayLike, a2: ArrayLike) -> bool:
+    """Whether the two broadcast together and are then equal. It waits for the answer."""
+    x, y = as_arrays(a1, a2)
+    try:
+        broadcast_shapes(x.shape, y.shape)
+    except ValueError:
+        return False
+    return bool(all(x == y))

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _core
 from ._core import Array
-from ._types import DType, DTypeLike
+from ._types import Casting, DType, DTypeLike
 
 bool: DType = np.dtype(np.bool)
 int8: DType = np.dtype(np.int8)
@@ -31,7 +31,7 @@ _SIGNED = (int8, int16, int32, int64)
 _UNSIGNED = (uint8, uint16, uint32, uint64)
 _FLOATS = (float16, bfloat16, float32, float64)
 _COMPLEX = (complex64, complex128)
-ALL = (bool, *_SIGNED, *_UNSIGNED, *_FLOATS, *_COMPLEX)
+ALL: tuple[DType, ...] = (bool, *_SIGNED, *_UNSIGNED, *_FLOATS, *_COMPLEX)
 _core.set_dtypes(ALL)
 
 _CANONICAL = {dtype: dtype for dtype in ALL}
@@ -80,6 +80,12 @@ class FloatInfo:
     smallest_normal: float
     dtype: DType
 
+    def __getattr__(self, name: str) -> Any:
+        """NumPy's other limits, such as `tiny` and `resolution`."""
+        if name.startswith("_") or name == "dtype":
+            raise AttributeError(name)
+        return getattr(ml_dtypes.finfo(self.dtype), name)  # type: ignore[no-untyped-call]
+
 
 def finfo(type: DTypeLike | Array, /) -> FloatInfo:
     """The limits of a floating-point dtype, or of a complex one's parts."""
@@ -119,6 +125,10 @@ def result_type(*arrays_and_dtypes: Array | DTypeLike | complex) -> DType:
     return numbers[0] if alone and numbers else _core.common_dtype(dtypes, numbers)
 
 
-def can_cast(from_: DTypeLike | Array, to: DTypeLike, /) -> builtins.bool:
-    """Whether promotion would turn one dtype into the other."""
+def can_cast(
+    from_: DTypeLike | Array, to: DTypeLike, /, casting: Casting = "safe"
+) -> builtins.bool:
+    """Whether promotion would turn one dtype into the other, or another rule allows the cast."""
+    if casting != "safe":
+        return np.can_cast(as_dtype(from_), as_dtype(to), casting)
     return result_type(as_dtype(from_), as_dtype(to)) is as_dtype(to)

@@ -419,10 +419,10 @@ def logical_xor(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 @Unary
 def rint(x: ArrayLike, /) -> Array:
     """Rounds to the nearest integer, and halves to the even one, in a floating-point dtype."""
-    return apply("round", _as_floats(x))
+    return apply("round", as_floats(x))
 
 
-def _as_floats(x: ArrayLike) -> Array:
+def as_floats(x: ArrayLike) -> Array:
     x = as_array(x)
     return cast(x, _dtypes.result_type(x, _dtypes.float16)) if is_exact(x.dtype) else x
 
@@ -441,25 +441,25 @@ def round(x: ArrayLike, /, decimals: int = 0, out: Array | None = None) -> Array
 @Unary
 def exp2(x: ArrayLike, /) -> Array:
     """2 ** x."""
-    return 2 ** _as_floats(x)
+    return 2 ** as_floats(x)
 
 
 @Unary
 def deg2rad(x: ArrayLike, /) -> Array:
     """Degrees as radians."""
-    return _as_floats(x) * (math.pi / 180)
+    return as_floats(x) * (math.pi / 180)
 
 
 @Unary
 def rad2deg(x: ArrayLike, /) -> Array:
     """Radians as degrees."""
-    return _as_floats(x) * (180 / math.pi)
+    return as_floats(x) * (180 / math.pi)
 
 
 @Unary
 def fabs(x: ArrayLike, /) -> Array:
     """The magnitude, in a floating-point dtype."""
-    return apply("abs", _as_floats(x))
+    return apply("abs", as_floats(x))
 
 
 @associative()

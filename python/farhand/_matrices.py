@@ -42,6 +42,11 @@ def diag(v: ArrayLike, k: int = 0) -> Array:
     return matrix
 
 
+def diagflat(v: ArrayLike, k: int = 0) -> Array:
+    """diag() of the flattened array."""
+    return diag(flatten(v), k)
+
+
 def fill_diagonal(a: Array, val: ArrayLike) -> None:
     """Writes a number or a vector onto a matrix's diagonal."""
     if a.ndim != 2:
@@ -81,3 +86,18 @@ def kron(a: ArrayLike, b: ArrayLike) -> Array:
     spread = reshape(x, [n for count in blocks for n in (count, 1)])
     product = spread * reshape(y, [n for size in sizes for n in (1, size)])
     return reshape(product, [count * size for count, size in zip(blocks, sizes, strict=True)])
+
+
+def cross(
+    a: ArrayLike,
+    b: ArrayLike,
+    axisa: int = -1,
+    axisb: int = -1,
+    axisc: int = -1,
+    axis: int | None = None,
+) -> Array:
+    """The cross products of 3-vectors, which lie along an axis of `a`, of `b` and of the result."""
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    x, y = as_arrays(a, b)
+    return moveaxis(_products.cross(moveaxis(x, axisa, -1), moveaxis(y, axisb, -1)), -1, axisc)

@@ -1,5 +1,7 @@
 """Turns the operands of a function or an operator into arrays."""
 
+from typing import Any
+
 import numpy as np
 
 from ._core import Array, Device
@@ -35,7 +37,7 @@ def as_arrays(*objects: ArrayLike) -> list[Array]:
 
 def promoted(*objects: ArrayLike) -> list[Array]:
     """as_arrays(), in the dtype of an op on them all, where a Python number only has a kind."""
-    numbers = [obj for obj in objects if type(obj) in _NUMBERS]
+    numbers: list[Any] = [obj for obj in objects if type(obj) in _NUMBERS]
     arrays = as_arrays(*(obj for obj in objects if type(obj) not in _NUMBERS))
     dtype = result_type(*arrays, *numbers)
     device, remaining = arrays[0].device if arrays else as_device(None), iter(arrays)

@@ -1,10 +1,8 @@
 """NumPy's `out` and `where` arguments."""
 
-import numpy as np
-
 from ._core import Array, apply
 from ._creation import cast
-from ._dtypes import as_dtype, keeps_kind, result_type
+from ._dtypes import as_dtype, can_cast, keeps_kind, result_type
 from ._operands import as_array
 from ._types import ArrayLike, Casting, DTypeLike
 
@@ -32,7 +30,7 @@ def exactly_into(out: Array | None, result: Array) -> Array:
 
 def cast_by_rule(x: Array, dtype: DTypeLike, casting: Casting) -> Array:
     """cast(), but TypeError if NumPy's `casting` rule forbids it."""
-    if not np.can_cast(x.dtype, as_dtype(dtype), casting):
+    if not can_cast(x, dtype, casting):
         raise TypeError(f"the rule {casting!r} forbids a cast from {x.dtype} to {as_dtype(dtype)}")
     return cast(x, dtype)
 

@@ -2,7 +2,10 @@
 
 import itertools
 import math
+import operator
 from typing import Literal
+
+import numpy as np
 
 from . import _dtypes
 from ._axes import some_axes
@@ -12,12 +15,12 @@ from ._dtypes import is_exact, result_type
 from ._elementwise import clip, conj, cos
 from ._joining import concat
 from ._operands import as_array, as_arrays
-from ._reductions import diff, sum
-from ._searching import searchsorted, where
+from ._reductions import cumsum, diff, sum
+from ._searching import argsort, searchsorted, where
 from ._spacing import linspace
 from ._stacking import pad
 from ._types import ArrayLike, Ints
-from ._views import moveaxis
+from ._views import flatten, moveaxis
 from .lib.stride_tricks import sliding_window_view
 
 _Mode = Literal["full", "same", "valid"]
@@ -38,13 +41,22 @@ def interp(
     fp: ArrayLike,
     left: complex | None = None,
     right: complex | None = None,
+    period: float | None = None,
 ) -> Array:
-    """The broken line through the points (xp, fp), at `x`. `xp` must rise."""
+    """The broken line through the points (xp, fp), at `x`. `xp` must rise, or have a `period`."""
     x, xp, fp = as_arrays(x, xp, fp)
     at, knots, values = cast(x, _dtypes.float64), _vector(xp, "xp"), _vector(fp, "fp")
     if knots.size != values.size:
         raise ValueError(f"xp has {knots.size} elements, but fp has {values.size}")
     knots, values = cast(knots, _dtypes.float64), cast(values, result_type(values, _dtypes.float64))
+    if period is not None:
+        if period == 0:
+            raise ValueError("period must not be 0")
+        period = abs(period)
+        order = argsort(knots % period)
+        at, knots = at % period, knots[order] % period
+        knots = concat([knots[-1:] - period, knots, knots[:1] + period])
+        values = pad(values[order], 1, "wrap")
     slopes = pad(diff(values) / diff(knots), (0, 1))
     before = clip(searchsorted(knots, at, "right") - 1, 0)
     run, base = at - knots[before], values[before]
@@ -116,6 +128,40 @@ def hamming(M: int) -> Array:
 def blackman(M: int) -> Array:
     """The Blackman window of `M` points."""
     return _cosine_window(M, 0.42, 0.5, 0.08)
+
+
+def bartlett(M: int) -> Array:
+    """The triangular window of `M` points."""
+    return ones(max(M, 0)) if M <= 1 else 1 - abs(linspace(-1, 1, M))
+
+
+def kaiser(M: int, beta: float) -> Array:
+    """The Kaiser window of `M` points. Workers have no Bessel function, so it is uploaded."""
+    return asarray(np.kaiser(operator.index(M), float(beta)))
+
+
+def ediff1d(
+    ary: ArrayLike, to_end: ArrayLike | None = None, to_begin: ArrayLike | None = None
+) -> Array:
+    """The differences between neighbours in the flattened array, with more values at its ends."""
+    x = flatten(ary)
+    parts = as_arrays(*(part for part in (to_begin, x[1:] - x[:-1], to_end) if part is not None))
+    return concat(parts, None, dtype=x.dtype)
+
+
+def unwrap(
+    p: ArrayLike, discont: float | None = None, axis: int = -1, *, period: float = 2 * math.pi
+) -> Array:
+    """Adds whole periods, so that neighbours differ by at most `discont` or half a period."""
+    x = moveaxis(p, axis, -1)
+    x = cast(x, result_type(x, period))
+    steps, half = diff(x), period // 2 if is_exact(x.dtype) else period / 2
+    least = (steps + half) % period - half
+    if 2 * half == period:  # A step of just half a period keeps its direction.
+        least = where((least == -half) & (steps > 0), half, least)
+    small = abs(steps) < (period / 2 if discont is None else discont)
+    shifts = cumsum(where(small, 0, least - steps), -1, x.dtype)
+    return moveaxis(concat([x[..., :1], x[..., 1:] + shifts], -1), -1, axis)
 
 
 def _slopes(f: Array, spacing: ArrayLike, edge_order: int) -> Array:

@@ -173,6 +173,31 @@ class Associative(Binary):
         super().__init__(function)
         self.identity, self._reduce_op, self._scan_op = identity, reduce_op, scan_op
 
+    def reduceat(
+        self,
+        array: ArrayLike,
+        indices: ArrayLike,
+        axis: int = 0,
+        dtype: DTypeLike | None = None,
+        out: Array | None = None,
+    ) -> Array:
+        """Reduces from each index to the next, or to the end. A run has at least one element."""
+        x = moveaxis(cast(array, dtype), axis, 0)
+        starts, size = asarray(indices, int, device=x.device), len(x)
+        if starts.ndim != 1:
+            raise ValueError(f"indices must be a vector, not of shape {starts.shape}")
+        # runs[i] reduces the `width` elements from i on. The bits of a length say which to take.
+        runs = self._reduce(x[None], (0,), None)
+        result = runs[apply("where", starts < 0, size, starts)]  # A negative index is an error.
+        stops = concat([starts, full(1, size, device=x.device)])[1:]
+        places, lengths = starts + 1, apply("maximum", stops - starts - 1, 0)
+        for width in (1 << bit for bit in range(max(size - 1, 0).bit_length())):
+            taken = lengths & width
+            longer = self._function(result, runs[apply("minimum", places, len(runs) - 1)])
+            result = apply("where", (taken != 0)[:, *[None] * (x.ndim - 1)], longer, result)
+            places, runs = places + taken, self._function(runs[:-width], runs[width:])
+        return exactly_into(out, cast(moveaxis(result, 0, axis), dtype))
+
     def _reduce(self, x: Array, axes: tuple[int, ...], initial: ArrayLike | None) -> Array:
         if self._reduce_op is None or (x.size == 0 and self.identity is None):
             return super()._reduce(x, axes, initial)

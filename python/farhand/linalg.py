@@ -1,11 +1,13 @@
-"""The array API's linear algebra extension, with NumPy's norm() and lstsq().
+"""The array API's linear algebra extension, with NumPy's norm(), lstsq() and others.
 
 Factorizations run through LAPACK on the worker's CPU, in double precision. A matrix that cannot
 be factored raises numpy.linalg.LinAlgError where the result is read.
 """
 
+import functools
 import math
 import operator
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, overload
 
 from numpy.linalg import LinAlgError
@@ -13,10 +15,12 @@ from numpy.linalg import LinAlgError
 from . import _reductions
 from ._axes import some_axes
 from ._core import Array, apply, apply_many, copy
-from ._creation import cast, eye
-from ._dtypes import finfo, float64, int32, result_type
+from ._creation import cast, eye, tril
+from ._dtypes import finfo, float64, int32, int64, result_type
 from ._elementwise import conj
+from ._matrices import dot
 from ._operands import as_array, as_arrays
+from ._out import exactly_into
 from ._products import cross, matmul, outer, tensordot, vecdot
 from ._reductions import narrowed, widened
 from ._types import ArrayLike, DTypeLike, Ints
@@ -25,6 +29,7 @@ from ._views import as_matrices, broadcast_to, diagonal, expand_dims, matrix_tra
 __all__ = [
     "LinAlgError",
     "cholesky",
+    "cond",
     "cross",
     "det",
     "diagonal",
@@ -39,6 +44,7 @@ __all__ = [
     "matrix_power",
     "matrix_rank",
     "matrix_transpose",
+    "multi_dot",
     "norm",
     "outer",
     "pinv",
@@ -105,14 +111,20 @@ def eigvals(x: ArrayLike, /) -> Array:
     return apply("eigvals", x)
 
 
-def eigh(x: ArrayLike, /) -> EigResult:
-    """The rising eigenvalues and the eigenvectors of Hermitian matrices, from the lower half."""
-    return EigResult(*apply_many("eigh", x))
+def _as_lower(x: ArrayLike, half: str) -> ArrayLike:
+    if half.upper() not in ("L", "U"):
+        raise ValueError(f'UPLO must be "L" or "U", not {half!r}')
+    return x if half.upper() == "L" else conj(matrix_transpose(x))
 
 
-def eigvalsh(x: ArrayLike, /) -> Array:
+def eigh(x: ArrayLike, /, UPLO: Literal["L", "U"] = "L") -> EigResult:
+    """The rising eigenvalues and the eigenvectors of Hermitian matrices, from one half of each."""
+    return EigResult(*apply_many("eigh", _as_lower(x, UPLO)))
+
+
+def eigvalsh(x: ArrayLike, /, UPLO: Literal["L", "U"] = "L") -> Array:
     """The eigenvalues of eigh()."""
-    return apply("eigvalsh", x)
+    return apply("eigvalsh", _as_lower(x, UPLO))
 
 
 def svdvals(x: ArrayLike, /) -> Array:
@@ -125,11 +137,16 @@ def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     return apply("solve", x1, x2)
 
 
-def qr(x: ArrayLike, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
-    """An orthonormal Q and an upper triangular R. If "complete", Q is square."""
-    if mode not in ("reduced", "complete"):
-        raise ValueError(f'mode must be "reduced" or "complete", not {mode!r}')
-    return QRResult(*apply_many("qr", x, full=mode == "complete"))
+@overload
+def qr(x: ArrayLike, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult: ...
+@overload
+def qr(x: ArrayLike, /, mode: Literal["r"]) -> Array: ...
+def qr(x: ArrayLike, /, mode: str = "reduced") -> QRResult | Array:
+    """An orthonormal Q and an upper triangular R. If "complete", Q is square. "r" gives only R."""
+    if mode not in ("reduced", "complete", "r"):
+        raise ValueError(f'mode must be "reduced", "complete" or "r", not {mode!r}')
+    factors = QRResult(*apply_many("qr", x, full=mode == "complete"))
+    return factors.R if mode == "r" else factors
 
 
 @overload
@@ -150,18 +167,91 @@ def _significant(values: Array, x: Array, rtol: ArrayLike | None) -> Array:
     return values > values[..., :1] * tolerance
 
 
-def matrix_rank(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
-    """How many singular values are above `rtol` times the largest."""
+def _from_lower_half(x: Array) -> Array:
+    return tril(x) + conj(tril(x, -1)).mT
+
+
+def matrix_rank(
+    x: ArrayLike,
+    /,
+    tol: ArrayLike | None = None,
+    hermitian: bool = False,
+    *,
+    rtol: ArrayLike | None = None,
+) -> Array:
+    """How many singular values are above `tol`, or else above `rtol` times the largest."""
     x = as_array(x)
-    return _reductions.sum(_significant(svdvals(x), x, rtol), axis=-1)
+    if tol is not None and rtol is not None:
+        raise ValueError("give either tol or rtol, not both")
+    if x.ndim < 2:
+        return cast(_reductions.any(x), int64)
+    values = svdvals(_from_lower_half(x) if hermitian else x)
+    counted = _significant(values, x, rtol) if tol is None else values > expand_dims(tol, -1)
+    return _reductions.sum(counted, axis=-1)
+
+
+def cond(x: ArrayLike, p: float | Literal["fro", "nuc"] | None = None) -> Array:
+    """Each matrix's `p`-norm times that of its inverse, by default in the 2-norm."""
+    x = as_array(x)
+    if x.ndim < 2 or 0 in x.shape[-2:]:
+        raise LinAlgError(f"shape {x.shape} has no condition number")
+    if p is None or p in (2, -2):
+        values = svdvals(x)
+        largest, smallest = values[..., 0], values[..., -1]
+        ratios = smallest / largest if p == -2 else largest / smallest
+        return apply("where", largest == 0, math.inf, ratios)
+    # inv() would fail for all the matrices if one were singular.
+    singular = slogdet(x).sign == 0
+    spare = eye(x.shape[-1], dtype=x.dtype, device=x.device)
+    inverses = inv(apply("where", singular[..., None, None], spare, x))
+    return apply("where", singular, math.inf, matrix_norm(x, ord=p) * matrix_norm(inverses, ord=p))
+
+
+def multi_dot(arrays: Sequence[ArrayLike], *, out: Array | None = None) -> Array:
+    """The product of matrices, grouped to take the least work. The two ends may be vectors."""
+    factors = as_arrays(*arrays)
+    if len(factors) < 2:
+        raise ValueError("multi_dot takes two arrays or more")
+    if len(factors) == 2:
+        return dot(factors[0], factors[1], out)
+    first, *middle, last = factors
+    if {first.ndim, last.ndim} - {1, 2} or any(each.ndim != 2 for each in middle):
+        raise LinAlgError(f"shapes {[each.shape for each in factors]} are not those of matrices")
+    sizes = [math.prod(first.shape[:-1]), *map(len, factors[1:]), math.prod(last.shape[1:])]
+
+    @functools.cache
+    def plan(start: int, stop: int) -> tuple[int, int]:
+        """The least multiplications for factors[start:stop], and where to cut them for that."""
+        cuts = range(start + 1, stop)
+        work = (
+            plan(start, cut)[0] + plan(cut, stop)[0] + sizes[start] * sizes[cut] * sizes[stop]
+            for cut in cuts
+        )
+        return min(zip(work, cuts, strict=True), default=(0, start))
+
+    return exactly_into(out, _planned_product(factors, 0, len(factors), plan))
+
+
+def _planned_product(
+    factors: list[Array], start: int, stop: int, plan: Callable[[int, int], tuple[int, int]]
+) -> Array:
+    if stop - start == 1:
+        return factors[start]
+    cut = plan(start, stop)[1]
+    return _planned_product(factors, start, cut, plan) @ _planned_product(factors, cut, stop, plan)
 
 
 def pinv(
-    x: ArrayLike, /, rcond: ArrayLike | None = None, *, rtol: ArrayLike | None = None
+    x: ArrayLike,
+    /,
+    rcond: ArrayLike | None = None,
+    hermitian: bool = False,
+    *,
+    rtol: ArrayLike | None = None,
 ) -> Array:
     """The pseudo-inverse, from the singular values that matrix_rank() counts. `rcond` is `rtol`."""
     x, rtol = as_array(x), rcond if rtol is None else rtol
-    u, values, vh = svd(x, full_matrices=False)
+    u, values, vh = svd(_from_lower_half(x) if hermitian else x, full_matrices=False)
     inverses = apply("where", _significant(values, x, rtol), 1 / values, 0)
     return conj((u * inverses[..., None, :]) @ vh).mT
 
