@@ -71,7 +71,7 @@ def modf(x: ArrayLike, /) -> tuple[Array, Array]:
 @Binary
 def heaviside(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """0 where x1 is negative, x2 where it is 0, and 1 where it is positive."""
-    x1, x2 = promoted(*(x if isinstance(x, int | float) else as_floats(x) for x in (x1, x2)))
+    x1, x2 = promoted(x1, x2)
     x1, x2 = _real_floats(x1, "heaviside"), as_floats(x2)
     return where(x1 == 0, x2, where(isnan(x1), x1, x1 > 0))
 

@@ -10,6 +10,7 @@ from ._axes import as_ints
 from ._core import Array
 from ._creation import asarray, zeros_like
 from ._joining import tile
+from ._nesting import Wrapper
 from ._types import ArrayLike, Ints
 from ._views import flatten, reshape
 
@@ -25,7 +26,7 @@ def resize(a: ArrayLike, new_shape: Ints) -> Array:
     return reshape(tile(x, -(-count // x.size))[:count], shape)
 
 
-class Flat:
+class Flat(Wrapper):
     """An array's elements in row-major order, to index, write and iterate over."""
 
     def __init__(self, base: Array) -> None:
@@ -60,8 +61,14 @@ class Flat:
         if view is None:
             self.base[...] = reshape(line, self.base.shape)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return flatten(self.base).__array__(dtype, copy)
+    def __eq__(self, other: Any) -> Any:
+        return self._elements() == (other._elements() if isinstance(other, Flat) else other)
+
+    def __ne__(self, other: Any) -> Any:
+        return ~(self == other)
+
+    def _elements(self) -> Array:
+        return flatten(self.base)
 
     def copy(self) -> Array:
         """The elements as a new vector."""

@@ -15,6 +15,7 @@ from ._dtypes import finfo, is_complex, is_exact, result_type
 from ._editing import trim_zeros
 from ._elementwise import real
 from ._joining import concat
+from ._nesting import Wrapper
 from ._operands import as_array, as_arrays
 from ._reductions import cumprod
 from ._signals import convolve
@@ -37,12 +38,11 @@ def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Arra
 
 def polyval(p: ArrayLike, x: ArrayLike) -> Any:
     """The polynomial's value at each of `x`, or its composition with a poly1d."""
-    terms = p.coeffs if isinstance(p, poly1d) else p
     if isinstance(x, poly1d):
-        return functools.reduce(lambda total, term: total * x + term, as_array(terms), poly1d(0))
-    terms, x = as_arrays(terms, x)
+        return functools.reduce(lambda total, term: total * x + term, as_array(p), poly1d(0))
+    p, x = as_arrays(p, x)
     value = zeros_like(x)
-    for coefficient in terms:
+    for coefficient in p:
         value = value * x + coefficient
     return value
 
@@ -91,7 +91,7 @@ def polyfit(
 
 
 def _coefficients(p: ArrayLike) -> Array:
-    return array(p.coeffs if isinstance(p, poly1d) else p, copy=None, ndmin=1)
+    return array(p, copy=None, ndmin=1)
 
 
 def _like(result: Array, *given: object) -> Any:
@@ -155,7 +155,7 @@ def roots(p: ArrayLike) -> Array:
     return pad(found, (0, len(terms) - len(core)))
 
 
-class poly1d:
+class poly1d(Wrapper):
     """A polynomial to call and to compute with, from its coefficients, or with `r` its roots.
 
     Making one waits, to drop the leading zeros.
@@ -197,8 +197,8 @@ class poly1d:
     def __getitem__(self, power: int) -> Array:
         return self.coeffs[-1 - power] if 0 <= power <= len(self) else zeros_like(self.coeffs[0])
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return self.coeffs.__array__(dtype, copy)
+    def _elements(self) -> Array:
+        return self.coeffs
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, poly1d) and array_equal(self.coeffs, other.coeffs)

@@ -15,7 +15,7 @@ from numpy.linalg import LinAlgError
 from . import _reductions
 from ._axes import some_axes
 from ._core import Array, apply, apply_many, copy
-from ._creation import cast, eye, tril
+from ._creation import cast, eye, tril, triu
 from ._dtypes import finfo, float64, int32, int64, result_type
 from ._elementwise import conj
 from ._matrices import dot
@@ -168,7 +168,8 @@ def _significant(values: Array, x: Array, rtol: ArrayLike | None) -> Array:
 
 
 def _from_lower_half(x: Array) -> Array:
-    return tril(x) + conj(tril(x, -1)).mT
+    below = tril(x, -1)
+    return below + conj(below).mT + triu(tril(x.real))
 
 
 def matrix_rank(

@@ -26,11 +26,16 @@ pytest(
 pytest(
     name = "numpy_test",
     srcs = [
+        "numpy_assembly_test.py",
         "numpy_functions_test.py",
+        "numpy_mathematics_test.py",
         "numpy_methods_test.py",
+        "numpy_programs_test.py",
+        "numpy_scalars_test.py",
         "numpy_transfers_test.py",
     ],
     data = COMMON + [
+        "expressions.py",
         "small_arrays.py",
         "//:docs/numpy_gaps.md",
         "//tools:numpy_gaps.py",

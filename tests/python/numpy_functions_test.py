@@ -11,6 +11,7 @@ from hypothesis.extra import numpy as hnp
 
 import farhand as fh
 from conftest import assert_agrees, total
+from expressions import cases, check
 from small_arrays import AXES, AXIS, small
 
 pytestmark = [
@@ -22,21 +23,6 @@ NUMBERS = ["i4", "i8", "f4", "f8"]
 FILLED = hnp.array_shapes(min_dims=1, max_dims=3, min_side=1, max_side=4)
 VECTORS = small(NUMBERS, hnp.array_shapes(max_dims=1, min_side=1, max_side=7))
 few = settings(max_examples=40)
-
-
-def cases(text):
-    """Each line is an expression, in which `np` is NumPy and then Farhand."""
-    return pytest.mark.parametrize(
-        "expression", [line.strip() for line in text.strip().split("\n")]
-    )
-
-
-def check(expression, tolerance=64, **values):
-    def evaluate(namespace, *inputs):
-        result = eval(expression, {"np": namespace, **dict(zip(values, inputs, strict=True))})
-        return tuple(result) if isinstance(result, list) else result
-
-    assert_agrees(evaluate, *values.values(), tolerance=tolerance)
 
 
 @st.composite

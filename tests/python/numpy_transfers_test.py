@@ -21,7 +21,10 @@ SHAPE = (512, 256)  # 1 MiB.
         (lambda x: np.add.reduce(x), "farhand.add.reduce computes"),
         (lambda x: np.linalg.norm(x), "farhand.linalg.norm computes"),
         (lambda x: np.vstack([x, x]), "farhand.vstack computes"),
-        (lambda x: np.unwrap(x), r"numpy.unwrap fetches [^.]*\. To fetch it on purpose"),
+        (
+            lambda x: np.sort_complex(x),
+            r"numpy.sort_complex fetches [^.]*\. To fetch it on purpose",
+        ),
     ],
 )
 def test_a_large_fetch_by_numpy_warns_once_at_the_callers_line(call, advice):
