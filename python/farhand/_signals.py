@@ -2,21 +2,26 @@
 
 import itertools
 import math
+import operator
 from typing import Literal
 
-from . import _core, _dtypes
+import numpy as np
+
+from . import _dtypes
 from ._axes import some_axes
 from ._core import Array
-from ._creation import arange, asarray, cast, linspace, ones
+from ._creation import arange, asarray, cast, ones
 from ._dtypes import is_exact, result_type
 from ._elementwise import clip, conj, cos
 from ._joining import concat
 from ._operands import as_array, as_arrays
-from ._reductions import diff, sum
-from ._searching import searchsorted, where
+from ._reductions import cumsum, diff, sum
+from ._searching import argsort, searchsorted, where
+from ._spacing import linspace
 from ._stacking import pad
 from ._types import ArrayLike, Ints
-from ._views import moveaxis
+from ._views import flatten, moveaxis
+from .lib.stride_tricks import sliding_window_view
 
 _Mode = Literal["full", "same", "valid"]
 # A product may copy its overlapping windows, so each takes about this many elements.
@@ -36,13 +41,22 @@ def interp(
     fp: ArrayLike,
     left: complex | None = None,
     right: complex | None = None,
+    period: float | None = None,
 ) -> Array:
-    """The broken line through the points (xp, fp), at `x`. `xp` must rise."""
+    """The broken line through the points (xp, fp), at `x`. `xp` must rise, or have a `period`."""
     x, xp, fp = as_arrays(x, xp, fp)
     at, knots, values = cast(x, _dtypes.float64), _vector(xp, "xp"), _vector(fp, "fp")
     if knots.size != values.size:
         raise ValueError(f"xp has {knots.size} elements, but fp has {values.size}")
     knots, values = cast(knots, _dtypes.float64), cast(values, result_type(values, _dtypes.float64))
+    if period is not None:
+        if period == 0:
+            raise ValueError("period must not be 0")
+        period = abs(period)
+        order = argsort(knots % period)
+        at, knots = at % period, knots[order] % period
+        knots = concat([knots[-1:] - period, knots, knots[:1] + period])
+        values = pad(values[order], 1, "wrap")
     slopes = pad(diff(values) / diff(knots), (0, 1))
     before = clip(searchsorted(knots, at, "right") - 1, 0)
     run, base = at - knots[before], values[before]
@@ -54,15 +68,10 @@ def interp(
     return where(at > knots[-1], values[-1] if right is None else right, line)
 
 
-def _windows(x: Array, size: int) -> Array:
-    (stride,), first = _core.layout(x)
-    return _core.strided_view(x, (x.size - size + 1, size), (stride, stride), first)
-
-
 def _sliding_products(signal: Array, taps: Array, before: int, after: int) -> Array:
     """The dot product of `taps` with each window of the signal, which may overhang its ends."""
-    windows = _windows(pad(signal, (before, after)), taps.size)
-    present = _windows(
+    windows = sliding_window_view(pad(signal, (before, after)), taps.size)
+    present = sliding_window_view(
         pad(ones(signal.size, bool, device=signal.device), (before, after)), taps.size
     )
     dtype, step = result_type(signal, taps), max(_WINDOW_ELEMENTS // taps.size, 1)
@@ -119,6 +128,40 @@ def hamming(M: int) -> Array:
 def blackman(M: int) -> Array:
     """The Blackman window of `M` points."""
     return _cosine_window(M, 0.42, 0.5, 0.08)
+
+
+def bartlett(M: int) -> Array:
+    """The triangular window of `M` points."""
+    return ones(max(M, 0)) if M <= 1 else 1 - abs(linspace(-1, 1, M))
+
+
+def kaiser(M: int, beta: float) -> Array:
+    """The Kaiser window of `M` points. Workers have no Bessel function, so it is uploaded."""
+    return asarray(np.kaiser(operator.index(M), float(beta)))
+
+
+def ediff1d(
+    ary: ArrayLike, to_end: ArrayLike | None = None, to_begin: ArrayLike | None = None
+) -> Array:
+    """The differences between neighbours in the flattened array, with more values at its ends."""
+    x = flatten(ary)
+    parts = as_arrays(*(part for part in (to_begin, x[1:] - x[:-1], to_end) if part is not None))
+    return concat(parts, None, dtype=x.dtype)
+
+
+def unwrap(
+    p: ArrayLike, discont: float | None = None, axis: int = -1, *, period: float = 2 * math.pi
+) -> Array:
+    """Adds whole periods, so that neighbours differ by at most `discont` or half a period."""
+    x = moveaxis(p, axis, -1)
+    x = cast(x, result_type(x, period))
+    steps, half = diff(x), period // 2 if is_exact(x.dtype) else period / 2
+    least = (steps + half) % period - half
+    if 2 * half == period:  # A step of just half a period keeps its direction.
+        least = where((least == -half) & (steps > 0), half, least)
+    small = abs(steps) < (period / 2 if discont is None else discont)
+    shifts = cumsum(where(small, 0, least - steps), -1, x.dtype)
+    return moveaxis(concat([x[..., :1], x[..., 1:] + shifts], -1), -1, axis)
 
 
 def _slopes(f: Array, spacing: ArrayLike, edge_order: int) -> Array:
