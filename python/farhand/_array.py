@@ -91,31 +91,6 @@ def __rdivmod__(self: Array, other: ArrayLike, /) -> tuple[Array, Array]:
     return self.__rfloordiv__(other), self.__rmod__(other)
 
 
-def _widening(name: str) -> Callable[[Array, ArrayLike], Array]:
-    """An operator in place, which gives a new array if the result does not fit a 0-d one.
-
-    A 0-d array stands for NumPy's scalar, with which `count /= n` and `total += vector` work.
-    """
-    write, compute = getattr(Array, f"__i{name}__"), getattr(Array, f"__{name}__")
-
-    def in_place(self: Array, other: ArrayLike, /) -> Any:
-        try:
-            return write(self, other)
-        except (TypeError, ValueError):
-            if self.ndim > 0:
-                raise
-            result = compute(self, other)
-            if result.ndim == 0 and result.dtype is self.dtype:
-                raise  # It would fit, so the array is read-only.
-            return result
-
-    return in_place
-
-
-for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
-    setattr(Array, f"__i{_name}__", _widening(_name))
-
-
 # ---- To the host ----
 
 

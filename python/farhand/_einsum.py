@@ -155,4 +155,4 @@ def einsum(
     while len(terms) > 1:
         terms = _contract_smallest_pair(terms, labels, sizes)
     result = terms[0].keeping(set(labels)).arranged(*([label] for label in labels))
-    return exactly_into(out, result)
+    return exactly_into(out, result[()])  # The index turns a 0-d view into a scalar.

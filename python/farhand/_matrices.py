@@ -65,7 +65,9 @@ def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
 def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
     """Sums products over the last axis of each."""
     x, y = as_arrays(a, b)
-    return multiply(x, y) if x.ndim == 0 or y.ndim == 0 else tensordot(x, y, (-1, -1))
+    if x.ndim == 0 or y.ndim == 0:
+        return multiply(x, y)
+    return x @ y if y.ndim == 1 else tensordot(x, y, (-1, -1))
 
 
 def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:

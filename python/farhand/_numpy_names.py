@@ -6,7 +6,7 @@ from types import ModuleType
 import numpy as np
 
 from . import _creation, _dtypes, _elementwise, _joining, _reductions
-from ._core import Array
+from ._core import Array, is_scalar
 
 # These have nothing to do with where an array is.
 False_ = np.False_
@@ -86,8 +86,8 @@ true_divide = _elementwise.divide
 
 
 def isscalar(element: object) -> bool:
-    """numpy.isscalar(), and true of a 0-d array too, which stands for NumPy's scalar."""
-    return element.ndim == 0 if isinstance(element, Array) else np.isscalar(element)
+    """numpy.isscalar(), and true of a 0-d array that stands for NumPy's scalar."""
+    return is_scalar(element) if isinstance(element, Array) else np.isscalar(element)
 
 
 def missing(name: str) -> ModuleType:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._core import Array, Device
+from ._core import Array, Device, is_scalar
 from ._dtypes import result_type
 from ._hidden_transfers import before_upload
 from ._nesting import first_array, join_nested
@@ -22,6 +22,8 @@ def is_operand(op: str, array: Array, obj: object) -> bool:
             "* is a matrix product for np.matrix, but elementwise for a Farhand array; "
             "write @ or multiply()"
         )
+    if op == "multiply" and isinstance(obj, list | tuple) and is_scalar(array):
+        return array.dtype.kind not in "iu"  # An integer repeats the sequence.
     return isinstance(obj, np.ndarray | np.generic | list | tuple | range | complex)
 
 

@@ -30,6 +30,11 @@ const Shape& Array::shape() const {
   return *alias_ != nullptr ? (*alias_)->view.shape : value_->shape();
 }
 
+Array Array::AsScalar() && {
+  is_scalar_ = shape().empty();
+  return std::move(*this);
+}
+
 // Whether the array is all of its storage, in row-major order.
 bool Array::CoversStorage() const {
   if (*alias_ == nullptr) return true;

@@ -36,6 +36,11 @@ class Array {
   Device device() const { return Base().device(); }
   Session session() const { return binding::SessionOf(Base()); }
 
+  // Whether it stands for one of NumPy's scalars, which `+=` replaces and does
+  // not change. AsScalar() makes a 0-d array one, and passes any other on.
+  bool is_scalar() const { return is_scalar_; }
+  Array AsScalar() &&;
+
   // Its present value.
   Tensor Read() const;
   Array Copy() const;
@@ -83,6 +88,7 @@ class Array {
   // Only one of these is set.
   ParentOnly<Tensor> value_;
   ParentOnly<std::unique_ptr<Alias>> alias_;
+  bool is_scalar_ = false;
 };
 
 }  // namespace farhand::internal::python

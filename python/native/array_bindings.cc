@@ -46,10 +46,15 @@ constexpr auto kComparisonOperators = std::to_array<Operator>({
 constexpr auto kUnaryOperators = std::to_array<Operator>(
     {{"neg", "negative"}, {"abs", "abs"}, {"invert", "bitwise_invert"}});
 
-nb::object Wrap(Tensors outputs) {
-  if (outputs.size() == 1) return nb::cast(Array(std::move(outputs[0])));
+nb::object Wrap(Tensors outputs, bool gives_scalars = true) {
+  const auto wrap = [&](Tensor& output) {
+    Array array(std::move(output));
+    return nb::cast(gives_scalars ? std::move(array).AsScalar()
+                                  : std::move(array));
+  };
+  if (outputs.size() == 1) return wrap(outputs[0]);
   nb::list arrays;
-  for (Tensor& output : outputs) arrays.append(Array(std::move(output)));
+  for (Tensor& output : outputs) arrays.append(wrap(output));
   return nb::tuple(arrays);
 }
 
@@ -82,6 +87,7 @@ void BindOperators(nb::class_<Array>& type) {
       return Wrap(Apply(op, {b, a}));
     });
     bind("i", it, [](std::string_view op, nb::handle a, nb::handle b) {
+      if (AsArray(a)->is_scalar()) return Wrap(Apply(op, {a, b}));
       ApplyInPlace(op, a, b);
       return nb::borrow(a);
     });
@@ -94,12 +100,20 @@ void BindOperators(nb::class_<Array>& type) {
   type.attr("__hash__") = nb::none();
 }
 
+// As in NumPy, what is computed is a scalar, and what is created is an array.
+bool GivesScalars(std::string_view op, absl::Span<const nb::handle> inputs) {
+  if (inputs.empty()) return false;
+  const Array* const first = AsArray(inputs[0]);
+  return op != "cast" || (first != nullptr && first->is_scalar());
+}
+
 // apply(op, *inputs, device=None, **attrs)
 nb::object ApplyByName(std::string_view op, const nb::args& inputs,
                        const SessionDevice* device, const nb::kwargs& attrs) {
   absl::InlinedVector<nb::handle, 4> handles;
   for (const nb::handle input : inputs) handles.push_back(input);
-  return Wrap(Apply(op, handles, ToAttrs(attrs), device));
+  return Wrap(Apply(op, handles, ToAttrs(attrs), device),
+              GivesScalars(op, handles));
 }
 
 }  // namespace
@@ -130,6 +144,7 @@ void BindArray(nb::module_& module) {
              nb::arg("device").none() = nb::none(), nb::arg("attrs"));
   module.attr("apply_many") = module.attr("apply");
   module.def("copy", &Array::Copy);
+  module.def("is_scalar", &Array::is_scalar);
   module.def("scatter",
              [](Array& x, const Array& positions, const Array& values) {
                x.Scatter(positions.Read(), values);

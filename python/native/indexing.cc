@@ -101,10 +101,10 @@ nb::object GetItem(nb::pointer_and_handle<Array> array, nb::handle key) {
     return CallPackage("farhand._indexing", "get",
                        nb::make_tuple(array.h, key));
   Array view = array.p->WithView(Select(array.p->view(), *items));
-  // As in NumPy, a single element is a value and not a view.
+  // As in NumPy, a single element is a scalar and not a view.
   const bool element =
       view.shape().empty() && std::ranges::none_of(*items, IsEllipsis);
-  return nb::cast(element ? view.Copy() : std::move(view));
+  return nb::cast(element ? view.Copy().AsScalar() : std::move(view));
 }
 
 void SetItem(nb::pointer_and_handle<Array> array, nb::handle key,

@@ -30,11 +30,74 @@ def test_a_0d_array_is_a_key_like_its_number():
     y = x; x = x[0]; x *= y
     x = x.any(); x += 1
     x[0] += 1.5
+    x = np.asarray(3); x /= 4
     x /= 2
     x = np.broadcast_to(x[0, ...], ()); x += 1
 """)
-def test_only_a_0d_array_widens_under_an_operator_in_place(expression):
+def test_only_a_scalar_widens_under_an_operator_in_place(expression):
     check_effect(expression, np.array([1, 2, 3]))
+
+
+@cases("""
+    0.0 + x.sum()
+    x.sum().astype(np.float32)
+    x[1]
+    x[x.argmax()]
+    m[x.argmin(), 1]
+    x @ x
+    np.dot(x, x)
+    np.inner(x, x)
+    np.vdot(x, x)
+    np.einsum("i,i", x, x)
+    np.einsum("ii", m)
+    m.trace()
+    x.std()
+    np.ptp(x)
+    np.average(x, weights=x)
+    np.median(x)
+    np.percentile(x, 30)
+    np.nanmean(x)
+    np.nanmax(x)
+    np.nanmedian(x)
+    np.count_nonzero(x) * x[0]
+    np.linalg.norm(m)
+    np.linalg.norm(m, 2)
+    np.linalg.det(m)
+    np.linalg.slogdet(m)[1]
+    np.add.reduce(x)
+    np.subtract.reduce(x)
+    np.trapezoid(x)
+    np.interp(x[0], x, x)
+    np.polyval(x, x[0])
+    np.searchsorted(x, x[1])
+    np.take(x, 1)
+    np.clip(x[0], 0, 2)
+    np.round(x[0], 1)
+    np.sqrt(np.asarray(2.0))
+    x.flat[1]
+    np.zeros(())
+    np.ones_like(x[0])
+    np.full((), x[0])
+    np.asarray(2.0)
+    np.array(x[0])
+    np.zeros(()).astype(np.float32)
+    x[1, ...]
+    x[:1].reshape(())
+""")
+def test_an_operator_in_place_replaces_a_scalar_and_changes_a_0d_array(expression):
+    def effect(namespace):
+        x, m = namespace.asarray([1.0, 2.0, 4.0]), namespace.asarray([[2.0, 1.0], [1.0, 3.0]])
+        first = second = eval(expression, {"np": namespace, "x": x, "m": m})
+        second += 1
+        return namespace.isscalar(first), first is second, float(first), float(second)
+
+    assert effect(fh) == pytest.approx(effect(np))
+
+
+def test_an_integer_scalar_repeats_a_list():
+    n = fh.asarray([1, 2]).sum()
+    assert [0] * n == n * [0] == [0, 0, 0]
+    assert (fh.asarray(3) * [1, 2]).tolist() == [3, 6]
 
 
 @cases("""
