@@ -106,11 +106,13 @@ genrule(
         "//tools/bundle:farhandConfig.cmake",
         "//tools/bundle:make_bundle.py",
         "//tools/bundle:relocation.py",
+        "@pocketfft//:LICENSE",
     ],
     outs = ["farhand.tar.xz"],
     cmd = " ".join([
         "$(location @conda//:python) -B $(location //tools/bundle:make_bundle.py) --output $@",
         "--prefix '%s' --cuda_home '%s'" % (PREFIX, HOME),
+        "--pocketfft_licence $(location @pocketfft//:LICENSE)",
         "--bin $(locations :programs) --lib $(locations :libraries)",
         "--pytorch $(locations :pytorch_folder_sources) $(locations :pytorch_folder_libraries)",
         "--include $(locations :headers) --cmake $(location //tools/bundle:farhandConfig.cmake)",

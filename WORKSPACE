@@ -1,6 +1,6 @@
 workspace(name = "farhand")
 
-load("//third_party:conda.bzl", "conda_environment", "conda_programs", "libtorch", "python_headers")
+load("//third_party:conda.bzl", "conda_environment", "conda_programs", "libtorch", "pocketfft", "python_headers")
 load("//third_party:cuda.bzl", "cuda_toolkit")
 load("//third_party:offline.bzl", "define_builtin_repositories")
 
@@ -15,6 +15,11 @@ conda_programs(
 )
 
 cuda_toolkit(name = "cuda")
+
+pocketfft(
+    name = "pocketfft",
+    environment = "//third_party:pocketfft.yml",
+)
 
 # The stable ABI covers 3.12 and later. Only the wheel needs this.
 python_headers(

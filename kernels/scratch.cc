@@ -40,16 +40,51 @@ int64_t LapackBytes(std::string_view op, const Attrs& attrs,
   return elements * (KindOf(spec.dtype) == Kind::kComplex ? 16 : 8);
 }
 
+bool IsTransform(std::string_view op) {
+  return op == "fft" || op == "rfft" || op == "irfft";
+}
+
+// Whether pocketfft may pad a line to twice its length, by Bluestein's method.
+// It does so only for a prime factor above the length's square root.
+bool MayPadLine(int64_t length) {
+  int64_t rest = length;
+  for (int64_t factor = 2; factor < 256 && factor * factor <= length;
+       ++factor) {
+    while (rest % factor == 0) rest /= factor;
+  }
+  return rest > 1;
+}
+
+// What pocketfft allocates for itself. On each thread, that is a table of
+// factors, and two copies of as many lines as fill a 16-byte vector.
+int64_t TransformBytes(std::string_view op, const Attrs& attrs,
+                       const TensorSpec& input) {
+  const int64_t given = AxisLength(attrs, input);
+  if (given == 0) return 0;
+  const int64_t lines = input.elements() / given;
+  const int64_t length =
+      Capped(FindScalarAttr<int64_t>(attrs, "n").value_or(given));
+  const int64_t part = PartWidth(input.dtype);
+  const int64_t vector = lines * part < 16 ? part : 16;
+  const int64_t per_element = MayPadLine(length) ? 12 * vector + 10 * part
+                              : op == "fft"      ? 4 * vector + 2 * part
+                                                 : 2 * vector + part;
+  return per_element * length * SortLanes(lines, length);
+}
+
 }  // namespace
 
 bool CpuOpTakesScratch(const OpDef& op) {
-  return op.uses_lapack || op.name == kCombineOp || Sorts(op.name);
+  return op.uses_lapack || op.name == kCombineOp || Sorts(op.name) ||
+         IsTransform(op.name);
 }
 
 int64_t CpuScratchBytes(const OpDef& op, const Attrs& attrs,
                         absl::Span<const PlannedInput> inputs) {
   if (op.uses_lapack) return LapackBytes(op.name, attrs, inputs);
   if (op.name == kCombineOp) return CombineScratchBytes(attrs);
+  if (IsTransform(op.name))
+    return TransformBytes(op.name, attrs, inputs[0].spec);
   if (!Sorts(op.name)) return 0;
   const int64_t length = AxisLength(attrs, inputs[0].spec);
   return length == 0

@@ -13,8 +13,10 @@ std::vector<OpDef> ArrayOps();
 std::vector<OpDef> AxisOps();
 std::vector<OpDef> ElementwiseOps();
 std::vector<OpDef> FactorizationOps();
+std::vector<OpDef> FourierOps();
 std::vector<OpDef> MatrixOps();
 std::vector<OpDef> NnOps();
+std::vector<OpDef> RandomOps();
 std::vector<OpDef> ReductionOps();
 std::vector<OpDef> ViewOps();
 

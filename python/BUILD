@@ -95,12 +95,14 @@ genrule(
         "//:pyproject.toml",
         "//tools/bundle:make_wheel.py",
         "//tools/bundle:relocation.py",
+        "@pocketfft//:LICENSE",
     ] + CUDA_BACKEND,
     # A test checks the version against base/version.h.
     outs = ["farhand-0.1.0-cp311-abi3-manylinux_2_28_x86_64.whl"],
     cmd = " ".join([
         "$(location @conda//:python) -B $(location //tools/bundle:make_wheel.py) --output $@",
         "--prefix '%s' --cuda_home '%s'" % (PREFIX, HOME),
+        "--pocketfft_licence $(location @pocketfft//:LICENSE)",
         "--pyproject $(location //:pyproject.toml) --sources $(locations :sources)",
         "--extensions $(locations :extensions) --bin $(locations //:programs)",
         "--pytorch $(locations :pytorch_sources) $(locations :pytorch_libraries)",

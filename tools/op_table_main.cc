@@ -31,7 +31,7 @@ std::string_view OnGpu(const OpDef& op) {
   if (op.view != nullptr)
     return op.may_copy ? "A view, or else CUDA" : "A view";
   if (op.uses_lapack || op.name == "real" || op.name == "imag" ||
-      op.name == "conj")
+      op.name == "conj" || op.name.ends_with("fft"))
     return "CPU";
   if (!takes(DType::kInt32)) return "CUDA; CPU for bool and integers";
   if (takes(DType::kComplex64)) return "CUDA";

@@ -30,9 +30,11 @@ farhand_library(
     }),
     slow_srcs = [
         "elementwise_kernels.cc",
+        "fourier_kernels.cc",
         "reduction_kernels.cc",
     ],
     deps = [
+        ":random_kernels",
         ":simd",
         "//base:errors",
         "//base:threads",
@@ -42,6 +44,7 @@ farhand_library(
         "//tensor",
         "@conda//:highway",
         "@conda//:openblas",
+        "@pocketfft",
     ],
 )
 
@@ -53,6 +56,29 @@ cc_library(
     textual_hdrs = ["simd.cc"],
     deps = [
         "//kernels:functors",
+        "@conda//:highway",
+    ],
+)
+
+# Apart, since they need options of their own. See kernels/random/exact_math.h.
+cc_library(
+    name = "random_kernels",
+    srcs = [
+        "cpu_kernels.h",
+        "random_kernels.cc",
+        "sample_loops.cc",
+        "sample_loops.h",
+    ],
+    copts = [
+        "-O3",
+        "-ffp-contract=off",
+    ],
+    textual_hdrs = ["sample_loops.cc"],
+    visibility = ["//visibility:private"],
+    deps = [
+        "//base:threads",
+        "//kernels:kernel",
+        "//kernels/random",
         "@conda//:highway",
     ],
 )

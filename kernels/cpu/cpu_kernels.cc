@@ -13,7 +13,9 @@ const KernelTable& CpuKernels() {
     cpu::AddAxisKernels(table);
     cpu::AddElementwiseKernels(table);
     cpu::AddFactorizationKernels(table);
+    cpu::AddFourierKernels(table);
     cpu::AddMatrixKernels(table);
+    cpu::AddRandomKernels(table);
     cpu::AddReductionKernels(table);
     cpu::AddSortKernels(table);
     table[kCombineOp] = [](const KernelCall& call) {

@@ -15,7 +15,9 @@ void AddArrayKernels(KernelTable& table);
 void AddAxisKernels(KernelTable& table);
 void AddElementwiseKernels(KernelTable& table);
 void AddFactorizationKernels(KernelTable& table);
+void AddFourierKernels(KernelTable& table);
 void AddMatrixKernels(KernelTable& table);
+void AddRandomKernels(KernelTable& table);
 void AddReductionKernels(KernelTable& table);
 void AddSortKernels(KernelTable& table);
 

@@ -26,7 +26,10 @@ farhand_gpu_plugin(
 
 filegroup(
     name = "kernels",
-    srcs = [":%s_kernels" % family for family in FAMILIES] + [":cub_algorithms"],
+    srcs = [":%s_kernels" % family for family in FAMILIES] + [
+        ":cub_algorithms",
+        ":random_kernels",
+    ],
     visibility = ["//tests/support/cuda:__pkg__"],
 )
 
@@ -82,6 +85,18 @@ cuda_object(
     target_compatible_with = IF_CUDA,
     tuned_for_each_arch = True,
     deps = [":cub_headers"],
+)
+
+cuda_object(
+    name = "random_kernels",
+    src = "random_kernels.cu",
+    # See kernels/random/exact_math.h.
+    copts = ["--fmad=false"],
+    target_compatible_with = IF_CUDA,
+    deps = [
+        ":headers",
+        "//kernels/random",
+    ],
 )
 
 [

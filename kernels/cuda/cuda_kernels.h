@@ -20,6 +20,7 @@ void AddArrayKernels(KernelTable& table);
 void AddAxisKernels(KernelTable& table);
 void AddElementwiseKernels(KernelTable& table);
 void AddMatrixKernels(KernelTable& table);
+void AddRandomKernels(KernelTable& table);
 void AddReductionKernels(KernelTable& table);
 
 // `kKernel`, with its GPU current.

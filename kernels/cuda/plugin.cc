@@ -20,6 +20,7 @@ const KernelTable& CudaKernels() {
     AddAxisKernels(table);
     AddElementwiseKernels(table);
     AddMatrixKernels(table);
+    AddRandomKernels(table);
     AddReductionKernels(table);
     table[kCombineOp] = [](const KernelCall& call) {
       return RunCombine(CudaKernels(), call);

@@ -45,6 +45,14 @@ TEST_F(Kernels, AgreeWithTheCpuAndEveryTemplateRuns) {
   }
 }
 
+TEST_F(Kernels, ASeedWhoseParametersAreBadFails) {
+  const Tensor seed = session.Fill({2}, 1, DType::kUInt64, gpu);
+  ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> checked,
+                       session.Call("_random_check", {seed, false}));
+  EXPECT_TRUE(IsError(checked[0].Wait(kPatience), Code::kInvalidArgument,
+                      {"parameter of the distribution"}));
+}
+
 TEST_F(Kernels, CopiesBetweenGpusKeepEveryBit) {
   stand_in::ResetCounters();
   const std::vector<Range> odd_strides = {{.start = 1, .step = 3},

@@ -7,6 +7,7 @@ farhand_test(
         "gemm_plan_test.cc",
         "linalg_test.cc",
         "numpy_test.cc",
+        "random_test.cc",
     ],
     also_on_fake_gpu = True,
     data = [
@@ -15,6 +16,7 @@ farhand_test(
     ],
     deps = [
         "//kernels:kernel",
+        "//kernels/random",
         "//ops",
         "//tensor",
         "//tests/support:cluster",

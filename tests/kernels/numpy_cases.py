@@ -332,6 +332,24 @@ def neural():
             case("layer_norm", in_double(layer_norm), [x, weight, 64], axis=-1, epsilon=0.5)
 
 
+def transforms():
+    """Of whole numbers and at most four of them, so that the results are exact."""
+    for dtype, axis in itertools.product(map(np.dtype, ("i2", "f4", "f8", "c8", "c16")), (0, -1)):
+        x = random.integers(-9, 9, (4, 5, 2)).astype(dtype)
+        if dtype.kind == "c":
+            x += 1j * random.integers(-9, 9, x.shape)
+        size = x.shape[axis]
+        case("fft", lambda x, a=axis: np.fft.fft(x, axis=a), [x], axis=axis)
+        inverse = {"inverse": True, "scale": 1 / size}
+        case("fft", lambda x, a=axis: np.fft.ifft(x, axis=a), [x], axis=axis, **inverse)
+        case("rfft", lambda x, a=axis: np.fft.rfft(x, axis=a), [x], axis=axis)
+        half = x.take(range(size // 2 + 1), axis)
+        summed = lambda x, a=axis, n=size: np.fft.irfft(x, n, a, "forward")  # noqa: E731
+        case("irfft", summed, [half], axis=axis, n=size)
+    case("fft", np.fft.fft, [np.zeros((2, 0))], axis=1)
+    case("irfft", lambda x: np.fft.irfft(x, 0), [np.zeros(1)], axis=0, n=0)
+
+
 def shared_between_threads():
     """Large enough to be cut up, and of sizes that do not divide."""
     for dtype in map(np.dtype, ("i2", "f4", "f8")):
@@ -354,4 +372,5 @@ warnings.simplefilter("ignore")
 for family in (elementwise, promotion, reductions, along_an_axis, views, regions, arrays, matrices):
     family()
 neural()
+transforms()
 shared_between_threads()

@@ -34,7 +34,7 @@ TEST_F(BundleTest, IsSmallAndWhole) {
         "include/tools/worker_main.h", "lib/cmake/farhand/farhandConfig.cmake",
         "include/client/farhand.h", "include/absl/status/status.h",
         "lib/pytorch/engine.py", "lib/pytorch/engine-2.14.so",
-        "licenses/libgrpc"}) {
+        "licenses/libgrpc", "licenses/pocketfft/LICENSE"}) {
     EXPECT_TRUE(std::filesystem::exists(Root() + "/" + file)) << file;
   }
   EXPECT_EQ(std::filesystem::exists(Root() + "/lib/libfarhand_cuda.so"),

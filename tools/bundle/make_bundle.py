@@ -19,7 +19,7 @@ def write_archive(contents: Contents, output: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for option in ("--output", "--prefix", "--cmake"):
+    for option in ("--output", "--prefix", "--cmake", "--pocketfft_licence"):
         parser.add_argument(option, type=Path, required=True)
     for option in ("--bin", "--lib", "--include", "--pytorch"):
         parser.add_argument(option, type=Path, nargs="+", required=True)
@@ -39,7 +39,7 @@ def main() -> None:
     for name, header in files_under(args.prefix / "include/absl"):
         contents[f"include/absl/{name}"] = header
     contents[f"lib/cmake/farhand/{args.cmake.name}"] = args.cmake.read_bytes()
-    contents |= licences(libraries.values(), args.prefix, args.cuda_home)
+    contents |= licences(libraries.values(), args.prefix, args.cuda_home, args.pocketfft_licence)
     write_archive(contents, args.output)
 
 

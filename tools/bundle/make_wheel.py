@@ -106,7 +106,7 @@ def write_wheel(contents: Contents, info: Contents, output: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Packs the Python package.")
-    for option in ("--output", "--prefix", "--pyproject"):
+    for option in ("--output", "--prefix", "--pyproject", "--pocketfft_licence"):
         parser.add_argument(option, type=Path, required=True)
     for option in ("--sources", "--extensions", "--bin", "--lib", "--pytorch"):
         parser.add_argument(option, type=Path, nargs="*", required=True)
@@ -132,7 +132,12 @@ def main() -> None:
     _, version, tag = args.output.stem.split("-", 2)
     info = metadata(tomllib.loads(args.pyproject.read_text())["project"], version, tag)
     nanobind = next(args.prefix.glob("lib/python3.*/site-packages/nanobind/__init__.py"))
-    info |= licences([*libraries.values(), nanobind.resolve()], args.prefix, args.cuda_home)
+    info |= licences(
+        [*libraries.values(), nanobind.resolve()],
+        args.prefix,
+        args.cuda_home,
+        args.pocketfft_licence,
+    )
     write_wheel(contents, info, args.output)
 
 

@@ -42,8 +42,8 @@ def files_under(folder: Path) -> Iterator[tuple[Path, bytes]]:
             yield path.relative_to(folder), path.read_bytes()
 
 
-def licences(libraries: Iterable[Path], prefix: Path, cuda_home: str) -> Contents:
-    """The licence texts of the conda packages that the libraries came from."""
+def licences(libraries: Iterable[Path], prefix: Path, cuda_home: str, pocketfft: Path) -> Contents:
+    """The licence texts of the libraries' conda packages, and of what is compiled in."""
     wanted = {str(path.relative_to(prefix.resolve())) for path in libraries}
     contents: Contents = {}
     index = []
@@ -58,6 +58,8 @@ def licences(libraries: Iterable[Path], prefix: Path, cuda_home: str) -> Content
         if not texts:
             raise SystemExit(f"{source} has no licence text; was conda's package cache cleaned?")
         contents |= {f"licenses/{package['name']}/{name}": text for name, text in texts.items()}
+    index.append("pocketfft, compiled into the worker: BSD-3-Clause\n")
+    contents["licenses/pocketfft/LICENSE"] = pocketfft.read_bytes()
     if cuda_home:
         index += [
             "CUDA runtime, linked into libfarhand_cuda.so: https://docs.nvidia.com/cuda/eula/\n",

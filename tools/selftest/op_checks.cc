@@ -30,7 +30,12 @@ bool IsOneOf(const OpDef& op, absl::Span<const std::string_view> names) {
   return std::ranges::count(names, op.name) > 0;
 }
 
+bool IsRandom(const OpDef& op) { return op.name.starts_with("_random_"); }
+
 bool Suits(const Form& form, const OpDef& op, DType dtype) {
+  // A sampler with no "dtype" has one kernel, and its parameters are doubles.
+  if (IsRandom(op) && !HasAttr(op, "dtype") && dtype != DType::kFloat64)
+    return false;
   if (form.only_along_axes && !HasAttr(op, "axis") && !HasAttr(op, "axes"))
     return false;
   if (form.contents == Contents::kOrdinary) return true;
@@ -45,6 +50,31 @@ bool Suits(const Form& form, const OpDef& op, DType dtype) {
   return !IsOneOf(op, {"mean", "layer_norm", "matmul"});
 }
 
+// The parameters are on both sides of each sampler's change of method. Some are
+// out of range, and must give the same result on every device too.
+std::vector<Trial> RandomTrials(const OpDef& op, const Operands& with) {
+  const Tensor& a = with.a;
+  const Tensor seed =
+      Slice(Cast(with.indices, DType::kUInt64), {{.start = 2, .step = -2}});
+  if (op.name == "_random_check") {
+    const Tensor corner = Slice(with.square, {{.stop = 1}, {.stop = 1}});
+    return {{{seed, Greater(Reshape(corner, {}), 0)}}};
+  }
+  Attrs attrs = {{"shape", a.shape()}};
+  if (HasAttr(op, "dtype")) attrs.insert({"dtype", a.dtype()});
+  if (op.min_inputs == 1) return {{{seed}, attrs}};
+  if (op.min_inputs == 2)
+    return {{{seed, a}, attrs}, {{seed, Exp(a * 8)}, attrs}};
+  if (op.name == "_random_binomial") {
+    return {{{seed, Abs(with.indices), with.b}, attrs},
+            {{seed, Cast(Exp(a * 8), DType::kInt64), Abs(with.b) / 2}, attrs}};
+  }
+  // With the second count, a quarter of all tries are refused.
+  const Tensor low = Cast(a, DType::kInt64);
+  return {{{seed, low, Cast(with.b, DType::kInt64)}, attrs},
+          {{seed, low, with.indices + (int64_t{3} << 61)}, attrs}};
+}
+
 // An op with no recipe of its own gets plain inputs, and fails the check if it
 // takes none of them.
 std::vector<Trial> Trials(const OpDef& op, const Operands& with) {
@@ -54,6 +84,8 @@ std::vector<Trial> Trials(const OpDef& op, const Operands& with) {
   const int64_t columns = a.shape()[1];
   const Tensor row = Slice(Reshape(b, {-1}), {{.stop = columns}});
   std::vector<Trial> trials;
+  if (IsRandom(op)) return RandomTrials(op, with);
+  if (name == "irfft") return {{{a}, {{"axis", 1}, {"n", 2 * columns - 1}}}};
   if (name == "cast") {
     for (const DType dtype : kAllDTypes)
       trials.push_back({{a}, {{"dtype", dtype}}});
@@ -196,7 +228,8 @@ absl::Status Compare(const OpDef& op, const Tensor& actual,
       Cast(expected, DType::kComplex128).Fetch(kCheckTimeout));
   const absl::Span<const Wide> x = *got_wide.values<Wide>();
   const absl::Span<const Wide> y = *wanted_wide.values<Wide>();
-  const bool inexact = IsInexact(got.dtype());
+  // Random numbers must have the same bits.
+  const bool inexact = IsInexact(got.dtype()) && !IsRandom(op);
   for (size_t i = 0; i < x.size(); ++i) {
     const double error = std::abs(x[i] - y[i]) / (std::abs(y[i]) + noise);
     if (x[i] == y[i] ||
