@@ -34,6 +34,9 @@ def page() -> str:
         row("Types, constants and modules", set(np.__all__) - ufuncs - functions, farhand),
         row("Attributes of an array", dir(np.ndarray), farhand.Array),
         row("`linalg`", np.linalg.__all__, farhand.linalg),
+        row("`fft`", np.fft.__all__, farhand.fft),
+        row("`random`", np.random.__all__, farhand.random),
+        row("Attributes of a `Generator`", dir(np.random.Generator), farhand.random.Generator),
     ]
     return "\n".join(lines)
 

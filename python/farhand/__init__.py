@@ -16,8 +16,10 @@ from . import (  # noqa: F401 (_array adds Array's methods)
     _core,
     _inspection,
     _numpy_names,
+    fft,
     linalg,
     nn,
+    random,
 )
 from ._closeness import allclose, array_equal, isclose
 from ._core import Array, Device
@@ -429,6 +431,7 @@ __all__ = [
     "expm1",
     "eye",
     "fabs",
+    "fft",
     "fill_diagonal",
     "finfo",
     "flatnonzero",
@@ -558,6 +561,7 @@ __all__ = [
     "quantile",
     "rad2deg",
     "radians",
+    "random",
     "ravel",
     "real",
     "reciprocal",

@@ -38,6 +38,16 @@ pytest(
 )
 
 pytest(
+    name = "random_and_fft_test",
+    srcs = [
+        "fft_test.py",
+        "plain_numpy_test.py",
+        "random_test.py",
+    ],
+    data = COMMON + ["//examples/python:all_examples"],
+)
+
+pytest(
     name = "writes_test_on_fake_gpu",
     srcs = ["writes_test.py"],
     data = COMMON + ["//tests/support/fake_gpu:libfake_gpu.so"],

@@ -50,11 +50,32 @@ def measure(side: int) -> dict[str, tuple[float, float]]:
             "sort": (lambda: sort_into(a.reshape(-1), flat), lambda: fh.sort(fh.reshape(x, (-1,)))),
             "matmul": (lambda: np.matmul(c, c, out=product), lambda: z @ z),
         }
-        return {name: race(*pair) for name, pair in kernels.items()}
+        times = {name: race(*pair) for name, pair in kernels.items()}
+        return times | measure_random_and_fft(a, x)
+
+
+def measure_random_and_fft(a: Any, x: fh.Array) -> dict[str, tuple[float, float]]:
+    theirs, ours = np.random.default_rng(1), fh.random.default_rng(1)
+    doubles, spectrum = np.ones(a.shape), np.fft.rfft2(a)
+    return {
+        # The two generators give different numbers, so there is nothing to compare.
+        "normal, float64": time_both(
+            lambda: theirs.standard_normal(out=doubles),
+            lambda: ours.standard_normal(x.shape, device=x.device),
+        ),
+        "rfft2": race(
+            lambda: np.fft.rfft2(a, norm="ortho", out=spectrum),
+            lambda: fh.fft.rfft2(x, norm="ortho"),
+        ),
+    }
 
 
 def race(local: Callable[[], Any], remote: Callable[[], fh.Array]) -> tuple[float, float]:
     np.testing.assert_allclose(np.asarray(remote()), local(), rtol=1e-5, atol=1e-3)
+    return time_both(local, remote)
+
+
+def time_both(local: Callable[[], Any], remote: Callable[[], fh.Array]) -> tuple[float, float]:
     sides: list[Callable[[], object]] = [local, lambda: remote().wait()]
     times: tuple[list[float], list[float]] = [], []
     for _ in range(5):

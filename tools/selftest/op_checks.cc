@@ -41,7 +41,7 @@ bool Suits(const Form& form, const OpDef& op, DType dtype) {
   if (form.contents == Contents::kOrdinary) return true;
   // No GPU kernel computes on complex numbers. An infinite part makes a complex
   // product infinite or NaN, according to the library.
-  if (KindOf(dtype) == Kind::kComplex) return false;
+  if (KindOf(dtype) == Kind::kComplex || op.name.ends_with("fft")) return false;
   if (form.contents == Contents::kSomeNotFinite) return IsInexact(dtype);
   // Extreme floats cancel or overflow according to the order of the terms.
   // Integers wrap, to the same result in any order.
@@ -63,11 +63,13 @@ std::vector<Trial> RandomTrials(const OpDef& op, const Operands& with) {
   Attrs attrs = {{"shape", a.shape()}};
   if (HasAttr(op, "dtype")) attrs.insert({"dtype", a.dtype()});
   if (op.min_inputs == 1) return {{{seed}, attrs}};
-  if (op.min_inputs == 2)
-    return {{{seed, a}, attrs}, {{seed, Exp(a * 8)}, attrs}};
+  // Unlike Exp() or Pow(), products have the same bits on every device.
+  const Tensor cube = a * a * a * 8;
+  const Tensor wide = cube * cube * cube * cube;
+  if (op.min_inputs == 2) return {{{seed, a}, attrs}, {{seed, wide}, attrs}};
   if (op.name == "_random_binomial") {
     return {{{seed, Abs(with.indices), with.b}, attrs},
-            {{seed, Cast(Exp(a * 8), DType::kInt64), Abs(with.b) / 2}, attrs}};
+            {{seed, Cast(wide, DType::kInt64), Abs(with.b) / 2}, attrs}};
   }
   // With the second count, a quarter of all tries are refused.
   const Tensor low = Cast(a, DType::kInt64);
