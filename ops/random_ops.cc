@@ -77,7 +77,8 @@ std::vector<OpDef> RandomOps() {
   const AttrDef shape = {"shape", AttrDef::Type::kInts};
   const AttrDef dtype = {"dtype", AttrDef::Type::kDType};
   const auto sampler = [](std::string_view name, int parameters,
-                          std::vector<AttrDef> attrs, auto rule) {
+                          std::vector<AttrDef> attrs,
+                          decltype(OpDef::rule) rule) {
     return OpDef{.name = name,
                  .min_inputs = 1 + parameters,
                  .max_inputs = 1 + parameters,

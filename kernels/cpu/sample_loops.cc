@@ -42,14 +42,18 @@ void WriteSamples(random::Seed seed, int64_t first, int64_t count, T* out) {
   HWY_DYNAMIC_DISPATCH_T(ByTarget)(seed, first, count, out);
 }
 
-using random::Exponential, random::Normal, random::Seed, random::Uniform;
-template void WriteSamples<Uniform<float>>(Seed, int64_t, int64_t, float*);
-template void WriteSamples<Uniform<double>>(Seed, int64_t, int64_t, double*);
-template void WriteSamples<Exponential<float>>(Seed, int64_t, int64_t, float*);
-template void WriteSamples<Exponential<double>>(Seed, int64_t, int64_t,
-                                                double*);
-template void WriteSamples<Normal<float>>(Seed, int64_t, int64_t, float*);
-template void WriteSamples<Normal<double>>(Seed, int64_t, int64_t, double*);
+template void WriteSamples<random::Uniform<float>>(random::Seed, int64_t,
+                                                   int64_t, float*);
+template void WriteSamples<random::Uniform<double>>(random::Seed, int64_t,
+                                                    int64_t, double*);
+template void WriteSamples<random::Exponential<float>>(random::Seed, int64_t,
+                                                       int64_t, float*);
+template void WriteSamples<random::Exponential<double>>(random::Seed, int64_t,
+                                                        int64_t, double*);
+template void WriteSamples<random::Normal<float>>(random::Seed, int64_t,
+                                                  int64_t, float*);
+template void WriteSamples<random::Normal<double>>(random::Seed, int64_t,
+                                                   int64_t, double*);
 
 }  // namespace farhand::internal::cpu
 #endif

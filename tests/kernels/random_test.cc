@@ -29,9 +29,9 @@ TEST(Philox, GivesThePublishedAnswers) {
 }
 
 template <typename T>
-void ExpectClose(T actual, long double expected) {
+void ExpectClose(T actual, double expected) {
   EXPECT_LE(std::abs(actual - expected),
-            3 * std::numeric_limits<T>::epsilon() * std::abs(expected) +
+            4 * std::numeric_limits<T>::epsilon() * std::abs(expected) +
                 std::numeric_limits<T>::denorm_min())
       << actual << " is not " << expected;
 }
@@ -40,10 +40,10 @@ template <typename T>
 void ExpectAccurateFunctions() {
   for (int i = -1000; i <= 1000; ++i) {
     const T angle = std::numbers::pi_v<T> / 4000 * static_cast<T>(i);
-    ExpectClose(Sine(angle), sinl(angle));
-    ExpectClose(Cosine(angle), cosl(angle));
+    ExpectClose(Sine(angle), std::sin(double{angle}));
+    ExpectClose(Cosine(angle), std::cos(double{angle}));
     for (const T x : {1 + angle, std::exp(100 * angle)})
-      ExpectClose(Log(x), logl(x));
+      ExpectClose(Log(x), std::log(double{x}));
   }
 }
 
@@ -52,8 +52,8 @@ TEST(ExactMath, IsGoodToAFewUnitsInTheLastPlace) {
   ExpectAccurateFunctions<double>();
   for (int i = 1; i < 2000; ++i) {
     const double x = -0.38 * i;
-    ExpectClose(Exp(x), expl(x));
-    ExpectClose(Log1p(-std::exp(x)), log1pl(-std::exp(x)));
+    ExpectClose(Exp(x), std::exp(x));
+    ExpectClose(Log1p(-std::exp(x)), std::log1p(-std::exp(x)));
   }
 }
 

@@ -179,7 +179,7 @@ def test_the_benchmark_runs():
 @pytest.mark.parametrize(
     ("arguments", "last_row"),
     [
-        (["kernel_bench.py", "--side=64"], "matmul"),
+        (["kernel_bench.py", "--side=64"], "rfft2"),
         (["scale_bench.py", "--quick"], "idle"),
         (["peers/run_farhand.py", "--quick"], '"fetch"'),
     ],
