@@ -16,9 +16,11 @@ from . import (  # noqa: F401 (_array adds Array's methods)
     _core,
     _inspection,
     _numpy_names,
+    fft,
     lib,
     linalg,
     nn,
+    random,
 )
 from ._arithmetic import (
     cbrt,
@@ -574,6 +576,7 @@ __all__ = [
     "extract",
     "eye",
     "fabs",
+    "fft",
     "fill_diagonal",
     "finfo",
     "fix",
@@ -750,6 +753,7 @@ __all__ = [
     "r_",
     "rad2deg",
     "radians",
+    "random",
     "ravel",
     "ravel_multi_index",
     "real",

@@ -1,4 +1,4 @@
-"""Times PyTorch on a worker against the same code on this process's CPU.
+"""Times PyTorch on a worker against the same code run locally, on the first GPU or else the CPU.
 
 It needs torch and transformers. The models have their real sizes and random weights, so nothing is
 downloaded. Each figure is the median of runs that alternate between the devices, after a warm-up.
@@ -6,7 +6,9 @@ downloaded. Each figure is the median of runs that alternate between the devices
 
 import argparse
 import copy
+import importlib
 import json
+import multiprocessing
 import secrets
 import statistics
 import subprocess
@@ -14,7 +16,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +26,6 @@ import torch
 import transformers
 
 import farhand
-import farhand.torch
 
 HERE = Path(__file__).parent
 ROUND_TRIP = 0.030
@@ -101,11 +104,44 @@ def training(original: Any, optimizer_type: Any, **batch: torch.Tensor) -> Workl
     return on
 
 
-def median_seconds(runs: list[Run], rounds: int) -> list[float]:
+def workloads(scale: int) -> dict[str, Callable[[], Workload]]:
+    transformers.logging.set_verbosity_error()
+    torch.manual_seed(0)
+    text = torch.randint(50_000, (4 * scale, 64))
+    images, classes = torch.randn(8 * scale, 3, 224, 224), torch.randint(1000, (8 * scale,))
+    return {
+        f"chain of {CHAIN:,} adds": lambda: chain,
+        f"distilgpt2, generate {NEW_TOKENS} tokens": generation,
+        "distilgpt2, training step": lambda: training(
+            distilgpt2(), torch.optim.AdamW, input_ids=text, labels=text
+        ),
+        "resnet18, training step": lambda: training(
+            resnet18(), torch.optim.SGD, pixel_values=images, labels=classes
+        ),
+        # So short that a round trip stands out from the noise.
+        "resnet18, tiny training step": lambda: training(
+            resnet18(), torch.optim.SGD, pixel_values=images[:2, :, :64, :64], labels=classes[:2]
+        ),
+        "copy 64 MiB to the device": lambda: upload,
+        "copy 64 MiB from the device": lambda: download,
+    }
+
+
+@cache
+def local_run(name: str, scale: int, device: str) -> Run:
+    return workloads(scale)[name]()(device)
+
+
+def run_locally(name: str, scale: int, device: str) -> None:
+    """For a process of its own, as importing farhand.torch can break backward passes on CUDA."""
+    local_run(name, scale, device)()
+
+
+def median_seconds(runs: list[Run], rounds: int, pause: float) -> list[float]:
     times: list[list[float]] = [[] for _ in runs]
     for _ in range(rounds + 2):
         for run, seconds in zip(runs, times, strict=True):
-            time.sleep(0.25)  # The last process's OpenMP threads spin for 0.2 s.
+            time.sleep(pause)
             start = time.perf_counter()
             run()
             seconds.append(time.perf_counter() - start)
@@ -115,6 +151,7 @@ def median_seconds(runs: list[Run], rounds: int) -> list[float]:
 @contextmanager
 def near_and_far() -> Iterator[None]:
     """Opens a session in which farhand:0 is on loopback, and farhand:1 a round trip away."""
+    importlib.import_module("farhand.torch")
     with ExitStack() as stack:
 
         def start(*command: str | Path) -> str:
@@ -147,39 +184,29 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--only", default="", help="the rows whose names have this text")
+    parser.add_argument("--scale", type=int, default=1, help="multiplies the training batches")
     options = parser.parse_args()
-    transformers.logging.set_verbosity_error()
-    torch.manual_seed(0)
-    text = torch.randint(50_000, (4, 64))
-    images, classes = torch.randn(8, 3, 224, 224), torch.randint(1000, (8,))
-    rows: dict[str, Callable[[], Workload]] = {
-        f"chain of {CHAIN:,} adds": lambda: chain,
-        f"distilgpt2, generate {NEW_TOKENS} tokens": generation,
-        "distilgpt2, training step": lambda: training(
-            distilgpt2(), torch.optim.AdamW, input_ids=text, labels=text
-        ),
-        "resnet18, training step": lambda: training(
-            resnet18(), torch.optim.SGD, pixel_values=images, labels=classes
-        ),
-        # So short that a round trip stands out from the noise.
-        "resnet18, tiny training step": lambda: training(
-            resnet18(), torch.optim.SGD, pixel_values=images[:2, :, :64, :64], labels=classes[:2]
-        ),
-        "copy 64 MiB to the device": lambda: upload,
-        "copy 64 MiB from the device": lambda: download,
-    }
-    print(f"torch {torch.__version__}, {torch.get_num_threads()} threads")
-    with near_and_far():
-        for name, make in rows.items():
+    on_gpu = torch.cuda.is_available()
+    # On the CPU, the last process's OpenMP threads spin for 0.2 s.
+    local_device, pause = ("cuda", 0.0) if on_gpu else ("cpu", 0.25)
+    print(f"torch {torch.__version__}, {torch.get_num_threads()} threads, against {local_device}")
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as helper, near_and_far():
+
+        def in_helper(name: str) -> None:
+            helper.submit(run_locally, name, options.scale, local_device).result()
+
+        for name, make in workloads(options.scale).items():
             if options.only not in name:
                 continue
-            devices = ["cpu", "farhand:0"] + (["farhand:1"] if "training" in name else [])
-            local, near, *far = median_seconds(list(map(make(), devices)), options.rounds)
+            # A worker with several GPUs would move the far one's index.
+            devices = ["farhand:0"] + (["farhand:1"] if "training" in name and not on_gpu else [])
+            runs = [partial(in_helper, name), *map(make(), devices)]
+            local, near, *far = median_seconds(runs, options.rounds, pause)
             line = f"{name:32} {local * 1e3:7.1f} ms local {near * 1e3:7.1f} ms remote"
             line += f" {local / near:5.0%} of local speed"
             if far:
                 line += f"; {(far[0] - near) / ROUND_TRIP:.1f} more round trips at {ROUND_TRIP} s"
-            if "chain" in name:
+            if "chain" in name and not on_gpu:
                 line += f"; {rpc_seconds_per_op() / (near / CHAIN):.0f} times PyTorch RPC"
             print(line, flush=True)
 
