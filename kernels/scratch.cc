@@ -20,7 +20,25 @@ int64_t AxisLength(const Attrs& attrs, const TensorSpec& spec) {
 }
 
 bool Sorts(std::string_view op) {
-  return op == "sort" || op == "argsort" || op == "top_k";
+  return op == "sort" || op == "argsort" || op == "top_k" ||
+         op == "_partition" || op == "_argpartition";
+}
+
+// For each element of a line. Most sorts can work in their output.
+int64_t CpuSortWidth(std::string_view op, const Attrs& attrs,
+                     const TensorSpec& spec) {
+  if (op == "top_k") return 8;
+  if (RowMajorStrides(spec.shape)[*AxisAttr(attrs, spec.rank())] == 1) return 0;
+  return op == "argsort" || op == "_argpartition" ? 8 : ByteWidth(spec.dtype);
+}
+
+// The hash table of a "_place" on a GPU. One value needs no order of writes.
+int64_t GpuPlaceSlots(absl::Span<const PlannedInput> inputs) {
+  if (inputs[1].spec.elements() == 1) return 0;
+  Shape picks;
+  for (const PlannedInput& index : inputs.subspan(2))
+    picks = *BroadcastShapes(picks, index.spec.shape);
+  return ScatterSlots(NumElements(picks), Capped(inputs[0].spec.elements()));
 }
 
 // For one matrix, in double precision: its copy, its factors, and the workspace
@@ -54,7 +72,7 @@ int64_t CpuScratchBytes(const OpDef& op, const Attrs& attrs,
   const int64_t length = AxisLength(attrs, inputs[0].spec);
   return length == 0
              ? 0
-             : 16 * length *
+             : CpuSortWidth(op.name, attrs, inputs[0].spec) * length *
                    SortLanes(inputs[0].spec.elements() / length, length);
 }
 
@@ -73,6 +91,11 @@ int64_t GpuScratchBytes(std::string_view op, const Attrs& attrs,
   if (op == "scatter")
     bytes = 16 * (1 + ScatterSlots(inputs[2].spec.elements(),
                                    AxisLength(attrs, inputs[0].spec)));
+  if (op == "_place") bytes = 16 * (1 + GpuPlaceSlots(inputs));
+  if (op.ends_with("_at")) bytes = 16;
+  if (op == "_count_nonzero" || op == "_nonzero" || op == "_compress" ||
+      op == "_place_where")
+    bytes = 8 * (kMaxMaskShares + 1);
   return bytes > workspace_limit ? bytes : 0;
 }
 

@@ -23,6 +23,9 @@ inline int64_t ScatterSlots(int64_t indices, int64_t axis_length) {
   return 2 * std::min(indices, axis_length) + 1;
 }
 
+// A GPU cuts a mask into at most this many shares, and keeps a count for each.
+inline constexpr int64_t kMaxMaskShares = 1 << 13;
+
 // Up to this k, a GPU's top_k selects its elements without sorting.
 inline constexpr int kMaxGpuSelection = 64;
 inline bool GpuSelectsTopK(const Attrs& attrs) {

@@ -12,6 +12,7 @@ farhand_library(
         "elementwise_ops.cc",
         "factorization_ops.cc",
         "families.h",
+        "index_ops.cc",
         "matrix_ops.cc",
         "nn_ops.cc",
         "op_def.cc",

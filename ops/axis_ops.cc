@@ -27,6 +27,24 @@ absl::StatusOr<OutputSpecs> ArgSortRule(InputSpecs inputs, const Attrs& attrs) {
   return outputs;
 }
 
+// In a partition, only the "ranks" of each line are sure to be in their sorted
+// places. No element before one of them is greater, and none after it is less.
+template <auto kSortRule>
+absl::StatusOr<OutputSpecs> PartitionRule(InputSpecs inputs,
+                                          const Attrs& attrs) {
+  FARHAND_ASSIGN_OR_RETURN(const int axis, AxisAttr(attrs, inputs[0]->rank()));
+  const Shape& ranks = *FindAttr<Shape>(attrs, "ranks");
+  const int64_t length = inputs[0]->shape[axis];
+  int64_t previous = -1;
+  for (const int64_t rank : ranks) {
+    if (rank <= previous || rank >= length)
+      return Invalid("ranks ", FormatShape(ranks),
+                     " must rise within an axis of size ", length);
+    previous = rank;
+  }
+  return kSortRule(inputs, attrs);
+}
+
 // The inputs are a sorted vector, and the values to look for.
 absl::StatusOr<OutputSpecs> SearchRule(InputSpecs inputs,
                                        const Attrs& /*attrs*/) {
@@ -48,6 +66,7 @@ std::vector<OpDef> AxisOps() {
   const AttrDef axis = {"axis", AttrDef::Type::kInt};
   const AttrDef descending = {"descending", AttrDef::Type::kBool,
                               /*required=*/false};
+  const AttrDef ranks = {"ranks", AttrDef::Type::kInts};
   return {
       {.name = "cumulative_sum",
        .attrs = {axis},
@@ -71,6 +90,14 @@ std::vector<OpDef> AxisOps() {
       {.name = "argsort",
        .attrs = {axis, descending},
        .rule = ArgSortRule,
+       .cost = SortCost},
+      {.name = "_partition",
+       .attrs = {axis, ranks},
+       .rule = PartitionRule<SortRule>,
+       .cost = SortCost},
+      {.name = "_argpartition",
+       .attrs = {axis, ranks},
+       .rule = PartitionRule<ArgSortRule>,
        .cost = SortCost},
   };
 }

@@ -13,6 +13,7 @@ std::vector<OpDef> ArrayOps();
 std::vector<OpDef> AxisOps();
 std::vector<OpDef> ElementwiseOps();
 std::vector<OpDef> FactorizationOps();
+std::vector<OpDef> IndexOps();
 std::vector<OpDef> MatrixOps();
 std::vector<OpDef> NnOps();
 std::vector<OpDef> ReductionOps();

@@ -71,7 +71,8 @@ absl::StatusOr<OpDef> DefineCustomOp(const CustomOp& op) {
 }
 
 std::string_view OpDef::PublicName(const Attrs& given) const {
-  if (name != kCombineOp || !CheckAttrs(given).ok()) return name;
+  if (name != kCombineOp) return name.substr(internal() ? 1 : 0);
+  if (!CheckAttrs(given).ok()) return name;
   const uint64_t index = *FindScalarAttr<int64_t>(given, "op");
   return index < kCombinableOps.size() ? kCombinableOps[index] : name;
 }

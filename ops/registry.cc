@@ -15,7 +15,7 @@ const std::vector<OpDef>& AllOps() {
     std::vector<OpDef> ops;
     for (const auto& family :
          {ArrayOps(), AxisOps(), ElementwiseOps(), FactorizationOps(),
-          MatrixOps(), NnOps(), ReductionOps(), ViewOps()}) {
+          IndexOps(), MatrixOps(), NnOps(), ReductionOps(), ViewOps()}) {
       ops.insert(ops.end(), family.begin(), family.end());
     }
     std::ranges::sort(ops, {}, &OpDef::name);

@@ -65,6 +65,10 @@ absl::StatusOr<Tensors> CallOn(const Session& session, const Device& device,
   return CoreOf(session).ops().Call(op, inputs, attrs, &device);
 }
 
+bool HasOp(const Session& session, const Device& device, std::string_view op) {
+  return CoreOf(session).ops().HasOp(device, op);
+}
+
 DType OperandDType(const OpDef& op, absl::Span<const Operand> inputs) {
   return OperandDTypes(op, inputs).back();
 }

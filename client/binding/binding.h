@@ -67,6 +67,9 @@ absl::StatusOr<Tensors> CallOn(const Session& session, const Device& device,
                                absl::Span<const Operand> inputs,
                                const Attrs& attrs);
 
+// False if the worker of `device` is known to be too old for a built-in op.
+bool HasOp(const Session& session, const Device& device, std::string_view op);
+
 // The dtype to which an elementwise op casts these operands.
 DType OperandDType(const OpDef& op, absl::Span<const Operand> inputs);
 

@@ -204,6 +204,16 @@ bool OpIssuer::TakesNumbers(const DeviceInfo& device) {
   return link.welcomed() && link.terms().version >= kVersionWithNumbers;
 }
 
+bool OpIssuer::HasOp(const Device& device, std::string_view name) {
+  const absl::StatusOr<const DeviceInfo*> resolved = members_.Resolve(device);
+  const absl::StatusOr<const OpDef*> op = FindOp(name);
+  // Issuing the op will report either error.
+  if (!resolved.ok() || !op.ok()) return true;
+  Transaction transaction(dispatcher_);
+  const Link& link = transaction.links().Latest((*resolved)->worker);
+  return !link.terms().missing_ops.contains(*op);
+}
+
 absl::StatusOr<Handles> OpIssuer::AppendOp(
     const DeviceInfo& device, const SignatureKey& signature,
     absl::Span<const TensorHandle* const> inputs, OutputSpecs& outputs,
@@ -330,7 +340,7 @@ absl::StatusOr<bool> OpIssuer::TryUpdate(Tensor& target, std::string_view op,
 }
 
 absl::Status OpIssuer::AwaitRoom(const DeviceInfo& device) {
-  constexpr size_t kMostInputsOfAWrite = 3;
+  constexpr size_t kMostInputsOfAWrite = 6;
   Transaction transaction(dispatcher_);
   Link& link = transaction.links().Latest(device.worker);
   const absl::Status room = transaction.AwaitRoom(

@@ -53,6 +53,9 @@ class OpIssuer {
   Tensor Packed(const Tensor& tensor,
                 absl::Time deadline = absl::InfiniteFuture());
 
+  // See binding::HasOp().
+  bool HasOp(const Device& device, std::string_view name);
+
   // See binding::TryUpdate() and binding::AwaitRoom().
   absl::StatusOr<bool> TryUpdate(Tensor& target, std::string_view op,
                                  absl::Span<const Operand> others,

@@ -11,8 +11,10 @@ const KernelTable& CpuKernels() {
     KernelTable table;
     cpu::AddArrayKernels(table);
     cpu::AddAxisKernels(table);
+    cpu::AddCountingKernels(table);
     cpu::AddElementwiseKernels(table);
     cpu::AddFactorizationKernels(table);
+    cpu::AddIndexKernels(table);
     cpu::AddMatrixKernels(table);
     cpu::AddReductionKernels(table);
     cpu::AddSortKernels(table);

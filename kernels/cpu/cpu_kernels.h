@@ -13,8 +13,10 @@ namespace cpu {
 // A file to a family.
 void AddArrayKernels(KernelTable& table);
 void AddAxisKernels(KernelTable& table);
+void AddCountingKernels(KernelTable& table);
 void AddElementwiseKernels(KernelTable& table);
 void AddFactorizationKernels(KernelTable& table);
+void AddIndexKernels(KernelTable& table);
 void AddMatrixKernels(KernelTable& table);
 void AddReductionKernels(KernelTable& table);
 void AddSortKernels(KernelTable& table);

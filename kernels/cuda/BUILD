@@ -5,9 +5,12 @@ load("//third_party:cuda.bzl", "cuda_object")
 FAMILIES = [
     "array",
     "axis",
+    "counting",
     "elementwise",
     "index",
+    "mask",
     "normalizer",
+    "pick",
     "reduction",
     "selection",
     "sort_and_scan",
@@ -51,6 +54,8 @@ farhand_library(
     target_compatible_with = IF_CUDA,
     textual_hdrs = [
         "grid.cuh",
+        "integers.cuh",
+        "last_positions.cuh",
         "map.cuh",
         "pack.cuh",
         "team.cuh",

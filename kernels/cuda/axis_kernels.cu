@@ -30,7 +30,10 @@ void AddAxisKernels(KernelTable& table) {
                 {"layer_norm", OnDevice<LayerNorm>},
                 {"top_k", OnDevice<TopK>},
                 {"sort", OnDevice<Sort>},
-                {"argsort", OnDevice<ArgSort>}});
+                {"argsort", OnDevice<ArgSort>},
+                // A sorted line is partitioned at every rank.
+                {"_partition", OnDevice<Sort>},
+                {"_argpartition", OnDevice<ArgSort>}});
 }
 
 }  // namespace farhand::internal::cuda

@@ -18,8 +18,11 @@ namespace farhand::internal::cuda {
 
 void AddArrayKernels(KernelTable& table);
 void AddAxisKernels(KernelTable& table);
+void AddCountingKernels(KernelTable& table);
 void AddElementwiseKernels(KernelTable& table);
+void AddMaskKernels(KernelTable& table);
 void AddMatrixKernels(KernelTable& table);
+void AddPickKernels(KernelTable& table);
 void AddReductionKernels(KernelTable& table);
 
 // `kKernel`, with its GPU current.

@@ -2,6 +2,7 @@
 
 #include "kernels/cuda/grid.cuh"
 #include "kernels/cuda/index_kernels.h"
+#include "kernels/cuda/last_positions.cuh"
 #include "kernels/cuda/pack.cuh"
 #include "kernels/plans.h"
 #include "kernels/scratch.h"
@@ -58,31 +59,6 @@ LoopNest NestPicks(const GatherPlan& plan) {
   for (const LoopNest::Loop& loop : plan.inner.loops()) nest.Nest(loop);
   return nest;
 }
-
-// For each index that occurs, one past its last position. It is a hash table,
-// so that its size follows the indices and not the tensor.
-struct LastPositions {
-  struct Slot {
-    unsigned long long key;  // The index plus one, or 0 while it is free.
-    unsigned long long value;
-  };
-
-  // Claims a slot if the index has none. Some slot is always free.
-  __device__ unsigned long long* Of(int64_t index) const {
-    const auto key = static_cast<unsigned long long>(index + 1);
-    for (uint64_t at = key * 0x9e3779b97f4a7c15 % size;; at = (at + 1) % size) {
-      unsigned long long found = slots[at].key;
-      if (found == 0) found = atomicCAS(&slots[at].key, 0ULL, key);
-      if (found == 0 || found == key) return &slots[at].value;
-    }
-  }
-
-  // Set if any index is out of bounds.
-  __device__ unsigned long long& any_bad() const { return slots[size].value; }
-
-  Slot* slots = nullptr;  // Zeroed, and one more than `size`.
-  uint64_t size = 0;
-};
 
 // Also fills `last`, if that has any slots.
 __global__ void CheckIndices(const __grid_constant__ Loops<1> loops,
@@ -186,12 +162,10 @@ absl::Status ScatterIntoOutput(const KernelCall& call) {
                            Indices::Of(call, *call.inputs[2], plan.size));
   if (PicksNothing(plan)) return LaunchCheck(call, plan, indices);
 
-  const int64_t slots = ScatterSlots(plan.indices.iterations(), plan.size);
-  const int64_t bytes = (slots + 1) * int64_t{sizeof(LastPositions::Slot)};
-  FARHAND_ASSIGN_OR_RETURN(std::byte* const scratch, Scratch(call, bytes));
-  FARHAND_CUDA_OR_RETURN(cudaMemsetAsync, scratch, 0, bytes, StreamOf(call));
-  const LastPositions last = {reinterpret_cast<LastPositions::Slot*>(scratch),
-                              static_cast<uint64_t>(slots)};
+  FARHAND_ASSIGN_OR_RETURN(
+      const LastPositions last,
+      LastPositions::Make(call,
+                          ScatterSlots(plan.indices.iterations(), plan.size)));
   FARHAND_RETURN_IF_ERROR(LaunchCheck(call, plan, indices, last));
   const Loops<kPickArrays> picks(NestPicks(plan));
   return VisitWidth(ByteWidth(output.dtype()), [&]<typename Bits>() {

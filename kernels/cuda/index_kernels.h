@@ -5,9 +5,18 @@
 #define FARHAND_KERNELS_CUDA_INDEX_KERNELS_H_
 
 #include "absl/status/status.h"
+#include "kernels/cuda/cuda_kernels.h"
 #include "kernels/kernel.h"
+#include "kernels/plans.h"
 
 namespace farhand::internal::cuda {
+
+// Gives the output of a write the elements of its first input.
+inline absl::Status StartFromFirstInput(const KernelCall& call) {
+  if (IsInPlace(call)) return absl::OkStatus();
+  return Copy(call.inputs[0]->shape(), ArrayRef::Of(call.outputs[0]),
+              ArrayRef::Of(*call.inputs[0]), StreamOf(call));
+}
 
 absl::Status Gather(const KernelCall& call);
 

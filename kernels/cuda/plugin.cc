@@ -18,8 +18,11 @@ const KernelTable& CudaKernels() {
     KernelTable table;
     AddArrayKernels(table);
     AddAxisKernels(table);
+    AddCountingKernels(table);
     AddElementwiseKernels(table);
+    AddMaskKernels(table);
     AddMatrixKernels(table);
+    AddPickKernels(table);
     AddReductionKernels(table);
     table[kCombineOp] = [](const KernelCall& call) {
       return RunCombine(CudaKernels(), call);

@@ -117,10 +117,11 @@ TEST(Memory, AProgramThatFillsTheLimitExactlyNeverFails) {
 
 TEST(Memory, AKernelsScratchIsReservedInItsTurnToo) {
   // The sort's scratch fits only if the fill after it has not taken its place.
-  const Cluster cluster(1, {"--memory_limit=20MiB"});
+  const Cluster cluster(1, {"--memory_limit=17MiB"});
   const Device cpu = *cluster.session().FindDevice("/cpu:0");
+  // Only lines that are not contiguous need any: here 3 MiB.
   const Tensor sorted =
-      Sort(cluster.session().Fill({kMiB}, 1, DType::kInt8, cpu));
+      Sort(cluster.session().Fill({3 * kMiB, 2}, 1, DType::kInt8, cpu), 0);
   const Tensor later = cluster.session().Fill({4 * kMiB}, 1, DType::kInt8, cpu);
   EXPECT_OK(sorted.Wait(kPatience));
   EXPECT_OK(later.Wait(kPatience));

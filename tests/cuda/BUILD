@@ -84,7 +84,10 @@ stand_in_test(
 
 stand_in_test(
     name = "kernel_paths_test",
-    srcs = ["kernel_paths_test.cc"],
+    srcs = [
+        "kernel_paths_test.cc",
+        "subscripts_test.cc",
+    ],
     deps = [
         ":on_stand_in",
         "//kernels/cuda:cub_headers",

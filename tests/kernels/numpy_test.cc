@@ -145,7 +145,7 @@ TEST(Ops, AgreeWithNumPyInEveryDTypeAndLayout) {
     }
   }
   // Factors are not unique, so linalg_test.cc multiplies them out instead.
-  // Python's writes_test.py compares the internal op with NumPy.
+  // Python's tests compare the internal ops with NumPy.
   for (const OpDef& op : AllOps())
     EXPECT_TRUE(op.uses_lapack || op.internal() ||
                 covered.contains(std::string(op.name)))

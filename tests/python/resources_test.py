@@ -63,7 +63,7 @@ GREEDY = {
     "small arrays": lambda: [fh.ones(100_000, dtype=fh.int8).wait() for _ in range(9000)].pop(),
     "matmul": lambda: square(1000) @ square(1000),
     "svd": lambda: fh.linalg.svd(square(1400))[1],
-    "sort": lambda: fh.argsort(fh.ones(7 * MIB, dtype=fh.int8)),
+    "sort": lambda: fh.argsort(fh.ones((5 * MIB, 2), dtype=fh.int8), 0),
 }
 
 

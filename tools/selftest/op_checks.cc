@@ -45,6 +45,71 @@ bool Suits(const Form& form, const OpDef& op, DType dtype) {
   return !IsOneOf(op, {"mean", "layer_norm", "matmul"});
 }
 
+// Or 0 if that cannot be learned, which the op will then report.
+int64_t NonzeroCount(const Tensor& mask) {
+  const absl::StatusOr<HostTensor> count =
+      Sum(NotEqual(mask, false)).Fetch(kCheckTimeout);
+  return count.ok() ? count->values<int64_t>()->front() : 0;
+}
+
+// For the ops of ops/index_ops.cc, and empty for any other.
+std::vector<Trial> SubscriptTrials(std::string_view name,
+                                   const Operands& with) {
+  const auto& [device, a, b, indices, square] = with;
+  const int64_t rows = a.shape()[0];
+  const int64_t columns = a.shape()[1];
+  const auto transposed = [&] {
+    return Attrs{{"shape", Shape{columns, rows}},
+                 {"strides", Shape{-1, columns}},
+                 {"offset", columns - 1}};
+  };
+  const auto first_two_rows = [&] {
+    return Cast(Less(Reshape(Slice(with.indices, {{.stop = rows > 0 ? 3 : 0}}),
+                             {-1, 1}),
+                     0),
+                DType::kUInt8);
+  };
+  const auto number = [&] {
+    return Reshape(Slice(with.square, {{.stop = 1}, {.stop = 1}}), {});
+  };
+  if (name == "_pick") {
+    return {{{a, first_two_rows(), Cast(indices, DType::kInt16)}},
+            {{Transpose(a), indices}}};
+  }
+  if (name == "_place" || name == "_maximum_at" || name == "_minimum_at") {
+    return {{{a, Transpose(b), indices}, transposed()},
+            {{a, number(), Cast(indices, DType::kInt32), first_two_rows()},
+             transposed()}};
+  }
+  if (name.ends_with("_at")) {
+    // Zeros and ones give the same result in any order.
+    const auto bits = [](const Tensor& x) {
+      return Cast(Equal(x, false), x.dtype());
+    };
+    return {{{bits(a), Transpose(bits(b)), indices}, transposed()}};
+  }
+  if (name == "_nonzero") return {{{a}, {{"count", NonzeroCount(a)}}}};
+  if (name == "_compress") {
+    const Tensor sparse = Equal(b, false);
+    return {{{a, b}, {{"count", NonzeroCount(b)}}},
+            {{a, sparse}, {{"count", NonzeroCount(sparse)}}}};
+  }
+  if (name == "_place_where") {
+    const Tensor values = Slice(Reshape(a, {-1}), {{.stop = NonzeroCount(b)}});
+    return {{{a, Slice(values, {{.step = -1}}), Transpose(b)}, transposed()},
+            {{a, number(), Transpose(b)}, transposed()}};
+  }
+  if (name == "_bincount") {
+    const Tensor spread = Abs(indices) * 97;
+    // Whole weights add up to the same in any order.
+    const Tensor weights = Cast(indices, DType::kFloat64);
+    return {{{Cast(Reshape(a, {-1}), DType::kUInt8)}, {{"length", 256}}},
+            {{spread}, {{"length", 97 * columns + 1}}},
+            {{spread, weights}, {{"length", 97 * columns + 1}}}};
+  }
+  return {};
+}
+
 // An op with no recipe of its own gets plain inputs, and fails the check if it
 // takes none of them.
 std::vector<Trial> Trials(const OpDef& op, const Operands& with) {
@@ -53,7 +118,8 @@ std::vector<Trial> Trials(const OpDef& op, const Operands& with) {
   const int64_t rows = a.shape()[0];
   const int64_t columns = a.shape()[1];
   const Tensor row = Slice(Reshape(b, {-1}), {{.stop = columns}});
-  std::vector<Trial> trials;
+  std::vector<Trial> trials = SubscriptTrials(name, with);
+  if (!trials.empty()) return trials;
   if (name == "cast") {
     for (const DType dtype : kAllDTypes)
       trials.push_back({{a}, {{"dtype", dtype}}});
@@ -92,6 +158,11 @@ std::vector<Trial> Trials(const OpDef& op, const Operands& with) {
   if (name == "searchsorted") {
     const Tensor sorted = Sort(Reshape(a, {-1}));
     return {{{sorted, b}}, {{sorted, a}, {{"right", true}}}};
+  }
+  // Devices agree on the order of a partition only if it has every rank.
+  if (HasAttr(op, "ranks")) {
+    return {{{Slice(a, {{}, {.stop = 3}})},
+             {{"axis", 1}, {"ranks", Shape{0, 1, 2}}}}};
   }
   if (name == "layer_norm") {
     const Tensor column = Reshape(Slice(b, {{}, {.stop = 1}}), {-1});
