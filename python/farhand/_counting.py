@@ -1,18 +1,20 @@
 """Counts of values, and of values between edges."""
 
+import builtins
 import operator
 
 import numpy as np
 
 from . import _dtypes
-from ._core import Array
-from ._creation import asarray, cast, positions, zeros
+from ._blocks import blocks, finished
+from ._core import Array, apply
+from ._creation import asarray, cast, zeros
 from ._dtypes import is_exact, result_type
-from ._elementwise import add, clip
+from ._elementwise import add
 from ._joining import stack
 from ._operands import as_array
 from ._reductions import any, diff, max, min, sum
-from ._searching import searchsorted, sort, where
+from ._searching import searchsorted, where
 from ._types import ArrayLike
 from ._views import flatten
 
@@ -24,29 +26,19 @@ def _weights_for(x: Array, weights: ArrayLike) -> Array:
     return flatten(given)
 
 
-def _tally(bins: Array, count: int, weights: Array | None) -> Array:
-    """For each bin from 0 to count - 1. The bin `count` is for what belongs in none."""
-    if weights is None:
-        return diff(searchsorted(sort(bins), positions(count + 1, bins.device)))
-    totals = zeros(count + 1, weights.dtype, device=bins.device)
-    add.at(totals, bins, weights)
-    return totals[:-1]
-
-
 def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
-    """How often each of 0, 1, 2... occurs, or its total weight. It waits for the largest."""
+    """How often each of 0, 1, 2... occurs, or its total weight. It waits for the result."""
     x = zeros(0, _dtypes.int64) if isinstance(x, list) and not x else as_array(x)
     count = operator.index(minlength)
     if x.ndim != 1 or count < 0:
         raise ValueError(f"bincount takes a vector and a minlength from 0, not {x.shape}, {count}")
     if not is_exact(x.dtype):
         raise TypeError(f"bincount takes integers, not {x.dtype}")
-    x = cast(x, _dtypes.int64)
-    lowest, highest = stack([min(x, initial=0), max(x, initial=count - 1)]).tolist()
-    if lowest < 0:
-        raise ValueError(f"bincount takes no negative value, such as {lowest}")
-    given = None if weights is None else cast(_weights_for(x, weights), _dtypes.float64)
-    return _tally(x, highest + 1, given)
+    x = cast(x, _dtypes.uint8) if x.dtype is _dtypes.bool else x
+    given = [] if weights is None else [cast(_weights_for(x, weights), _dtypes.float64)]
+    length = builtins.max(count, int(max(x)) + 1 if x.size > 0 else 0)
+    # The op finds a negative value as it counts, which spares a pass over the array.
+    return apply("_bincount", x, *given, length=length).wait()
 
 
 def _edges(x: Array, bins: ArrayLike, limits: tuple[float, float] | None) -> Array:
@@ -71,6 +63,21 @@ def _edges(x: Array, bins: ArrayLike, limits: tuple[float, float] | None) -> Arr
     return asarray(np.linspace(ends[0], ends[1], count + 1), dtype, device=x.device)
 
 
+def _tally(x: Array, edges: Array, weights: Array | None) -> Array:
+    """For each bin between the edges."""
+    dtype = _dtypes.int64 if weights is None else weights.dtype
+    wide = dtype if is_exact(dtype) else result_type(dtype, _dtypes.float64)
+    # The first and the last are for what lies outside the edges.
+    totals = zeros(edges.size + 1, wide, device=x.device)
+    for key in blocks(x):
+        bins = where(x[key] == edges[-1], edges.size - 1, searchsorted(edges, x[key], "right"))
+        if weights is None and totals.size <= bins.size:
+            totals += apply("_bincount", bins, length=totals.size)
+        else:
+            add.at(totals, bins, 1 if weights is None else weights[key])
+    return cast(finished(totals[1:-1]), dtype)
+
+
 def histogram(
     a: ArrayLike,
     bins: ArrayLike = 10,
@@ -86,10 +93,7 @@ def histogram(
     given = None if weights is None else _weights_for(x, weights)
     x = flatten(x)
     edges = _edges(x, bins, range)
-    count = edges.size - 1
-    inside = (x >= edges[0]) & (x <= edges[-1])
-    numbers = clip(searchsorted(edges, x, "right") - 1, None, count - 1)
-    counts = _tally(where(inside, numbers, count), count, given)
+    counts = _tally(x, edges, given)
     if density:
         counts = counts / cast(diff(edges), _dtypes.float64) / sum(counts)
     return counts, edges

@@ -6,14 +6,17 @@ import numpy as np
 
 from . import _core, _dtypes
 from ._axes import one_axis
+from ._blocks import SMALL
 from ._core import Array, apply
 from ._creation import asarray, cast, full, positions
 from ._inputs import as_numpy
+from ._masks import chosen_indices, count_chosen
 from ._operands import as_array
-from ._searching import nonzero
 from ._transfer import upload
 from ._types import ArrayLike
 from ._views import broadcast_shapes, broadcast_to, expand_dims, flatten, moveaxis, reshape
+
+_MOST_INDICES = 4  # That one op takes.
 
 
 def _as_index(item: object) -> Any:
@@ -46,12 +49,32 @@ def _upload_checked(index: Any, size: int, x: Array) -> Array:
     return upload(index, _dtypes.int64, x.device)
 
 
+def _items(key: object) -> list[Any]:
+    given = key if isinstance(key, tuple) else (key,)
+    return [item if _is_basic(item) else _as_index(item) for item in given]
+
+
+def _count(mask: Any) -> int:
+    return count_chosen(mask) if isinstance(mask, Array) else int(np.count_nonzero(mask))
+
+
+def _whole_mask(x: Array, items: list[Any]) -> Array | None:
+    """The key, if it is a mask of all of `x` that is best used as it is."""
+    mask = items[0]
+    if len(items) > 1 or mask.dtype.kind != "b" or mask.shape != x.shape:
+        return None
+    if not _core.has_op(x.device, "_compress"):
+        return None
+    if isinstance(mask, Array):
+        return asarray(mask, device=x.device)
+    indices_are_smaller = 8 * mask.ndim * _count(mask) < mask.size
+    return None if indices_are_smaller else upload(mask, _dtypes.bool, x.device)
+
+
 class _Selection:
     """A key, split into a view and an array of indices for each of some of its axes."""
 
-    def __init__(self, x: Array, key: object) -> None:
-        given = key if isinstance(key, tuple) else (key,)
-        items = [item if _is_basic(item) else _as_index(item) for item in given]
+    def __init__(self, x: Array, items: list[Any]) -> None:
         spare = x.ndim - sum(map(_axes_used, items))
         if spare < 0:
             raise IndexError(f"too many indices for an array of shape {x.shape}")
@@ -86,57 +109,96 @@ class _Selection:
                 raise IndexError(
                     f"a mask of shape {mask.shape} does not match axes of sizes {sizes}"
                 )
-            lines = list(nonzero(mask) if isinstance(mask, Array) else np.nonzero(mask))
+            lines = list(chosen_indices(mask) if isinstance(mask, Array) else np.nonzero(mask))
         for each, line in enumerate(lines, axis):
             self.indices[each] = _upload_checked(line, self.view.shape[each], self.view)
 
-    def split_axes(self) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
-        """The (size, stride) of the view's axes that are indexed, and of the others."""
-        axes = list(zip(self.view.shape, _core.layout(self.view)[0], strict=True))
-        others = [pair for axis, pair in enumerate(axes) if axis not in self.indices]
-        return [axes[axis] for axis in self.indices], others
+    def in_front(self, most: int) -> tuple[Array, list[Array]]:
+        """The view with the indexed axes first, and at most this many indices for them."""
+        axes = sorted(self.indices, key=lambda axis: self.indices[axis].size)
+        view = moveaxis(self.view, axes, range(len(axes)))
+        indices = [self.indices[axis] for axis in axes]
+        if len(indices) <= most:
+            return view, indices
+        merged = len(indices) - most + 1
+        view, index = _merge_axes(view, indices[:merged])
+        return view, [index, *indices[merged:]]
 
-    def offsets(self) -> Array:
-        """How far each pick is from the view's first element. A bad index fails them."""
-        zero = total = full((), 0, device=self.view.device)
-        for index, (size, stride) in zip(self.indices.values(), self.split_axes()[0], strict=True):
-            checked = apply("gather", broadcast_to(zero, size), index)
-            total = total + checked + cast(index, _dtypes.int64) % size * stride
-        return total
+    def arranged(self, values: Array) -> Array:
+        """Values for what the key selects, with their axes as in_front() has them."""
+        if values.ndim == 0:
+            return values
+        shape = [size for axis, size in enumerate(self.view.shape) if axis not in self.indices]
+        shape[self.place : self.place] = self.shape
+        while values.ndim > len(shape) and values.shape[0] == 1:
+            values = values[0, ...]
+        broadcast_to(values, shape)  # For its error.
+        values = expand_dims(values, range(len(shape) - values.ndim))
+        return moveaxis(values, self.axes_in_result(), range(len(self.shape)))
+
+    def axes_in_result(self) -> range:
+        return range(self.place, self.place + len(self.shape))
+
+
+def _merge_axes(view: Array, indices: list[Array]) -> tuple[Array, Array]:
+    """Replaces the first axes by one of stride 1, and their indices by one that a bad one fails."""
+    count = len(indices)
+    strides, offset = _core.layout(view)
+    axes = list(zip(view.shape[:count], strides, strict=False))
+    lowest = sum(min(0, (size - 1) * stride) for size, stride in axes)
+    span = 1 + sum((size - 1) * abs(stride) for size, stride in axes)
+    zero = full((), 0, device=view.device)
+    merged = zero - lowest
+    for index, (size, stride) in zip(indices, axes, strict=True):
+        checked = apply("gather", broadcast_to(zero, size), index)
+        merged = merged + checked + cast(index, _dtypes.int64) % size * stride
+    shape = (span if all(view.shape[:count]) else 0, *view.shape[count:])
+    return _core.strided_view(view, shape, (1, *strides[count:]), offset + lowest, True), merged
 
 
 def get(x: Array, key: object) -> Array:
-    picks = _Selection(x, key)
+    items = _items(key)
+    if (mask := _whole_mask(x, items)) is not None:
+        return apply("_compress", x, mask, count=_count(items[0]))
+    picks = _Selection(x, items)
+    can_pick = _core.has_op(x.device, "_pick")
     if len(picks.indices) == 1:
         [(axis, index)] = picks.indices.items()
-        return apply("gather", picks.view, index, axis=axis)
-    # One axis of stride 1 takes the place of all that are indexed.
-    indexed, axes = picks.split_axes()
-    lowest = sum(min(0, (size - 1) * stride) for size, stride in indexed)
-    span = 1 + sum((size - 1) * abs(stride) for size, stride in indexed)
-    axes.insert(picks.place, (span if all(size for size, _ in indexed) else 0, 1))
-    shape, strides = zip(*axes, strict=True)
-    source = _core.strided_view(x, shape, strides, _core.layout(picks.view)[1] + lowest)
-    return apply("gather", source, picks.offsets() - lowest, axis=picks.place)
+        # A gather casts its index.
+        if index.dtype is _dtypes.int64 or index.size <= SMALL or not can_pick:
+            return apply("gather", picks.view, index, axis=axis)
+    view, indices = picks.in_front(_MOST_INDICES if can_pick else 1)
+    result = apply("_pick" if can_pick else "gather", view, *indices)
+    return moveaxis(result, range(len(picks.shape)), picks.axes_in_result())
 
 
 def put(x: Array, key: object, value: ArrayLike) -> None:
-    values = asarray(value, dtype=x.dtype, device=x.device)
-    if (
-        isinstance(key, Array)
-        and key.dtype is _dtypes.bool
-        and values.ndim == 0
-        and key.shape == x.shape
-    ):
-        # This needs no count, and so no wait.
-        x[...] = apply("where", key, values, x, device=x.device)
-        return
-    picks = _Selection(x, key)
-    targets = picks.offsets() + _core.layout(picks.view)[1]
-    for size, stride in picks.split_axes()[1]:
+    values, items = asarray(value, dtype=x.dtype, device=x.device), _items(key)
+    if values.ndim < 2 and (mask := _whole_mask(x, items)) is not None:
+        if values.size == 1:  # This needs no count, and so no wait.
+            return _core.write_at(x, "_place_where", reshape(values, ()), mask)
+        if values.size != (count := _count(items[0])):
+            raise ValueError(f"{values.size} values do not suit a mask that chooses {count}")
+        return _core.write_at(x, "_place_where", values, mask)
+    if _core.has_op(x.device, "_place"):
+        return write_at(x, "_place", tuple(items), values)
+    picks = _Selection(x, items)
+    view, index = _merge_axes(*picks.in_front(len(picks.indices)))
+    strides, offset = _core.layout(view)
+    targets = index + offset
+    for size, stride in zip(view.shape[1:], strides[1:], strict=True):
         targets = expand_dims(targets, -1) + positions(size, x.device) * stride
-    picked = range(len(picks.shape))
-    _core.scatter(x, moveaxis(targets, picked, [picks.place + axis for axis in picked]), values)
+    return _core.scatter(x, targets, picks.arranged(values))
+
+
+def write_at(x: Array, op: str, key: object, values: Array) -> None:
+    """Writes to x[key] through "_place", or through an op such as "_add_at"."""
+    items = _items(key)
+    if all(map(_is_basic, items)):
+        x, items = x[tuple(items)][None], _items(0)
+    picks = _Selection(x, items)
+    view, indices = picks.in_front(_MOST_INDICES)
+    _core.write_at(view, op, picks.arranged(values), *indices)
 
 
 def take(x: ArrayLike, /, indices: ArrayLike, axis: int | None = None) -> Array:

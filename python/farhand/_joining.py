@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from . import _core
 from ._axes import along, as_ints, one_axis
+from ._blocks import block_size, finished
 from ._core import Array, apply
-from ._creation import asarray, cast, positions
+from ._creation import asarray, cast, empty, positions
 from ._dtypes import int64, is_exact
 from ._operands import as_array
 from ._transfer import fetch
@@ -67,11 +68,27 @@ def repeat(x: ArrayLike, /, repeats: ArrayLike, axis: int | None = None) -> Arra
     counts = asarray(repeats, device=x.device)
     if counts.size > 0 and not is_exact(counts.dtype):
         raise TypeError(f"repeats must be integers, not {counts.dtype}")
-    counts = broadcast_to(cast(counts, int64), x.shape[axis])
-    total, negatives = fetch(stack([apply("sum", counts), apply("sum", counts < 0)]))
-    if negatives:
+    return _repeat_each(x, broadcast_to(cast(counts, int64), x.shape[axis]), axis)
+
+
+def _repeat_each(x: Array, counts: Array, axis: int) -> Array:
+    """In blocks of both the input and the result, since it needs an index for each of theirs."""
+    if counts.size == 0:
+        return _core.copy(x)
+    step = block_size(counts.size)
+    parts = [slice(start, start + step) for start in range(0, counts.size, step)]
+    sums = [apply("sum", counts[part]) for part in parts]
+    least, *sizes = fetch(stack([apply("min", counts), *sums])).tolist()
+    if least < 0:
         raise ValueError("repeats must not be negative")
-    ends = apply("cumulative_sum", counts, axis=0)
-    return apply(
-        "gather", x, apply("searchsorted", ends, positions(total, x.device), right=True), axis=axis
-    )
+    result = empty((*x.shape[:axis], sum(sizes), *x.shape[axis + 1 :]), x.dtype, device=x.device)
+    done, step = 0, block_size(sum(sizes))
+    for part, size in zip(parts, sizes, strict=True):
+        ends = apply("cumulative_sum", counts[part], axis=0)
+        for start in range(0, size, step):
+            count = min(step, size - start)
+            sources = apply("searchsorted", ends, positions(count, x.device) + start, right=True)
+            place = along(axis, slice(done, done + count))
+            result[place] = apply("gather", x[along(axis, part)], sources, axis=axis)
+            done += count
+    return finished(result)

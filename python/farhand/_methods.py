@@ -23,7 +23,7 @@ _SAME_AS_FUNCTIONS = {
     _joining: "repeat",
     _matrices: "diagonal dot trace",
     _reductions: "all any cumprod cumsum max mean min prod std sum var",
-    _searching: "argmax argmin argsort nonzero searchsorted",
+    _searching: "argmax argmin argpartition argsort nonzero searchsorted",
     _views: "ravel squeeze swapaxes",
 }
 
@@ -60,6 +60,11 @@ def sort(self: Array, axis: int = -1, kind: str | None = None, *, stable: bool =
     self[...] = _searching.sort(self, axis)
 
 
+def partition(self: Array, kth: Ints, axis: int = -1) -> None:
+    """Partitions in place."""
+    self[...] = _searching.partition(self, kth, axis)
+
+
 def conj(self: Array) -> Array:
     """The complex conjugate."""
     return _elementwise.conj(self)
@@ -84,6 +89,7 @@ _ATTRIBUTES: dict[str, object] = {
     },
     **{method.__name__: method for method in (reshape, transpose, flatten, fill, sort, conj)},
     "conjugate": conj,
+    "partition": partition,
     "real": property(real),
     "imag": property(imag),
 }

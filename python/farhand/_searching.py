@@ -3,16 +3,21 @@
 import operator
 from typing import Literal, overload
 
+from . import _core
 from ._axes import as_ints, one_axis
+from ._blocks import SMALL, by_blocks
 from ._core import Array, apply
-from ._creation import asarray, count_to
-from ._dtypes import iinfo
+from ._creation import asarray, zeros
+from ._dtypes import iinfo, int64, result_type
 from ._elementwise import truth
 from ._joining import stack
+from ._masks import chosen_indices, chosen_positions
 from ._operands import as_array, as_arrays
 from ._out import exactly_into
 from ._types import ArrayLike, Ints
 from ._views import flatten
+
+_MOST_RANKS = 32  # That an attribute holds.
 
 
 def _locate(op: str, x: ArrayLike, axis: int | None, out: Array | None, keepdims: bool) -> Array:
@@ -65,24 +70,25 @@ def argsort(
     return _order("argsort", x, axis, descending)
 
 
-def _check_ranks(x: Array, kth: Ints, axis: int | None) -> None:
-    size = x.size if axis is None else x.shape[one_axis(axis, x.ndim)]
-    if x.size > 0 and not all(-size <= rank < size for rank in as_ints(kth)):
+def _partition(sorting_op: str, op: str, a: ArrayLike, kth: Ints, axis: int | None) -> Array:
+    x = flatten(a) if axis is None else as_array(a)
+    axis = one_axis(axis or 0, x.ndim)
+    size, ranks = x.shape[axis], as_ints(kth)
+    if x.size > 0 and not all(-size <= rank < size for rank in ranks):
         raise ValueError(f"kth {kth} is out of bounds for {size} elements")
+    if x.size == 0 or len(set(ranks)) > _MOST_RANKS or not _core.has_op(x.device, op):
+        return apply(sorting_op, x, axis=axis)
+    return apply(op, x, axis=axis, ranks=tuple(sorted({rank % size for rank in ranks})))
 
 
 def partition(a: ArrayLike, kth: Ints, axis: int | None = -1) -> Array:
     """A copy whose `kth` elements are in their sorted places, between smaller and larger ones."""
-    x = as_array(a)
-    _check_ranks(x, kth, axis)
-    return sort(x, axis)
+    return _partition("sort", "_partition", a, kth, axis)
 
 
 def argpartition(a: ArrayLike, kth: Ints, axis: int | None = -1) -> Array:
-    """The indices that partition() would pick."""
-    x = as_array(a)
-    _check_ranks(x, kth, axis)
-    return argsort(x, axis)
+    """Indices that partition the array."""
+    return _partition("argsort", "_argpartition", a, kth, axis)
 
 
 def _holds(x: Array, number: int) -> bool:
@@ -99,10 +105,31 @@ def searchsorted(
     """Where each of `x2` would go in the vector `x1`, which is sorted or which `sorter` sorts."""
     if side not in ("left", "right"):
         raise ValueError(f'side must be "left" or "right", not {side!r}')
-    ordered = as_array(x1) if sorter is None else apply("gather", x1, sorter)
-    if isinstance(x2, int) and not _holds(ordered, x2):
-        x2 = asarray(x2, device=ordered.device)
-    return apply("searchsorted", ordered, x2, right=side == "right")
+    x, right = as_array(x1), side == "right"
+    if isinstance(x2, int) and not _holds(x, x2):
+        x2 = asarray(x2, device=x.device)
+    if sorter is None:
+        return apply("searchsorted", x, x2, right=right)
+    order = asarray(sorter, device=x.device)
+    values = asarray(
+        x2, result_type(x, x2) if isinstance(x2, int | float) else None, device=x.device
+    )
+    # A sorted copy is quicker, but may be far larger than the result.
+    if x.shape == order.shape == (x.size,) and x.size > max(SMALL, 8 * values.size // x.itemsize):
+        return by_blocks(lambda part: _bisect(x, order, part, right), values)
+    return apply("searchsorted", apply("gather", x, order), values, right=right)
+
+
+def _bisect(x: Array, order: Array, values: Array, right: bool) -> Array:
+    """searchsorted() in x[order], which it does not make."""
+    passed, length = zeros(values.shape, int64, device=x.device), x.size
+    while length > 0:
+        probes = apply("gather", x, apply("gather", order, passed + length // 2))
+        low, high = (values, probes) if right else (probes, values)
+        is_less = ~apply("greater_equal", low, high) & (low == low)  # NaN is the largest.
+        passed = apply("where", is_less != right, passed + (length + 1) // 2, passed)
+        length //= 2
+    return passed
 
 
 def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
@@ -130,14 +157,17 @@ def where(
         return nonzero(condition)
     if x1 is None or x2 is None:
         raise ValueError("where takes both x1 and x2, or neither")
-    return apply("where", truth(condition), x1, x2)
+    chooses = truth(condition)
+    if isinstance(x1, Array) and isinstance(x2, Array):
+        dtype = x1.dtype if x1.dtype is x2.dtype else result_type(x1, x2)
+        if dtype is not x1.dtype and dtype is not x2.dtype:  # Both would be copied by a cast.
+            return by_blocks(lambda *parts: apply("where", *parts), chooses, x1, x2)
+    return apply("where", chooses, x1, x2)
 
 
 def flatnonzero(a: ArrayLike) -> Array:
     """nonzero() of the flattened array."""
-    x = as_array(a)
-    seen = apply("cumulative_sum", flatten(truth(x)), axis=0)
-    return apply("searchsorted", seen, count_to(int(seen[-1]) if x.size else 0, x.device))
+    return chosen_positions(as_array(a))
 
 
 def nonzero(x: ArrayLike, /) -> tuple[Array, ...]:
@@ -145,10 +175,7 @@ def nonzero(x: ArrayLike, /) -> tuple[Array, ...]:
     x = as_array(x)
     if x.ndim == 0:
         raise ValueError("nonzero is not defined for a 0-d array")
-    indices = [flatnonzero(x)]
-    for size in x.shape[:0:-1]:
-        indices[:1] = indices[0] // size, indices[0] % size
-    return tuple(indices)
+    return chosen_indices(x)
 
 
 def argwhere(a: ArrayLike) -> Array:

@@ -16,7 +16,7 @@ from ._joining import concat, stack
 from ._matrices import diagonal
 from ._operands import as_array, as_arrays
 from ._reductions import count_nonzero, max, mean, min, sum
-from ._searching import sort, where
+from ._searching import partition, sort, where
 from ._types import ArrayLike, Ints
 from ._views import broadcast_to, expand_dims, merge_axes_last, moveaxis, reshape, squeeze
 
@@ -94,12 +94,22 @@ def corrcoef(x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True) -> A
 
 
 class _Ranking:
-    """The elements of some axes, sorted along a last axis, with NaN at its end."""
+    """The elements of some axes along a last axis, sorted as far as these fractions need.
 
-    def __init__(self, a: ArrayLike, axis: Ints | None, skips_nan: bool) -> None:
+    A line's last element is NaN if any is.
+    """
+
+    def __init__(
+        self, a: ArrayLike, axis: Ints | None, fractions: ArrayLike, skips_nan: bool
+    ) -> None:
         x = as_array(a)
         self.axes = some_axes(axis, x.ndim)
-        self.sorted = sort(merge_axes_last(x, self.axes))
+        lines = merge_axes_last(x, self.axes)
+        if skips_nan and not is_exact(x.dtype):
+            self.sorted = sort(lines)
+        else:
+            places = np.append(fractions, [] if is_exact(x.dtype) else 1) * (lines.shape[-1] - 1)
+            self.sorted = partition(lines, [int(r) for r in (*np.floor(places), *np.ceil(places))])
         if self.sorted.shape[-1] == 0:
             self.sorted = mean(self.sorted, -1, keepdims=True)
         self.skips_nan = skips_nan and not is_exact(self.sorted.dtype)
@@ -125,7 +135,7 @@ class _Ranking:
 
 
 def median_of(a: ArrayLike, axis: Ints | None, keepdims: bool, skips_nan: bool) -> Array:
-    ranking = _Ranking(a, axis, skips_nan)
+    ranking = _Ranking(a, axis, 0.5, skips_nan)
     middle = ranking.positions(full(1, 0.5, device=ranking.sorted.device))
     low, high = ranking.at(middle, "floor"), ranking.at(middle, "ceil")
     return ranking.finish(where(low == high, low, mean(stack([low, high]), 0)), (), keepdims)
@@ -146,7 +156,7 @@ def quantile_of(
         raise ValueError(f"q must be from 0 to {whole}")
     if method not in _METHODS:
         raise ValueError(f"there is no method {method!r}, only {', '.join(_METHODS)}")
-    ranking = _Ranking(a, axis, skips_nan)
+    ranking = _Ranking(a, axis, fractions, skips_nan)
     places = ranking.positions(asarray(np.ravel(fractions), device=ranking.sorted.device))
     if method in _ROUNDINGS:
         return ranking.finish(ranking.at(places, _ROUNDINGS[method]), fractions.shape, keepdims)

@@ -7,6 +7,7 @@ from ._axes import along, one_axis, some_axes
 from ._core import Array, apply
 from ._creation import asarray, cast, full, positions
 from ._dtypes import as_dtype, keeps_kind, result_type
+from ._indexing import write_at
 from ._joining import concat, stack
 from ._operands import as_array, as_arrays
 from ._out import exactly_into, into
@@ -14,7 +15,7 @@ from ._types import ArrayLike, DTypeLike, Ints
 from ._views import broadcast_to, expand_dims, flatten, merge_axes_last, moveaxis, reshape
 
 _Out = Array | tuple[Array] | None
-_MERGES = {"subtract": "add", "divide": "multiply"}
+_WITH_AT_OP = ("add", "subtract", "multiply", "maximum", "minimum")
 
 
 def _operand(x: ArrayLike, dtype: DTypeLike | None) -> ArrayLike:
@@ -107,10 +108,18 @@ class Binary(_Ufunc):
 
     def at(self, a: Array, indices: object, b: ArrayLike, /) -> None:
         """a[indices] = function(a[indices], b), where an index counts as often as it occurs."""
-        picked = reshape(positions(a.size, a.device), a.shape)[indices]
-        operands = flatten(broadcast_to(asarray(b, device=a.device), picked.shape))
+        is_number = type(b) in (bool, int, float, complex)
+        operands = asarray(b, result_type(a, b) if is_number else None, device=a.device)
         if not keeps_kind(operands.dtype, a.dtype):
             raise TypeError(f"cannot accumulate {operands.dtype} in an array of {a.dtype}")
+        if self.__name__ in _WITH_AT_OP:
+            write_at(a, f"_{self.__name__}_at", indices, cast(operands, a.dtype))
+        else:
+            self._at_by_sorting(a, indices, operands)
+
+    def _at_by_sorting(self, a: Array, indices: object, operands: Array) -> None:
+        picked = reshape(positions(a.size, a.device), a.shape)[indices]
+        operands = flatten(broadcast_to(operands, picked.shape))
         order = apply("argsort", flatten(picked), axis=0)
         places, totals = flatten(picked)[order], cast(operands, result_type(a, operands))[order]
         # Each operand takes in the earlier ones for its place, twice as many each time.
@@ -125,9 +134,9 @@ class Binary(_Ufunc):
 
     def _merge(self, first: Array, second: Array) -> Array:
         """The operand that has the effect of these two, one after the other."""
-        if self.__name__ not in _MERGES:
+        if self.__name__ != "divide":
             raise TypeError(f"{self.__name__}.at depends on the order of its indices")
-        return apply(_MERGES[self.__name__], first, second)
+        return first * second
 
     def _as_results(self, x: Array) -> Array:
         nothing = x[None][:0]

@@ -140,6 +140,15 @@ void Array::Write(const Array& source) {
   if (!IsSameView(source)) Write(Apart(source));
 }
 
+void Array::WriteAt(std::string_view op, const Array& values,
+                    absl::Span<const Tensor> subscript) {
+  const Tensor fitted = Fitted(Apart(values), kMaxRank);
+  absl::InlinedVector<Operand, 5> others = {fitted};
+  others.insert(others.end(), subscript.begin(), subscript.end());
+  const CallerOrigin origin;
+  OrRaise(StorageToWrite().Write(op, others, ViewAsAttrs()));
+}
+
 void Array::Scatter(const Tensor& positions, const Array& values) {
   const Tensor fitted = Fitted(Apart(values), positions.shape().size());
   const Tensor indices = Issue([&, session = session(), device = device()] {

@@ -58,6 +58,10 @@ class Array {
   // Writes `result`, unless there has been a write since `version`. It then
   // returns false.
   bool WriteResult(const Tensor& result, uint64_t version);
+  // Writes through one of the ops in ops/index_ops.cc. The indices or the mask
+  // in `subscript` must be on this array's device.
+  void WriteAt(std::string_view op, const Array& values,
+               absl::Span<const Tensor> subscript);
   // Writes to the storage's elements at these row-major positions.
   void Scatter(const Tensor& positions, const Array& values);
 

@@ -134,6 +134,13 @@ void BindArray(nb::module_& module) {
              [](Array& x, const Array& positions, const Array& values) {
                x.Scatter(positions.Read(), values);
              });
+  module.def("write_at", [](Array& x, std::string_view op, const Array& values,
+                            const nb::args& subscript) {
+    Tensors tensors;
+    for (const nb::handle each : subscript)
+      tensors.push_back(x.Apart(nb::cast<const Array&>(each)));
+    x.WriteAt(op, values, tensors);
+  });
   module.def("set_debug", [](bool on) { debug_origins = on; });
 }
 

@@ -112,6 +112,9 @@ void BindDevice(nb::module_& module) {
   module.def("same_session", [](Self a, Self b) {
     return binding::IsSameSession(*a.session, *b.session);
   });
+  module.def("has_op", [](Self it, std::string_view op) {
+    return binding::HasOp(*it.session, it.device, op);
+  });
   module.def("is_embedded",
              [](Self it) { return binding::IsEmbedded(*it.session); });
 }

@@ -66,11 +66,13 @@ void BindViews(nb::module_& module) {
   module.def("layout", [](Array& x) {
     return nb::make_tuple(FromShape(x.view().strides), x.view().offset);
   });
-  module.def("strided_view", [](Array& x, nb::handle shape, nb::handle strides,
-                                int64_t offset) {
-    return x.WithView({ToShape(shape), ToShape(strides), offset},
-                      /*writable=*/false);
-  });
+  module.def(
+      "strided_view",
+      [](Array& x, nb::handle shape, nb::handle strides, int64_t offset,
+         bool writable) {
+        return x.WithView({ToShape(shape), ToShape(strides), offset}, writable);
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("writable") = false);
 }
 
 }  // namespace farhand::internal::python

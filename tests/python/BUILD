@@ -38,6 +38,15 @@ pytest(
 )
 
 pytest(
+    name = "sorting_test",
+    srcs = [
+        "scratch_test.py",
+        "sorting_test.py",
+    ],
+    data = COMMON + ["small_arrays.py"],
+)
+
+pytest(
     name = "writes_test_on_fake_gpu",
     srcs = ["writes_test.py"],
     data = COMMON + ["//tests/support/fake_gpu:libfake_gpu.so"],

@@ -189,7 +189,7 @@ def test_convolutions(name, x, y, mode):
     check(f"np.{name}(x, y + 1j * (len(x) == 2), mode)", x=x, y=y, mode=mode)
 
 
-@pytest.mark.parametrize("name", ["add", "subtract", "multiply", "maximum"])
+@pytest.mark.parametrize("name", ["add", "subtract", "multiply", "maximum", "fmin"])
 @few
 @given(x=small(NUMBERS, FILLED), indices=st.lists(st.integers(-1, 0), max_size=9))
 def test_at_counts_an_index_as_often_as_it_occurs(name, x, indices):

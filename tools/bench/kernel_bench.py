@@ -31,8 +31,10 @@ def measure(side: int) -> dict[str, tuple[float, float]]:
     a, b = np.random.default_rng(1).standard_normal((2, side, side), np.float32)
     c, out = a[: side // 2, : side // 2].copy(), np.ones_like(a)
     flat, product = out.reshape(-1), np.ones_like(c)
+    labels = np.random.default_rng(1).integers(0, 1000, side * side)
     with fh.local(1) as session:
-        x, y, z = (fh.asarray(host, device=session.device("/cpu:0")) for host in (a, b, c))
+        cpu = session.device("/cpu:0")
+        x, y, z, bins = (fh.asarray(host, device=cpu) for host in (a, b, c, labels))
         kernels: dict[str, tuple[Callable[[], Any], Callable[[], fh.Array]]] = {
             "add": (lambda: np.add(a, b, out=out), lambda: x + y),
             "exp": (lambda: np.exp(a, out=out), lambda: fh.exp(x)),
@@ -49,6 +51,12 @@ def measure(side: int) -> dict[str, tuple[float, float]]:
             ),
             "sort": (lambda: sort_into(a.reshape(-1), flat), lambda: fh.sort(fh.reshape(x, (-1,)))),
             "matmul": (lambda: np.matmul(c, c, out=product), lambda: z @ z),
+            "einsum as matmul": (
+                lambda: np.einsum("ij,jk->ik", a, b, out=out, optimize=True),
+                lambda: fh.einsum("ij,jk->ik", x, y),
+            ),
+            "bincount": (lambda: np.bincount(labels), lambda: fh.bincount(bins)),
+            "median": (lambda: np.median(a), lambda: fh.median(x)),
         }
         return {name: race(*pair) for name, pair in kernels.items()}
 
