@@ -16,25 +16,25 @@ template <typename T, typename WeightOf>
 absl::Status AddToBins(const KernelCall& call, WeightOf weight_of) {
   using Total = decltype(weight_of(0));
   const StridedTensor& input = *call.inputs[0];
-  const int64_t length = call.outputs[0].shape()[0];
-  auto* const totals = reinterpret_cast<Total*>(call.outputs[0].data());
-  std::fill_n(totals, length, 0);
+  const StridedTensor& output = call.outputs[0];
+  const auto* const bins = reinterpret_cast<const T*>(input.data());
+  auto* const totals = reinterpret_cast<Total*>(output.data());
+  std::fill_n(totals, output.shape()[0], 0);
   absl::Status status;
-  // The copies tell the compiler that a store to a bin changes none of them.
-  const auto add = [&status, weight_of, totals, length,
-                    bins = reinterpret_cast<const T*>(input.data()),
-                    stride = input.strides()[0]](int64_t i, int64_t end) {
+  const auto add = [&](int64_t i, int64_t end) {
+    if (!status.ok()) return;
+    // Local, so that the compiler knows that a store to a bin changes neither.
+    const int64_t stride = input.strides()[0];
+    const int64_t length = output.shape()[0];
+#pragma GCC unroll 4
     for (; i < end; ++i) {
       const auto bin = Convert<int64_t>(bins[i * stride]);
-      if (bin < 0 || bin >= length) return status.Update(BadBin(bin, length));
+      if (static_cast<uint64_t>(bin) >= static_cast<uint64_t>(length))
+        return status.Update(BadBin(bin, length));
       totals[bin] += weight_of(i);
     }
   };
-  ParallelFor(call.team.WithoutHelpers(), input.shape()[0], kGrain,
-              [&](int64_t begin, int64_t end) {
-                const auto local = add;
-                if (status.ok()) local(begin, end);
-              });
+  ParallelFor(call.team.WithoutHelpers(), input.shape()[0], kGrain, add);
   return status;
 }
 

@@ -81,9 +81,18 @@ void OrderKeys(const SortLine<T>& line, Key* keys, int64_t size) {
   }
 }
 
-// Highway has no keys of one byte, and counting them is quicker anyway.
+// Highway has no keys of one byte. A short line is widened for it, and a long
+// one is sorted by counting.
 template <typename T>
 void OrderBytes(const SortLine<T>& line, T* out) {
+  if (std::array<int16_t, 256> wide; line.length <= std::ssize(wide)) {
+    for (int64_t i = 0; i < line.length; ++i)
+      wide[i] = Convert<int16_t>(Load(&line[i]));
+    OrderKeys(line, wide.data(), line.length);
+    std::transform(wide.begin(), wide.begin() + line.length, out,
+                   Convert<T, int16_t>);
+    return;
+  }
   std::array<int64_t, 256> counts = {};
   std::array<T, 256> values = {};
   ParallelFor(line.team.WithoutHelpers(), line.length, kGrain,

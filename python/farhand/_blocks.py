@@ -36,9 +36,9 @@ def by_blocks(function: Callable[..., Array], *arrays: Array) -> Array:
     first, *_ = spread = broadcast_arrays(*arrays)
     if first.size <= SMALL:
         return function(*arrays)
-    parts = ((key, function(*(x[key] for x in spread))) for key in blocks(first))
     result = None
-    for key, part in parts:
+    for key in blocks(first):
+        part = function(*(x[key] for x in spread))
         if result is None:
             result = empty(first.shape, part.dtype, device=part.device)
         result[key] = part

@@ -16,7 +16,7 @@ from ._transfer import upload
 from ._types import ArrayLike
 from ._views import broadcast_shapes, broadcast_to, expand_dims, flatten, moveaxis, reshape
 
-_MOST_INDICES = 4  # That one op takes.
+_MOST_INDICES = 4  # The most index arrays that one op takes.
 
 
 def _as_index(item: object) -> Any:
@@ -141,7 +141,10 @@ class _Selection:
 
 
 def _merge_axes(view: Array, indices: list[Array]) -> tuple[Array, Array]:
-    """Replaces the first axes by one of stride 1, and their indices by one that a bad one fails."""
+    """Replaces the indexed first axes by one axis of stride 1, and gives the index into that.
+
+    The new index fails if any of the old ones is out of bounds.
+    """
     count = len(indices)
     strides, offset = _core.layout(view)
     axes = list(zip(view.shape[:count], strides, strict=False))
@@ -164,7 +167,7 @@ def get(x: Array, key: object) -> Array:
     can_pick = _core.has_op(x.device, "_pick")
     if len(picks.indices) == 1:
         [(axis, index)] = picks.indices.items()
-        # A gather casts its index.
+        # A gather would copy a large index of another dtype, to cast it.
         if index.dtype is _dtypes.int64 or index.size <= SMALL or not can_pick:
             return apply("gather", picks.view, index, axis=axis)
     view, indices = picks.in_front(_MOST_INDICES if can_pick else 1)
@@ -182,6 +185,7 @@ def put(x: Array, key: object, value: ArrayLike) -> None:
         return _core.write_at(x, "_place_where", values, mask)
     if _core.has_op(x.device, "_place"):
         return write_at(x, "_place", tuple(items), values)
+    # An older worker needs the position of each element in the storage.
     picks = _Selection(x, items)
     view, index = _merge_axes(*picks.in_front(len(picks.indices)))
     strides, offset = _core.layout(view)

@@ -82,7 +82,8 @@ def _repeat_each(x: Array, counts: Array, axis: int) -> Array:
     if least < 0:
         raise ValueError("repeats must not be negative")
     result = empty((*x.shape[:axis], sum(sizes), *x.shape[axis + 1 :]), x.dtype, device=x.device)
-    done, step = 0, block_size(sum(sizes))
+    slice_size = max(x.size // counts.size, 1)
+    done, step = 0, max(block_size(result.size) // slice_size, 1)
     for part, size in zip(parts, sizes, strict=True):
         ends = apply("cumulative_sum", counts[part], axis=0)
         for start in range(0, size, step):

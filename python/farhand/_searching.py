@@ -17,7 +17,7 @@ from ._out import exactly_into
 from ._types import ArrayLike, Ints
 from ._views import flatten
 
-_MOST_RANKS = 32  # That an attribute holds.
+_MOST_RANKS = 32  # The longest list that an op's attribute holds.
 
 
 def _locate(op: str, x: ArrayLike, axis: int | None, out: Array | None, keepdims: bool) -> Array:
@@ -111,9 +111,8 @@ def searchsorted(
     if sorter is None:
         return apply("searchsorted", x, x2, right=right)
     order = asarray(sorter, device=x.device)
-    values = asarray(
-        x2, result_type(x, x2) if isinstance(x2, int | float) else None, device=x.device
-    )
+    dtype = result_type(x, x2) if isinstance(x2, int | float) else None
+    values = asarray(x2, dtype, device=x.device)
     # A sorted copy is quicker, but may be far larger than the result.
     if x.shape == order.shape == (x.size,) and x.size > max(SMALL, 8 * values.size // x.itemsize):
         return by_blocks(lambda part: _bisect(x, order, part, right), values)
@@ -142,7 +141,9 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
         return searchsorted(edges, x, side)
     falling = edges[0] > edges[-1]
     numbers = searchsorted(where(falling, edges[::-1], edges), x, side)
-    return where(falling, edges.size - numbers, numbers)
+    numbers *= where(falling, -1, 1)
+    numbers += where(falling, edges.size, 0)
+    return numbers
 
 
 @overload
@@ -158,7 +159,7 @@ def where(
     if x1 is None or x2 is None:
         raise ValueError("where takes both x1 and x2, or neither")
     chooses = truth(condition)
-    if isinstance(x1, Array) and isinstance(x2, Array):
+    if isinstance(chooses, Array) and isinstance(x1, Array) and isinstance(x2, Array):
         dtype = x1.dtype if x1.dtype is x2.dtype else result_type(x1, x2)
         if dtype is not x1.dtype and dtype is not x2.dtype:  # Both would be copied by a cast.
             return by_blocks(lambda *parts: apply("where", *parts), chooses, x1, x2)

@@ -108,8 +108,8 @@ class Binary(_Ufunc):
 
     def at(self, a: Array, indices: object, b: ArrayLike, /) -> None:
         """a[indices] = function(a[indices], b), where an index counts as often as it occurs."""
-        is_number = type(b) in (bool, int, float, complex)
-        operands = asarray(b, result_type(a, b) if is_number else None, device=a.device)
+        dtype = result_type(a, b) if isinstance(b, int | float | complex) else None
+        operands = asarray(b, dtype, device=a.device)
         if not keeps_kind(operands.dtype, a.dtype):
             raise TypeError(f"cannot accumulate {operands.dtype} in an array of {a.dtype}")
         if self.__name__ in _WITH_AT_OP:
