@@ -6,7 +6,7 @@ import operator
 import numpy as np
 
 from . import _dtypes
-from ._blocks import blocks, finished
+from ._blockwise import blocks, finished
 from ._core import Array, apply
 from ._creation import asarray, cast, zeros
 from ._dtypes import is_exact, result_type

@@ -6,7 +6,7 @@ import numpy as np
 
 from . import _core, _dtypes
 from ._axes import one_axis
-from ._blocks import SMALL
+from ._blockwise import SMALL
 from ._core import Array, apply
 from ._creation import asarray, cast, full, positions
 from ._inputs import as_numpy

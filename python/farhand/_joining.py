@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from . import _core
 from ._axes import along, as_ints, one_axis
-from ._blocks import block_size, finished
+from ._blockwise import block_size, finished
 from ._core import Array, apply
 from ._creation import asarray, cast, empty, positions
 from ._dtypes import int64, is_exact

@@ -5,7 +5,7 @@ from typing import Literal, overload
 
 from . import _core
 from ._axes import as_ints, one_axis
-from ._blocks import SMALL, by_blocks
+from ._blockwise import SMALL, by_blocks
 from ._core import Array, apply
 from ._creation import asarray, zeros
 from ._dtypes import iinfo, int64, result_type

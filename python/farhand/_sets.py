@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from ._axes import one_axis
-from ._blocks import blocks, by_blocks, finished
+from ._blockwise import blocks, by_blocks, finished
 from ._core import Array, apply
 from ._creation import cast, full, positions, zeros_like
 from ._dtypes import is_complex, is_exact, result_type
