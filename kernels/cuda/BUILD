@@ -12,8 +12,9 @@ FAMILIES = [
     "normalizer",
     "pick",
     "reduction",
+    "scan",
     "selection",
-    "sort_and_scan",
+    "sort",
 ]
 
 farhand_gpu_plugin(
@@ -59,6 +60,7 @@ farhand_library(
         "map.cuh",
         "pack.cuh",
         "team.cuh",
+        "transpose.cuh",
     ],
     deps = [
         ":cub_headers",
