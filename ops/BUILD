@@ -13,6 +13,7 @@ farhand_library(
         "factorization_ops.cc",
         "families.h",
         "fourier_ops.cc",
+        "index_ops.cc",
         "matrix_ops.cc",
         "nn_ops.cc",
         "op_def.cc",

@@ -14,6 +14,7 @@ std::vector<OpDef> AxisOps();
 std::vector<OpDef> ElementwiseOps();
 std::vector<OpDef> FactorizationOps();
 std::vector<OpDef> FourierOps();
+std::vector<OpDef> IndexOps();
 std::vector<OpDef> MatrixOps();
 std::vector<OpDef> NnOps();
 std::vector<OpDef> RandomOps();

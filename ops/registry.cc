@@ -15,8 +15,8 @@ const std::vector<OpDef>& AllOps() {
     std::vector<OpDef> ops;
     for (const auto& family :
          {ArrayOps(), AxisOps(), ElementwiseOps(), FactorizationOps(),
-          FourierOps(), MatrixOps(), NnOps(), RandomOps(), ReductionOps(),
-          ViewOps()}) {
+          FourierOps(), IndexOps(), MatrixOps(), NnOps(), RandomOps(),
+          ReductionOps(), ViewOps()}) {
       ops.insert(ops.end(), family.begin(), family.end());
     }
     std::ranges::sort(ops, {}, &OpDef::name);

@@ -11,9 +11,11 @@ const KernelTable& CpuKernels() {
     KernelTable table;
     cpu::AddArrayKernels(table);
     cpu::AddAxisKernels(table);
+    cpu::AddCountingKernels(table);
     cpu::AddElementwiseKernels(table);
     cpu::AddFactorizationKernels(table);
     cpu::AddFourierKernels(table);
+    cpu::AddIndexKernels(table);
     cpu::AddMatrixKernels(table);
     cpu::AddRandomKernels(table);
     cpu::AddReductionKernels(table);

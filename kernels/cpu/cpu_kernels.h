@@ -13,9 +13,11 @@ namespace cpu {
 // A file to a family.
 void AddArrayKernels(KernelTable& table);
 void AddAxisKernels(KernelTable& table);
+void AddCountingKernels(KernelTable& table);
 void AddElementwiseKernels(KernelTable& table);
 void AddFactorizationKernels(KernelTable& table);
 void AddFourierKernels(KernelTable& table);
+void AddIndexKernels(KernelTable& table);
 void AddMatrixKernels(KernelTable& table);
 void AddRandomKernels(KernelTable& table);
 void AddReductionKernels(KernelTable& table);
