@@ -69,7 +69,8 @@ __global__ void TransposeTiles(const __grid_constant__ Transposition work,
         static_cast<int>(min(work.columns - left, int64_t{kSide}));
     const auto at = work.matrices.At(matrix);
 
-    // Threads past an edge read it again, as a branch would delay the next load.
+    // Threads past an edge read it again, as a branch would delay the next
+    // load.
     const Bits* const source =
         from + at[1] + top + left * work.column_stride + min(near, height - 1);
     Bits loaded[kSide / kStep];

@@ -7,6 +7,8 @@ farhand_library(
         "op_checks.cc",
         "operands.cc",
         "selftest.cc",
+        "trials.cc",
+        "trials.h",
     ],
     hdrs = [
         "checks.h",
