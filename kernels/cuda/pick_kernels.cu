@@ -126,6 +126,9 @@ __global__ void ReadPicks(const __grid_constant__ Picks picks,
 
 struct Replace {
   template <typename Bits>
+  static constexpr bool kRetriesEveryClash = false;
+
+  template <typename Bits>
   __device__ void operator()(Bits* element, const Bits* value) const {
     *element = *value;
   }
@@ -133,15 +136,23 @@ struct Replace {
 
 template <typename Functor>
 struct CombineAtomically {
+  static constexpr bool kSubtracts = std::same_as<Functor, functors::Subtract>;
+  template <typename T>
+  static constexpr bool kIsOneInstruction =
+      sizeof(T) > 2 && (kSubtracts || std::same_as<Functor, functors::Add>);
+  // A maximum or a minimum soon has nothing to change.
+  template <typename T>
+  static constexpr bool kRetriesEveryClash =
+      !kIsOneInstruction<T> && !std::same_as<Functor, functors::Maximum> &&
+      !std::same_as<Functor, functors::Minimum>;
+
   template <typename T>
   __device__ void operator()(T* element, const T* value) const {
     using Word = std::conditional_t<
         sizeof(T) == 2, unsigned short,
         std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>>;
     Word* const word = reinterpret_cast<Word*>(element);
-    constexpr bool kSubtracts = std::same_as<Functor, functors::Subtract>;
-    if constexpr (sizeof(T) > 2 &&
-                  (kSubtracts || std::same_as<Functor, functors::Add>)) {
+    if constexpr (kIsOneInstruction<T>) {
       using Term = std::conditional_t<std::integral<T>, Word, T>;
       const auto term = static_cast<Term>(*value);
       atomicAdd(reinterpret_cast<Term*>(element), kSubtracts ? -term : term);
@@ -204,7 +215,15 @@ absl::Status LaunchWrite(const KernelCall& call, bool last_wins) {
   FARHAND_RETURN_IF_ERROR(StartFromFirstInput(call));
   FARHAND_RETURN_IF_ERROR(LaunchThreads(CheckPicks, plan.picks.iterations(),
                                         StreamOf(call), picks, last));
-  return LaunchThreads(WritePicks<T, Write>, slices.elements, StreamOf(call),
+  // Of the threads that meet at an element, all but one must try again. So more
+  // threads than elements would only multiply the work.
+  constexpr int64_t kMostRivals = 4096;
+  const int64_t threads =
+      Write::template kRetriesEveryClash<T>
+          ? std::min({slices.elements, call.outputs[0].spec.elements(),
+                      kMostRivals})
+          : slices.elements;
+  return LaunchThreads(WritePicks<T, Write>, threads, StreamOf(call),
                        picks, slices, last, reinterpret_cast<T*>(plan.tensor),
                        reinterpret_cast<const T*>(plan.values));
 }

@@ -13,8 +13,9 @@ from ._elementwise import clip
 from ._indexing import keys_along, take
 from ._joining import stack
 from ._operands import as_array, as_arrays
+from ._ordering import order_by, sort_keys
 from ._reductions import any
-from ._searching import argsort, flatnonzero, nonzero, where
+from ._searching import flatnonzero, nonzero, where
 from ._spacing import linspace
 from ._types import ArrayLike, DTypeLike, IndexMode, Ints
 from ._views import as_line, flatten
@@ -169,10 +170,7 @@ def lexsort(keys: Sequence[ArrayLike] | Array) -> Array:
     first, *others = as_arrays(*keys)
     if {key.shape for key in (first, *others)} != {(first.size,)}:
         raise ValueError("lexsort takes vectors of one size")
-    order = argsort(first)
-    for key in others:
-        order = order[argsort(key[order])]
-    return order
+    return order_by([part for key in (first, *others) for part in sort_keys(key)])
 
 
 def _number_or_array(choice: ArrayLike) -> Array | complex:

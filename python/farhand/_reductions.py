@@ -12,6 +12,7 @@ from ._dtypes import is_complex, is_exact
 from ._elementwise import add, logical_not, maximum, minimum, multiply, truth
 from ._joining import concat
 from ._operands import as_array
+from ._ordering import complex_extreme
 from ._out import accumulating, exactly_into
 from ._types import ArrayLike, DTypeLike, Ints
 from ._views import broadcast_to, flatten
@@ -83,6 +84,12 @@ def mean(
     return exactly_into(out, cast(narrowed(result, x), dtype))
 
 
+def _extreme(op: str, x: ArrayLike, axis: Ints | None, keepdims: bool) -> Array:
+    if is_complex(x := as_array(x)):
+        return complex_extreme(op, x, some_axes(axis, x.ndim), keepdims)
+    return _reduce(op, x, axis, keepdims)
+
+
 def _bounded(x: ArrayLike, initial: ArrayLike | None, where: ArrayLike) -> Array:
     """With `initial` in the place of the elements that are not chosen."""
     x = as_array(x)
@@ -102,7 +109,7 @@ def max(
 ) -> Array:
     """The largest element, or NaN if there is one."""
     if initial is None and where is True:
-        return exactly_into(out, _reduce("max", x, axis, keepdims))
+        return exactly_into(out, _extreme("max", x, axis, keepdims))
     return maximum.reduce(_bounded(x, initial, where), axis, None, out, keepdims, initial)
 
 
@@ -117,7 +124,7 @@ def min(
 ) -> Array:
     """The smallest element, or NaN if there is one."""
     if initial is None and where is True:
-        return exactly_into(out, _reduce("min", x, axis, keepdims))
+        return exactly_into(out, _extreme("min", x, axis, keepdims))
     return minimum.reduce(_bounded(x, initial, where), axis, None, out, keepdims, initial)
 
 

@@ -4,15 +4,17 @@ import operator
 from typing import Literal, overload
 
 from . import _core
-from ._axes import as_ints, one_axis
+from ._axes import as_ints, one_axis, some_axes
 from ._blockwise import SMALL, by_blocks
 from ._core import Array, apply
 from ._creation import asarray, zeros
-from ._dtypes import iinfo, int64, result_type
+from ._dtypes import iinfo, int64, is_complex, result_type
 from ._elementwise import truth
+from ._indexing import take_along_axis
 from ._joining import stack
 from ._masks import chosen_indices, chosen_positions
 from ._operands import as_array, as_arrays
+from ._ordering import complex_extreme, order_by, sort_keys
 from ._out import exactly_into
 from ._types import ArrayLike, Ints
 from ._views import flatten
@@ -22,6 +24,8 @@ _MOST_RANKS = 32  # The longest list that an op's attribute holds.
 
 def _locate(op: str, x: ArrayLike, axis: int | None, out: Array | None, keepdims: bool) -> Array:
     axis = None if axis is None else operator.index(axis)
+    if is_complex(x := as_array(x)):
+        return exactly_into(out, complex_extreme(op, x, some_axes(axis, x.ndim), keepdims))
     return exactly_into(out, apply(op, x, axis=axis, keepdims=bool(keepdims)))
 
 
@@ -40,7 +44,10 @@ def argmin(
 
 
 def _order(op: str, x: ArrayLike, axis: int | None, descending: bool) -> Array:
-    x, axis = (flatten(x), 0) if axis is None else (x, operator.index(axis))
+    x, axis = (flatten(x), 0) if axis is None else (as_array(x), operator.index(axis))
+    if is_complex(x):
+        order = order_by(sort_keys(x), axis, bool(descending))
+        return order if op == "argsort" else take_along_axis(x, order, axis)
     return apply(op, x, axis=axis, descending=bool(descending))
 
 

@@ -10,6 +10,7 @@ from ._creation import cast, full, positions, zeros_like
 from ._dtypes import is_complex, is_exact, result_type
 from ._joining import concat
 from ._operands import as_array, as_arrays
+from ._ordering import order_by, sort_keys
 from ._searching import argsort, flatnonzero, sort
 from ._types import ArrayLike
 from ._views import flatten, moveaxis, reshape
@@ -30,20 +31,6 @@ class UniqueCountsResult(NamedTuple):
 class UniqueInverseResult(NamedTuple):
     values: Array
     inverse_indices: Array
-
-
-def _sort_keys(x: Array) -> list[Array]:
-    """Real vectors that order a vector, the most important last."""
-    if not is_complex(x):
-        return [x]
-    return [apply("imag", x), apply("where", apply("isnan", x), math.nan, apply("real", x))]
-
-
-def _order_by(keys: list[Array]) -> Array:
-    order = argsort(keys[0])
-    for key in keys[1:]:
-        order = order[argsort(key[order])]
-    return order
 
 
 class _Runs:
@@ -75,7 +62,7 @@ class _Runs:
 def _element_runs(x: ArrayLike, *, equal_nan: bool = False, keeps_order: bool = False) -> _Runs:
     """Only with `keeps_order` do they have firsts() and numbers()."""
     flat = flatten(x)
-    order = _order_by(_sort_keys(flat)) if keeps_order or is_complex(flat) else None
+    order = argsort(flat) if keeps_order else None
     items = sort(flat) if order is None else flat[order]
     begins = full(flat.size, True, device=flat.device)
     for key in blocks(begins[1:]):
@@ -90,8 +77,8 @@ def _element_runs(x: ArrayLike, *, equal_nan: bool = False, keeps_order: bool = 
 def _slice_runs(x: Array) -> _Runs:
     """The slices are sorted as words are, and those that hold NaN are all distinct."""
     rows = reshape(x, (len(x), math.prod(x.shape[1:])))
-    keys = [key for column in rows.T[::-1] for key in _sort_keys(column)]
-    order = _order_by(keys) if keys else positions(len(x), x.device)
+    keys = [key for column in rows.T[::-1] for key in sort_keys(column)]
+    order = order_by(keys) if keys else positions(len(x), x.device)
     rows = rows[order]
     changes = apply("sum", rows[1:] != rows[:-1], axes=(1,)) != 0
     begins = concat([full(min(len(x), 1), True, device=x.device), changes])
@@ -160,8 +147,7 @@ def _distinct(x: ArrayLike, assume_unique: bool = False) -> Array:
 
 def _merged(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool) -> Array:
     """The distinct values of each, sorted together."""
-    both = concat([_distinct(x, assume_unique) for x in as_arrays(ar1, ar2)])
-    return both[_order_by(_sort_keys(both))] if is_complex(both) else sort(both)
+    return sort(concat([_distinct(x, assume_unique) for x in as_arrays(ar1, ar2)]))
 
 
 def union1d(ar1: ArrayLike, ar2: ArrayLike) -> Array:

@@ -66,6 +66,19 @@ TEST_F(GpuTest, AnOpWithNoKernelRunsOnTheCpuAndIsCounted) {
                "gather on " + gpu.name());
 }
 
+TEST_F(GpuTest, ScratchOfAnOpThatRunsOnTheCpuCountsAgainstItsLimit) {
+  const Cluster small(1, {"--memory_limit=16MiB"});
+  const auto transform = [&](int64_t length) {
+    const Tensor x = small.session().Fill({length}, 1, DType::kComplex128);
+    return small.session().Call("fft", {x}, {{"axis", 0}})->front();
+  };
+  EXPECT_OK(transform(100'000).Wait(kPatience));
+  // A prime length needs eleven times its size.
+  EXPECT_ERROR(transform(100'003).Wait(kPatience), Code::kResourceExhausted,
+               "fft");
+  EXPECT_TRUE(HoldsNothing(small.session()));
+}
+
 TEST_F(GpuTest, ANumberReachesAnOpThatRunsOnTheCpu) {
   const Tensor x = session_.Fill({}, 3, DType::kComplex64, cluster_.device(0));
   EXPECT_THAT(Values<std::complex<float>>(10 - x), ElementsAre(7.0F));

@@ -165,3 +165,24 @@ def test_equivalence_broadcasts():
         False,
         False,
     ]
+
+
+@cases("""
+    np.sort(z)
+    np.sort(z, 0)
+    np.argsort(z, None, kind="stable")
+    np.lexsort(z)
+    z.max()
+    z.min(1)
+    z.max((1, 0), keepdims=True)
+    z.argmax(0)
+    z.argmin()
+    z.argmin(-1, keepdims=True)
+    z[:0].max(0)
+    z[:0].argmax(1)
+    np.where(z == z[1, 1], np.nan, z).argmin()
+    np.sort(np.where(z == z[1, 1], np.nan, z))
+""")
+def test_complex_numbers_order_by_real_and_then_imaginary_part(expression):
+    real, imaginary = np.random.default_rng(1).integers(3, size=(2, 4, 9))
+    check(expression, z=real + 1j * imaginary)

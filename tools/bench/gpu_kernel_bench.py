@@ -54,6 +54,7 @@ def rows() -> dict[str, Row]:
             lambda x, weight, bias: functional.layer_norm(x, (1024,), weight, bias),
         ),
         "transposed copy": ([matrix], lambda x: x.T.copy(), lambda x: x.T.contiguous()),
+        "x[x > 0]": same([matrix], lambda x: x[x > 0]),
         "top 5 of each row": (
             [(1024, 50257)],
             lambda x: fh.nn.top_k(x, 5).values,
