@@ -172,6 +172,8 @@ def get(x: Array, key: object) -> Array:
             return apply("gather", picks.view, index, axis=axis)
     view, indices = picks.in_front(_MOST_INDICES if can_pick else 1)
     result = apply("_pick" if can_pick else "gather", view, *indices)
+    if picks.place == 0:
+        return result
     return moveaxis(result, range(len(picks.shape)), picks.axes_in_result())
 
 

@@ -131,7 +131,8 @@ class _Ranking:
         if not self.skips_nan and not is_exact(self.sorted.dtype):
             picks = where(isnan(self.sorted[..., -1:]), math.nan, picks)
         picks = expand_dims(moveaxis(picks, -1, 0), [1 + i for i in self.axes if keepdims])
-        return reshape(picks, (*shape, *picks.shape[1:]))
+        # The index turns a 0-d view into a scalar.
+        return reshape(picks, (*shape, *picks.shape[1:]))[()]
 
 
 def median_of(a: ArrayLike, axis: Ints | None, keepdims: bool, skips_nan: bool) -> Array:

@@ -19,7 +19,9 @@ SEEDS = st.integers(0, 2**32)
 
 
 @st.composite
-def lines(draw, codes=(*REAL, "i2", "u4"), shapes=((9, 200), (300,), (2, 700), (700, 3), (70_000,))):
+def lines(
+    draw, codes=(*REAL, "i2", "u4"), shapes=((9, 200), (300,), (2, 700), (700, 3), (70_000,))
+):
     """With ties, and with clusters whose members differ only in their last bits."""
     random = np.random.default_rng(draw(SEEDS))
     dtype, shape = np.dtype(draw(st.sampled_from(codes))), draw(st.sampled_from(shapes))
