@@ -30,10 +30,10 @@ farhand_library(
     }),
     slow_srcs = [
         "elementwise_kernels.cc",
-        "fourier_kernels.cc",
         "reduction_kernels.cc",
     ],
     deps = [
+        ":fourier_kernels",
         ":random_kernels",
         ":simd",
         "//base:errors",
@@ -44,7 +44,6 @@ farhand_library(
         "//tensor",
         "@conda//:highway",
         "@conda//:openblas",
-        "@pocketfft",
     ],
 )
 
@@ -80,5 +79,23 @@ cc_library(
         "//kernels:kernel",
         "//kernels/random",
         "@conda//:highway",
+    ],
+)
+
+# Apart, since pocketfft is about a fifth faster at -O3.
+cc_library(
+    name = "fourier_kernels",
+    srcs = [
+        "cpu_kernels.h",
+        "fourier_kernels.cc",
+    ],
+    copts = ["-O3"],
+    visibility = ["//visibility:private"],
+    deps = [
+        "//base:threads",
+        "//kernels:kernel",
+        "//ops",
+        "//tensor",
+        "@pocketfft",
     ],
 )

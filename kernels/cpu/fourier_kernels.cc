@@ -7,7 +7,6 @@
 #include "absl/functional/function_ref.h"
 #include "base/parallel_for.h"
 #include "kernels/cpu/cpu_kernels.h"
-#include "kernels/cpu/map.h"
 #include "kernels/scratch.h"
 #include "ops/op_def.h"
 #include "ops/shape_rules.h"
@@ -66,7 +65,8 @@ void ForEachSlab(const KernelCall& call,
   // pocketfft plans anew for each slab, and takes several lines at once. A slab
   // should also use up the cache lines that it touches.
   constexpr int64_t kFewestLines = 16;
-  const int64_t slab_lines = std::max(kFewestLines, 4 * kGrain / length);
+  constexpr int64_t kFewestElements = 1 << 18;
+  const int64_t slab_lines = std::max(kFewestLines, kFewestElements / length);
   const int64_t step = std::max<int64_t>(1, slab_lines / (lines / width));
   const int64_t slabs = (width + step - 1) / step;
   // CpuScratchBytes() allows for this many at once.
