@@ -32,10 +32,10 @@ farhand_library(
     }),
     slow_srcs = [
         "elementwise_kernels.cc",
-        "fourier_kernels.cc",
         "reduction_kernels.cc",
     ],
     deps = [
+        ":fourier_kernels",
         ":random_kernels",
         ":simd",
         "//base:errors",
@@ -46,7 +46,6 @@ farhand_library(
         "//tensor",
         "@conda//:highway",
         "@conda//:openblas",
-        "@pocketfft",
     ],
 )
 
@@ -82,5 +81,23 @@ cc_library(
         "//kernels:kernel",
         "//kernels/random",
         "@conda//:highway",
+    ],
+)
+
+# Apart, since pocketfft is about a fifth faster at -O3.
+cc_library(
+    name = "fourier_kernels",
+    srcs = [
+        "cpu_kernels.h",
+        "fourier_kernels.cc",
+    ],
+    copts = ["-O3"],
+    visibility = ["//visibility:private"],
+    deps = [
+        "//base:threads",
+        "//kernels:kernel",
+        "//ops",
+        "//tensor",
+        "@pocketfft",
     ],
 )
