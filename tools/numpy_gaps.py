@@ -25,7 +25,7 @@ def page() -> str:
         "",
         f"These are the names of NumPy {release} that Farhand does not have. To use one, fetch its",
         "inputs with `numpy.asarray(x)`, and bring its result back with `farhand.asarray()`.",
-        "A name that Farhand has may [lack some arguments](python.md#differences-from-numpy).",
+        "A name that Farhand has may [lack some arguments](numpy.md#differences-from-numpy).",
         "",
         "| Kind | Farhand has | It lacks |",
         "|---|---|---|",
