@@ -17,13 +17,17 @@
 namespace farhand::internal {
 
 inline constexpr uint32_t kMinProtocolVersion = 1;
-inline constexpr uint32_t kMaxProtocolVersion = 4;
+inline constexpr uint32_t kMaxProtocolVersion = 5;
 // The first with WRITE entries and Question.stat.
 inline constexpr uint32_t kVersionWithWrites = 2;
 // The first with the entries for PyTorch.
 inline constexpr uint32_t kVersionWithTorch = 3;
 // The first with Signature.number.
 inline constexpr uint32_t kVersionWithNumbers = 4;
+// The first with Write and Read calls for a part of a tensor.
+inline constexpr uint32_t kVersionWithStripes = 5;
+// The first that reads sharded checkpoints, and some of a tensor's rows.
+inline constexpr uint32_t kVersionWithShards = 5;
 
 // A tensor up to this size travels inside the op stream or a peer stream.
 inline constexpr int64_t kMaxInlineBytes = 64 << 10;
