@@ -1,10 +1,12 @@
 #include "worker/compute/cpu_fallback.h"
 
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "base/allocation.h"
 #include "base/status_macros.h"
+#include "kernels/scratch.h"
 
 namespace farhand::internal {
 namespace {
@@ -83,10 +85,20 @@ class Fallback : public std::enable_shared_from_this<Fallback> {
       CopyBetween(session_, op_.device, extent, kCpuDevice,
                   {copy.buffer, 0, extent.size}, Operation());
     }
-    return absl::OkStatus();
+    return ReserveScratch(cpu->memory());
   }
 
-  absl::Status RunKernel() const {
+  absl::Status ReserveScratch(MemoryPool& memory) {
+    std::vector<PlannedInput> planned;
+    planned.reserve(inputs_.size());
+    for (const StridedTensor& input : inputs_)
+      planned.push_back({input.spec, &input});
+    const int64_t bytes = CpuScratchBytes(op_.definition, op_.attrs, planned);
+    scratch_ = memory.TryReserve(bytes);
+    return scratch_.has_value() ? absl::OkStatus() : memory.OutOfMemory(bytes);
+  }
+
+  absl::Status RunKernel() {
     std::vector<const StridedTensor*> inputs;
     inputs.reserve(inputs_.size());
     for (const StridedTensor& input : inputs_) inputs.push_back(&input);
@@ -97,8 +109,9 @@ class Fallback : public std::enable_shared_from_this<Fallback> {
                         .inputs = inputs,
                         .outputs = outputs_,
                         .resources = *cpu,
+                        .scratch = &*scratch_,
                         .team = {&stream_->threads(), op_.cancelled},
-                        .custom = op_.custom}));
+                        .custom = op_.definition.custom}));
     return *op_.cancelled ? absl::CancelledError("cancelled")
                           : absl::OkStatus();
   }
@@ -129,6 +142,7 @@ class Fallback : public std::enable_shared_from_this<Fallback> {
   void End() {
     inputs_.clear();
     outputs_.clear();
+    scratch_.reset();
     std::exchange(then_, nullptr)(status_);
   }
 
@@ -140,6 +154,7 @@ class Fallback : public std::enable_shared_from_this<Fallback> {
   // The host's copies of the op's inputs and outputs.
   std::vector<StridedTensor> inputs_;
   std::vector<StridedTensor> outputs_;
+  std::optional<Reservation> scratch_;
   int operations_ = 0;
   Next next_ = nullptr;
   absl::Status status_;

@@ -16,7 +16,7 @@ namespace farhand::internal {
 // CPU.
 struct FallbackOp {
   Kernel cpu_kernel;
-  const CustomOp* custom;
+  const OpDef& definition;
   const Attrs& attrs;
   uint32_t device;
   absl::Span<const HandlePtr> inputs;  // All filled; see WhenFilled().
@@ -25,9 +25,9 @@ struct FallbackOp {
 };
 
 // Copies the inputs to the host, runs the CPU kernel on `cpu_stream`, and
-// copies the results into the outputs. The copies on the host count against the
-// CPU's memory limit. Call on the session's strand. Everything that `op` refers
-// to must last until `then` runs.
+// copies the results into the outputs. The copies on the host and the kernel's
+// scratch count against the CPU's memory limit. Call on the session's strand.
+// Everything that `op` refers to must last until `then` runs.
 void RunOnCpu(SessionContext& session, const FallbackOp& op,
               std::shared_ptr<Stream> cpu_stream, StatusCallback then);
 

@@ -184,8 +184,8 @@ bool OpTask::Launch() {
 void OpTask::LaunchOnHost() {
   ++session_.worker.counters->cpu_fallbacks;
   RunOnCpu(session_,
-           {signature_->cpu_kernel, op().custom, signature_->attrs, device(),
-            inputs(), results_, &cancelled()},
+           {signature_->cpu_kernel, op(), signature_->attrs, device(), inputs(),
+            results_, &cancelled()},
            launches_.stream,
            [this, done = WhenDone()](const absl::Status& status) mutable {
              std::move(done)(signature_->Blame(status));
