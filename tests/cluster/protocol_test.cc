@@ -431,7 +431,9 @@ TEST_F(ProtocolTest, AResumeRepeatsRepliesAndFencesTheOldStream) {
   *resume.mutable_hello()->mutable_resume() = session_;
   resume.mutable_hello()->set_epoch(5);
   const RawCall second(*worker_, &WorkerInterface::Run, resume);
-  EXPECT_EQ(second.responses->Next()->received_up_to(), sequence_);
+  const absl::StatusOr<v1::RunResponse> welcome = second.responses->Next();
+  EXPECT_EQ(welcome->received_up_to(), sequence_);
+  EXPECT_THAT(welcome->welcome().worker().ops(), testing::IsEmpty());
   EXPECT_EQ(second.responses->Next()->answers(0).data(), "safe");
   EXPECT_ERROR(run_.responses->End(), Code::kAborted, "took over");
 

@@ -93,6 +93,8 @@ absl::StatusOr<SessionRegistry::SessionPtr> SessionRegistry::Admit(
 
   if (hello.has_resume()) {
     *welcome.mutable_session() = hello.resume();
+    // The client has this long list, and the connection may not last.
+    welcome.mutable_worker()->clear_ops();
     absl::StatusOr<SessionPtr> session = Lookup(hello.resume());
     if (session.ok()) return session;
     return absl::AbortedError(hello.resume().incarnation() !=
