@@ -140,13 +140,6 @@ Tensor ArgSort(const Tensor& x, int64_t axis = -1, bool descending = false);
 
 // ---- Views, which share their input's memory ----
 
-// Python's start:stop:step.
-struct Range {
-  std::optional<int64_t> start;
-  std::optional<int64_t> stop;
-  int64_t step = 1;
-};
-
 // One range for each of the leading axes.
 Tensor Slice(const Tensor& x, absl::Span<const Range> ranges);
 

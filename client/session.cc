@@ -80,18 +80,25 @@ absl::StatusOr<std::vector<PublishedTensor>> Session::Names(
 absl::StatusOr<Tensor> Session::LoadNpy(std::string_view path,
                                         const Device& device,
                                         absl::Duration timeout) const {
-  FARHAND_ASSIGN_OR_RETURN(const NamedTensors loaded,
-                           core_->files().Load({path, FileFormat::kNpy}, device,
-                                               std::vector<std::string>{""},
-                                               DeadlineAfter(timeout)));
-  return loaded.begin()->second;
+  return core_->files().LoadNpy(path, device, std::nullopt,
+                                DeadlineAfter(timeout));
+}
+
+absl::StatusOr<Tensor> Session::LoadNpyRows(std::string_view path,
+                                            const Device& device,
+                                            const Range& rows,
+                                            absl::Duration timeout) const {
+  return core_->files().LoadNpy(path, device, rows, DeadlineAfter(timeout));
 }
 
 absl::StatusOr<NamedTensors> Session::LoadSafetensors(
     std::string_view path, const Device& device,
     const LoadOptions& options) const {
-  return core_->files().Load({path, FileFormat::kSafetensors}, device,
-                             options.keys, DeadlineAfter(options.timeout));
+  const FileFormat format = internal::IsIndexPath(path)
+                                ? FileFormat::kCheckpoint
+                                : FileFormat::kSafetensors;
+  return core_->files().Load({path, format}, device, options.keys, options.rows,
+                             DeadlineAfter(options.timeout));
 }
 
 absl::Status Session::SaveNpy(std::string_view path, const Tensor& tensor,

@@ -53,6 +53,9 @@ struct LoadOptions {
   // The tensors to read, which must be there. By default, all.
   std::optional<std::vector<std::string>> keys;
   absl::Duration timeout = absl::InfiniteDuration();
+  // Reads only this part of each tensor's first axis. The step must be
+  // positive, and no tensor that is read may have rank 0.
+  std::optional<Range> rows;
 };
 
 // A connection to some workers, and the scope of the tensors made through it.
@@ -131,6 +134,12 @@ class Session {
   absl::StatusOr<Tensor> LoadNpy(
       std::string_view path, const Device& device,
       absl::Duration timeout = absl::InfiniteDuration()) const;
+  // Reads only `rows`, as LoadOptions::rows does.
+  absl::StatusOr<Tensor> LoadNpyRows(
+      std::string_view path, const Device& device, const Range& rows,
+      absl::Duration timeout = absl::InfiniteDuration()) const;
+  // A path that ends in ".json" is the index of a sharded Hugging Face
+  // checkpoint. Only the shards that hold the chosen keys need to be there.
   absl::StatusOr<NamedTensors> LoadSafetensors(
       std::string_view path, const Device& device,
       const LoadOptions& options = {}) const;

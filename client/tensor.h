@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
@@ -26,6 +27,13 @@ class TensorAccess;
 class TensorHandle;
 struct DeviceInfo;
 }  // namespace internal
+
+// Python's start:stop:step.
+struct Range {
+  std::optional<int64_t> start;
+  std::optional<int64_t> stop;
+  int64_t step = 1;
+};
 
 // A CPU or GPU of a worker. A cheap value, which stays valid when the worker
 // restarts; get one from a Session.

@@ -15,6 +15,13 @@
 #include "base/status_macros.h"
 
 namespace farhand::internal {
+namespace {
+
+uint64_t ChangeTimeOf(const struct stat& facts) {
+  return absl::ToUnixNanos(absl::TimeFromTimespec(facts.st_mtim));
+}
+
+}  // namespace
 
 Descriptor::~Descriptor() {
   if (valid()) close(number_);
@@ -32,7 +39,7 @@ absl::StatusOr<FilePlace> FilePlace::Of(const std::string& path) {
 uint64_t FilePlace::ChangeTime() const {
   struct stat facts = {};
   return fstatat(folder.get(), name.c_str(), &facts, 0) == 0
-             ? absl::ToUnixNanos(absl::TimeFromTimespec(facts.st_mtim))
+             ? ChangeTimeOf(facts)
              : 0;
 }
 
@@ -45,15 +52,16 @@ absl::StatusOr<InputFile> InputFile::Open(const FilePlace& place) {
   if (!file.valid() || fstat(file.get(), &facts) != 0)
     return absl::ErrnoToStatus(errno, "cannot open it");
   if (!S_ISREG(facts.st_mode)) return Invalid("not a regular file");
-  return InputFile(std::move(file), facts.st_size);
+  return InputFile(std::move(file), {facts.st_size, ChangeTimeOf(facts)});
 }
 
 absl::Status InputFile::CheckHas(int64_t offset, int64_t size,
                                  std::string_view what) const {
-  if (size <= size_ - offset) return absl::OkStatus();
+  const int64_t left = version_.size - offset;
+  if (size <= left) return absl::OkStatus();
   return absl::DataLossError(
       absl::StrCat("truncated: ", what, " takes ", size, " bytes, but only ",
-                   std::max<int64_t>(size_ - offset, 0), " are left"));
+                   std::max<int64_t>(left, 0), " are left"));
 }
 
 absl::Status InputFile::Read(int64_t offset, void* destination, int64_t size,

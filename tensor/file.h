@@ -49,10 +49,19 @@ struct FilePlace {
 // Thread-safe.
 class InputFile {
  public:
+  // Tells whether a file has been changed or replaced between two openings. It
+  // leaves out the inode's number, which some network file systems do not keep.
+  struct Version {
+    friend bool operator==(const Version&, const Version&) = default;
+    int64_t size = 0;
+    uint64_t change_time = 0;
+  };
+
   static absl::StatusOr<InputFile> Open(const FilePlace& place);
 
-  // As it was when opened.
-  int64_t size() const { return size_; }
+  // As they were when it was opened.
+  int64_t size() const { return version_.size; }
+  Version version() const { return version_; }
 
   // Reads exactly `size` bytes. `what` names them if the file is too short.
   absl::Status Read(int64_t offset, void* destination, int64_t size,
@@ -63,11 +72,11 @@ class InputFile {
                         std::string_view what) const;
 
  private:
-  InputFile(Descriptor file, int64_t size)
-      : file_(std::move(file)), size_(size) {}
+  InputFile(Descriptor file, Version version)
+      : file_(std::move(file)), version_(version) {}
 
   Descriptor file_;
-  int64_t size_;
+  Version version_;
 };
 
 // A draft beside the file that it is to replace. It is removed unless

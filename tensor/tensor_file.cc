@@ -1,7 +1,6 @@
 #include "tensor/tensor_file.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -10,20 +9,30 @@
 #include "absl/strings/match.h"
 #include "base/errors.h"
 #include "base/status_macros.h"
-#include "tensor/dtype_kind.h"
 #include "tensor/npy_header.h"
 #include "tensor/safetensors_header.h"
+#include "tensor/stored_rows.h"
 #include "tensor/strided_tensor.h"
 
 namespace farhand::internal {
-
-static_assert(std::endian::native == std::endian::little);
 
 absl::StatusOr<FileFormat> FormatOfPath(std::string_view path) {
   if (absl::EndsWithIgnoreCase(path, ".npy")) return FileFormat::kNpy;
   if (absl::EndsWithIgnoreCase(path, ".safetensors"))
     return FileFormat::kSafetensors;
   return InFile(path, Invalid("the suffix must be .npy or .safetensors"));
+}
+
+bool IsIndexPath(std::string_view path) {
+  return absl::EndsWithIgnoreCase(path, ".json");
+}
+
+absl::StatusOr<FileFormat> FormatToLoad(std::string_view path) {
+  if (IsIndexPath(path)) return FileFormat::kCheckpoint;
+  absl::StatusOr<FileFormat> format = FormatOfPath(path);
+  if (format.ok()) return format;
+  return InFile(path, Invalid("the suffix must be .npy, .safetensors, or .json "
+                              "for the index of a sharded checkpoint"));
 }
 
 absl::Status InFile(std::string_view path, const absl::Status& status) {
@@ -42,17 +51,6 @@ absl::StatusOr<TensorFile> TensorFile::Open(const FilePlace& place,
   return TensorFile(std::move(file), std::move(tensors));
 }
 
-absl::Status TensorFile::ReadPart(const StoredTensor& tensor, int64_t begin,
-                                  absl::Span<std::byte> to) const {
-  FARHAND_RETURN_IF_ERROR(
-      file_.Read(tensor.offset + begin, to.data(), std::ssize(to), "the data"));
-  if (!tensor.big_endian) return absl::OkStatus();
-  const int width = PartWidth(tensor.spec.dtype);
-  for (std::byte* part = to.begin(); part != to.end(); part += width)
-    std::reverse(part, part + width);
-  return absl::OkStatus();
-}
-
 absl::StatusOr<HostTensor> TensorFile::Read(const StoredTensor& tensor) const {
   FARHAND_RETURN_IF_ERROR(tensor.supported);
   const TensorSpec& spec = tensor.spec;
@@ -66,7 +64,7 @@ absl::StatusOr<HostTensor> TensorFile::Read(const StoredTensor& tensor) const {
   const absl::Span<std::byte> bytes(data.get(), spec.bytes());
   FARHAND_RETURN_IF_ERROR(tensor.fortran_order
                               ? ReadFortranOrder(tensor, data.get())
-                              : ReadPart(tensor, 0, bytes));
+                              : StoredRows(tensor).Read(file_, 0, bytes));
   return HostTensor::Borrow(spec.dtype, spec.shape, bytes, data);
 }
 
@@ -76,13 +74,14 @@ absl::Status TensorFile::ReadFortranOrder(const StoredTensor& tensor,
   const TensorSpec& spec = tensor.spec;
   const int64_t width = ByteWidth(spec.dtype);
   const Strides strides = RowMajorStrides(spec.shape);
+  const StoredRows stored(tensor);
   std::vector<std::byte> piece(1 << 20);
   Shape index(spec.rank(), 0);
   int64_t position = 0;
   for (int64_t left = spec.bytes(); left > 0;) {
     const int64_t size = std::min(left, std::ssize(piece));
-    FARHAND_RETURN_IF_ERROR(ReadPart(tensor, spec.bytes() - left,
-                                     absl::MakeSpan(piece).first(size)));
+    FARHAND_RETURN_IF_ERROR(stored.Read(file_, spec.bytes() - left,
+                                        absl::MakeSpan(piece).first(size)));
     left -= size;
     for (int64_t at = 0; at < size; at += width) {
       std::memcpy(row_major + position * width, &piece[at], width);

@@ -18,11 +18,24 @@
 
 namespace farhand::internal {
 
-// The values are those of the wire protocol.
-enum class FileFormat : uint8_t { kNpy = 0, kSafetensors = 1 };
+// The values are those of the wire protocol. Only a worker opens an index, and
+// nothing writes one: the classes and functions here take the first two.
+enum class FileFormat : uint8_t {
+  kNpy = 0,
+  kSafetensors = 1,
+  kCheckpoint = 2,  // An index, with its shards. See shard_index.h.
+  kIndexAlone = 3,  // Only the keys of an index.
+};
 
-// By the suffix. The error names the path.
+// kNpy or kSafetensors, by the suffix. The error names the path.
 absl::StatusOr<FileFormat> FormatOfPath(std::string_view path);
+
+// Any .json file counts, since the names of indexes vary, as in
+// "model.safetensors.index.fp16.json".
+bool IsIndexPath(std::string_view path);
+
+// Like FormatOfPath(), but for a worker to load, so an index is a kCheckpoint.
+absl::StatusOr<FileFormat> FormatToLoad(std::string_view path);
 
 absl::Status InFile(std::string_view path, const absl::Status& status);
 
@@ -41,10 +54,8 @@ class TensorFile {
   // In the file's order.
   const std::vector<StoredTensor>& tensors() const { return tensors_; }
 
-  // A tensor's whole elements from byte `begin` on: in the order that they are
-  // stored in, but little-endian.
-  absl::Status ReadPart(const StoredTensor& tensor, int64_t begin,
-                        absl::Span<std::byte> to) const;
+  // For StoredRows to read from.
+  const InputFile& input() const { return file_; }
 
   absl::StatusOr<HostTensor> Read(const StoredTensor& tensor) const;
 

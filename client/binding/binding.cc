@@ -127,8 +127,9 @@ absl::StatusOr<std::vector<std::string>> KeysOf(const Session& session,
 
 absl::StatusOr<NamedTensors> Load(
     const Session& session, const WorkerFile& file, const Device& device,
-    const std::optional<std::vector<std::string>>& keys) {
-  return CoreOf(session).files().Load(file, device, keys,
+    const std::optional<std::vector<std::string>>& keys,
+    const std::optional<Range>& rows) {
+  return CoreOf(session).files().Load(file, device, keys, rows,
                                       DeadlineScope::Current());
 }
 

@@ -112,14 +112,15 @@ absl::Status Unpublish(const Session& session,
 absl::StatusOr<std::vector<PublishedTensor>> ListNames(
     const Session& session, const std::string& prefix);
 
-// ---- Files of either format. The tensor of a .npy file has the empty key ----
+// ---- Files of any format. The tensor of a .npy file has the empty key ----
 
 absl::StatusOr<std::vector<std::string>> KeysOf(const Session& session,
                                                 const WorkerFile& file,
                                                 const Device& device);
 absl::StatusOr<NamedTensors> Load(
     const Session& session, const WorkerFile& file, const Device& device,
-    const std::optional<std::vector<std::string>>& keys);
+    const std::optional<std::vector<std::string>>& keys,
+    const std::optional<Range>& rows);
 absl::Status Save(const Session& session, const WorkerFile& file,
                   const NamedTensors& tensors);
 

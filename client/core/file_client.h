@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -29,15 +30,21 @@ class FileClient {
         ops_(ops),
         data_(data) {}
 
-  // The keys of a file on the worker of `device`.
+  // The keys of a file on the worker of `device`. For an index, no shard is
+  // opened.
   absl::StatusOr<std::vector<std::string>> KeysOf(const WorkerFile& file,
                                                   const Device& device,
                                                   absl::Time deadline);
 
   // Reads the tensors with these keys, or else all of them, onto `device`.
+  // See LoadOptions for `rows`.
   absl::StatusOr<NamedTensors> Load(
       const WorkerFile& file, const Device& device,
-      const std::optional<std::vector<std::string>>& keys, absl::Time deadline);
+      const std::optional<std::vector<std::string>>& keys,
+      const std::optional<Range>& rows, absl::Time deadline);
+  absl::StatusOr<Tensor> LoadNpy(std::string_view path, const Device& device,
+                                 const std::optional<Range>& rows,
+                                 absl::Time deadline);
 
   // Writes the file on the worker of the first tensor, after moving the others
   // there.
@@ -45,9 +52,16 @@ class FileClient {
                     absl::Time deadline);
 
  private:
-  absl::StatusOr<QuestionPtr> Open(const WorkerFile& file,
-                                   const DeviceInfo& device,
-                                   absl::Time deadline);
+  // Asks for the file's tensors. For an index, `keys` narrows the list, and so
+  // the shards that are opened. If `keys` is empty, no shard is opened, and the
+  // answer has just the name of each tensor.
+  absl::StatusOr<QuestionPtr> Open(
+      const WorkerFile& file, const DeviceInfo& device,
+      const std::optional<std::vector<std::string>>& keys, absl::Time deadline);
+  // Fails if the worker is from before kVersionWithShards, and so cannot read
+  // `what`. Call once it has answered a question, so that its version is known.
+  absl::Status CheckCanRead(std::string_view what, const WorkerFile& file,
+                            int worker);
   // Notes in `save` when it began, and the state of its file at that time.
   absl::Status StampSave(int worker, v1::Question& save, absl::Time deadline);
 

@@ -53,6 +53,7 @@ farhand_library(
         "//proto:protocol",
         "//remote_mgr",
         "//tensor:device_name",
+        "//tensor:files",
         "//worker_cache",
         "//worker_cache/bulk",
         "//worker_cache/calls",

@@ -1,5 +1,6 @@
 #include "client/stream/asked_question.h"
 
+#include "absl/container/inlined_vector.h"
 #include "base/errors.h"
 #include "client/stream/owning_handles.h"
 #include "client/stream/transaction.h"
@@ -48,17 +49,23 @@ AskedQuestion::~AskedQuestion() {
   transaction.Batch(*link_).Append(v1::FORGET, {token_});
 }
 
-absl::StatusOr<HandlePtr> AskedQuestion::Attach(int index,
-                                                const DeviceInfo& device,
-                                                absl::Time deadline) const {
+absl::StatusOr<HandlePtr> AskedQuestion::Attach(
+    int index, const DeviceInfo& device, absl::Time deadline,
+    std::optional<RowChoice> rows) const {
   FARHAND_ASSIGN_OR_RETURN(TensorSpec spec, DecodeSpec(answer().listed(index)));
+  absl::InlinedVector<uint64_t, 3> row_operands;
+  if (rows.has_value()) {
+    spec.shape[0] = static_cast<int64_t>(rows->count);
+    row_operands = {rows->first, rows->count, rows->step};
+  }
   Transaction transaction(*dispatcher_);
   FARHAND_RETURN_IF_ERROR(
       transaction.Reserve({{*link_, Credit::ForOp(0), 1}}, deadline));
   const HandleId id(transaction.MintOpId());
   BatchQueue& batch = transaction.Batch(*link_);
   batch.Append(v1::ATTACH,
-               {id.op(), token_, static_cast<uint64_t>(index), device.index});
+               {id.op(), token_, static_cast<uint64_t>(index), device.index},
+               row_operands);
   // Asking for the outcome now saves a round trip for each tensor of a file.
   batch.Append(v1::WATCH, {id.word()});
   link_->awaited().AddOutcome(id);

@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "absl/types/span.h"
 #include "client/stream/dispatcher.h"
+#include "tensor/stored_rows.h"
 
 namespace farhand::internal {
 
@@ -48,9 +50,11 @@ class AskedQuestion {
   const v1::Answer& answer() const { return *answer_->result(); }
 
   // An owning handle on `device` for the tensor at `index` in the answer's
-  // list. It waits for room in the window, but not for the tensor.
-  absl::StatusOr<HandlePtr> Attach(int index, const DeviceInfo& device,
-                                   absl::Time deadline) const;
+  // list. It waits for room in the window, but not for the tensor. `rows`
+  // require a file's tensor of rank 1 or more, and kVersionWithShards.
+  absl::StatusOr<HandlePtr> Attach(
+      int index, const DeviceInfo& device, absl::Time deadline,
+      std::optional<RowChoice> rows = std::nullopt) const;
 
  private:
   AskedQuestion(std::shared_ptr<Dispatcher> dispatcher, LinkPtr link,

@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -103,32 +103,36 @@ class Session:
         *,
         device: DeviceLike | None = None,
         keys: Iterable[str] | Callable[[str], bool] | None = None,
+        rows: slice | None = None,
         timeout: float | None = None,
     ) -> Any:
         """Has the worker of `device` read a file within its --data_dir.
 
-        A .npy file gives an array, and a .safetensors file a dict of them. `keys` lists those
-        to read, or tells of each key whether to.
+        A .npy file gives an array. A .safetensors file gives a dict of them, and so does the
+        .json index of a sharded checkpoint. `keys` lists those to read, or tells of each key
+        whether to. `rows` reads only that slice of each array's first axis.
         """
-        return _core.within(seconds(timeout), lambda: self._load(path, device, keys))
+        parts = None if rows is None else _slice_parts(rows)
+        return _core.within(seconds(timeout), lambda: self._load(path, device, keys, parts))
 
     def _load(
         self,
         path: _File,
         device: DeviceLike | None,
         keys: Iterable[str] | Callable[[str], bool] | None,
+        rows: tuple[int, int, int] | None,
     ) -> Any:
         file, place = os.fsencode(path), self._as_device(device)
-        if _core.is_npy(file):
+        if _core.is_npy(file, to_load=True):
             if keys is not None:
                 raise ValueError(f"{path!r} has no keys; only .safetensors files do")
-            return _core.load(self._connection, file, place, None)[""]
+            return _core.load(self._connection, file, place, None, rows)[""]
         if callable(keys):
             keys = filter(keys, _core.keys_of(self._connection, file, place))
         elif isinstance(keys, str):
             keys = [keys]
         chosen = None if keys is None else list(map(_as_name, keys))
-        return _core.load(self._connection, file, place, chosen)
+        return _core.load(self._connection, file, place, chosen, rows)
 
     def save(
         self,
@@ -143,7 +147,7 @@ class Session:
         It is the worker of the array, or of the first by key. The file is replaced in one step.
         """
         file = os.fsencode(path)
-        if _core.is_npy(file) == isinstance(x, Mapping):
+        if _core.is_npy(file, to_load=False) == isinstance(x, Mapping):
             raise TypeError(f"{path!r}: .npy takes one array, and .safetensors a dict of them")
         named = x if isinstance(x, Mapping) else {"": x}
 
@@ -215,6 +219,18 @@ def _as_name(name: object) -> str:
         raise TypeError(f"a name is a string, not {type(name).__name__}")
     name.encode()  # Refuses a lone surrogate.
     return name
+
+
+def _slice_parts(rows: object) -> tuple[int, int, int]:
+    """The start, stop and step, with None filled in, and each clipped to 64 bits."""
+    if not isinstance(rows, slice):
+        raise TypeError(f"rows is a slice, such as slice(0, 100), not {type(rows).__name__}")
+    most = (1 << 63) - 1
+
+    def clipped(part: SupportsIndex | None, default: int) -> int:
+        return default if part is None else max(-most, min(operator.index(part), most))
+
+    return clipped(rows.start, 0), clipped(rows.stop, most), clipped(rows.step, 1)
 
 
 def _as_attr(value: Any) -> object:

@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "python/native/array.h"
@@ -18,9 +19,18 @@ auto Await(const Call& call) {
   return OrRaise(Waiter().RunLong(call));
 }
 
-WorkerFile FileAt(const nb::bytes& path) {
+WorkerFile FileAt(const nb::bytes& path, bool to_load) {
   const std::string_view text(path.c_str(), path.size());
-  return {text, OrRaise(FormatOfPath(text))};
+  return {text, OrRaise(to_load ? FormatToLoad(text) : FormatOfPath(text))};
+}
+
+// The start, stop and step of a slice.
+using SliceParts = std::tuple<int64_t, int64_t, int64_t>;
+
+std::optional<Range> ToRange(const std::optional<SliceParts>& slice) {
+  if (!slice.has_value()) return std::nullopt;
+  const auto [start, stop, step] = *slice;
+  return Range{start, stop, step};
 }
 
 NamedTensors ToTensors(const nb::dict& arrays) {
@@ -70,27 +80,33 @@ void BindNames(nb::module_& module) {
 }
 
 void BindFiles(nb::module_& module) {
-  module.def("is_npy", [](const nb::bytes& path) {
-    return FileAt(path).format == FileFormat::kNpy;
-  });
+  module.def(
+      "is_npy",
+      [](const nb::bytes& path, bool to_load) {
+        return FileAt(path, to_load).format == FileFormat::kNpy;
+      },
+      nb::arg(), nb::arg("to_load"));
   module.def("keys_of", [](const Connection& in, const nb::bytes& path,
                            const SessionDevice& on) {
-    return Await([&, file = FileAt(path)] {
+    return Await([&, file = FileAt(path, /*to_load=*/true)] {
       return binding::KeysOf(*in.session, file, on.device);
     });
   });
   module.def(
       "load",
       [](const Connection& in, const nb::bytes& path, const SessionDevice& on,
-         const std::optional<std::vector<std::string>>& keys) {
-        return ToArrays(Await([&, file = FileAt(path)] {
-          return binding::Load(*in.session, file, on.device, keys);
+         const std::optional<std::vector<std::string>>& keys,
+         const std::optional<SliceParts>& rows) {
+        return ToArrays(Await([&, file = FileAt(path, /*to_load=*/true)] {
+          return binding::Load(*in.session, file, on.device, keys,
+                               ToRange(rows));
         }));
       },
-      nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
   module.def("save", [](const Connection& in, const nb::bytes& path,
                         const nb::dict& arrays) {
-    Await([&, file = FileAt(path), tensors = ToTensors(arrays)] {
+    Await([&, file = FileAt(path, /*to_load=*/false),
+           tensors = ToTensors(arrays)] {
       return binding::Save(*in.session, file, tensors);
     });
   });

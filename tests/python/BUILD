@@ -74,7 +74,9 @@ pytest(
         "files_test.py",
         "guest_test.py",
         "names_test.py",
+        "rows_test.py",
         "session_test.py",
+        "shards_test.py",
     ],
     data = COMMON + [
         "//tools:farhand",

@@ -6,11 +6,14 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "base/allocation.h"
 #include "base/errors.h"
 #include "base/status_macros.h"
 #include "ops/signature_codec.h"
+#include "tensor/shard_index.h"
 #include "tensor/view.h"
+#include "worker/store/checkpoint.h"
 #include "worker/transfer/payload.h"
 #include "worker_cache/bulk/chunks.h"
 
@@ -29,13 +32,14 @@ absl::Status BlameFile(const SessionContext& session, std::string_view path,
                      InFile(path, status));
 }
 
+// `last` is the last of the formats that the question takes.
 absl::Status CheckAllowed(const SessionContext& session,
-                          const v1::Question::File& file) {
+                          const v1::Question::File& file, FileFormat last) {
   absl::Status status;
   if (session.worker.data == nullptr)
     status = absl::FailedPreconditionError(
         "the worker reads and writes no files, as it has no --data_dir");
-  if (file.format() > static_cast<uint32_t>(FileFormat::kSafetensors))
+  if (file.format() > static_cast<uint32_t>(last))
     status = absl::UnimplementedError("the worker does not know its format");
   return BlameFile(session, file.path(), status);
 }
@@ -92,7 +96,7 @@ class OpenTask final : public QuestionTask {
         session(),
         [this] { return BlameFile(session(), file().path(), Open()); },
         [this](const absl::Status& status) {
-          question().file = std::move(opened_);
+          question().stored = std::move(opened_);
           status.ok() ? Answer(std::move(listing_)) : Answer(status);
         });
   }
@@ -100,10 +104,58 @@ class OpenTask final : public QuestionTask {
   absl::Status Open() {
     FARHAND_ASSIGN_OR_RETURN(const FilePlace place,
                              session().worker.data->Locate(file().path()));
+    const auto format = static_cast<FileFormat>(file().format());
+    if (format == FileFormat::kIndexAlone) return ListKeys(place);
+    if (format == FileFormat::kCheckpoint) return OpenCheckpoint(place);
+    FARHAND_ASSIGN_OR_RETURN(TensorFile opened,
+                             TensorFile::Open(place, format));
+    return ListTensors(std::make_unique<SingleFile>(std::move(opened)));
+  }
+
+  static absl::StatusOr<std::vector<IndexedShard>> ReadIndex(
+      const FilePlace& place) {
+    FARHAND_ASSIGN_OR_RETURN(const InputFile index, InputFile::Open(place));
+    FARHAND_ASSIGN_OR_RETURN(std::vector<IndexedShard> shards,
+                             ReadShardIndex(index));
+    for (const IndexedShard& shard : shards) {
+      for (const std::string& key : shard.keys)
+        FARHAND_RETURN_IF_ERROR(CheckTensorName(key));
+    }
+    return shards;
+  }
+
+  absl::Status ListKeys(const FilePlace& place) {
+    FARHAND_ASSIGN_OR_RETURN(const std::vector<IndexedShard> shards,
+                             ReadIndex(place));
+    for (const IndexedShard& shard : shards) {
+      for (const std::string& key : shard.keys)
+        listing_.emplace_back().set_name(key);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status OpenCheckpoint(const FilePlace& place) {
+    FARHAND_ASSIGN_OR_RETURN(std::vector<IndexedShard> shards,
+                             ReadIndex(place));
+    if (const auto& names = question().text.names(); !names.empty()) {
+      const absl::flat_hash_set<std::string_view> wanted(names.begin(),
+                                                         names.end());
+      for (IndexedShard& shard : shards)
+        std::erase_if(shard.keys, [&](const std::string& key) {
+          return !wanted.contains(key);
+        });
+      std::erase_if(
+          shards, [](const IndexedShard& shard) { return shard.keys.empty(); });
+    }
     FARHAND_ASSIGN_OR_RETURN(
-        TensorFile opened,
-        TensorFile::Open(place, static_cast<FileFormat>(file().format())));
-    for (const StoredTensor& tensor : opened.tensors()) {
+        std::unique_ptr<Checkpoint> opened,
+        Checkpoint::Open(*session().worker.data, file().path(), shards,
+                         cancelled()));
+    return ListTensors(std::move(opened));
+  }
+
+  absl::Status ListTensors(std::unique_ptr<TensorSource> opened) {
+    for (const StoredTensor& tensor : opened->tensors()) {
       FARHAND_RETURN_IF_ERROR(CheckTensorName(tensor.name));
       v1::Listed& listed = listing_.emplace_back();
       EncodeSpec(tensor.spec, listed);
@@ -112,11 +164,11 @@ class OpenTask final : public QuestionTask {
       if (!tensor.supported.ok())
         EncodeError(tensor.supported, listed.mutable_error());
     }
-    opened_ = std::make_shared<TensorFile>(std::move(opened));
+    opened_ = std::move(opened);
     return absl::OkStatus();
   }
 
-  std::shared_ptr<const TensorFile> opened_;
+  std::shared_ptr<const TensorSource> opened_;
   Listing listing_;
 };
 
@@ -150,17 +202,18 @@ class StatTask final : public QuestionTask {
 
 class LoadTask final : public Task {
  public:
-  LoadTask(SessionContext& session, const OpenQuestion& opened,
-           const StoredTensor& stored, HandlePtr output, MemoryPool& memory)
+  LoadTask(SessionContext& session, const OpenQuestion& opened, size_t index,
+           StoredRows rows, HandlePtr output, MemoryPool& memory)
       : Task(Credit::ForOp(0), {.memory = &memory}),
         session_(session),
         path_(opened.text.open().path()),
-        file_(opened.file),
-        stored_(stored),
+        source_(opened.stored),
+        index_(index),
+        rows_(std::move(rows)),
         output_(std::move(output)) {}
 
  private:
-  int64_t BytesNeeded() const override { return stored_.spec.bytes(); }
+  int64_t BytesNeeded() const override { return rows_.spec().bytes(); }
   std::string Name() const override {
     return absl::StrCat(output_->id(), " (from ", Quote(path_), ")");
   }
@@ -175,17 +228,22 @@ class LoadTask final : public Task {
   absl::Status Read() {
     FARHAND_RETURN_IF_ERROR(reservation().status());
     FARHAND_ASSIGN_OR_RETURN(buffer_, reservation()->Allocate(BytesNeeded()));
+    return source_->WithFileOf(
+        index_, [this](const InputFile& file) { return Fill(file); });
+  }
+
+  absl::Status Fill(const InputFile& file) {
     const uint32_t device = output_->place()->device;
     std::vector<std::byte> staged;
     return ForEachPiece(
         {buffer_, 0, BytesNeeded()}, cancelled(),
         [&](const BufferSlice& piece) {
           if (device == kCpuDevice)
-            return file_->ReadPart(stored_, piece.offset,
-                                   absl::MakeSpan(piece.data(), piece.size));
+            return rows_.Read(file, piece.offset,
+                              absl::MakeSpan(piece.data(), piece.size));
           staged.resize(piece.size);
           FARHAND_RETURN_IF_ERROR(
-              file_->ReadPart(stored_, piece.offset, absl::MakeSpan(staged)));
+              rows_.Read(file, piece.offset, absl::MakeSpan(staged)));
           return AwaitCopy(
               session_, device,
               [&](Copier& copier, auto stream, Copier::Done done) {
@@ -198,18 +256,19 @@ class LoadTask final : public Task {
 
   void Conclude(const absl::Status& status) {
     // A file in Fortran order is read as it is, and only its strides differ.
-    const Shape& shape = stored_.spec.shape;
-    const View view = stored_.fortran_order ? View::ColumnMajor(shape)
+    const Shape& shape = rows_.spec().shape;
+    const View view = rows_.fortran_order() ? View::ColumnMajor(shape)
                                             : View::RowMajor(shape);
-    status.ok() ? output_->SetValue({stored_.spec, view.layout(), buffer_})
+    status.ok() ? output_->SetValue({rows_.spec(), view.layout(), buffer_})
                 : output_->Fail(BlameFile(session_, path_, status));
     Finish();
   }
 
   SessionContext& session_;
   const std::string path_;
-  const std::shared_ptr<const TensorFile> file_;
-  const StoredTensor& stored_;  // In `file_`.
+  const std::shared_ptr<const TensorSource> source_;
+  const size_t index_;  // Of the tensor in `source_`.
+  const StoredRows rows_;
   const HandlePtr output_;
   BufferPtr buffer_;
 };
@@ -280,7 +339,8 @@ class SaveTask final : public QuestionTask {
 
 absl::Status SubmitOpen(SessionContext& session,
                         std::shared_ptr<OpenQuestion> question) {
-  FARHAND_RETURN_IF_ERROR(CheckAllowed(session, question->text.open()));
+  FARHAND_RETURN_IF_ERROR(
+      CheckAllowed(session, question->text.open(), FileFormat::kIndexAlone));
   session.executor.Submit(
       std::make_unique<OpenTask>(session, std::move(question)));
   return absl::OkStatus();
@@ -288,7 +348,8 @@ absl::Status SubmitOpen(SessionContext& session,
 
 absl::Status SubmitStat(SessionContext& session,
                         std::shared_ptr<OpenQuestion> question) {
-  FARHAND_RETURN_IF_ERROR(CheckAllowed(session, question->text.stat()));
+  FARHAND_RETURN_IF_ERROR(
+      CheckAllowed(session, question->text.stat(), FileFormat::kSafetensors));
   session.executor.Submit(
       std::make_unique<StatTask>(session, std::move(question)));
   return absl::OkStatus();
@@ -297,7 +358,8 @@ absl::Status SubmitStat(SessionContext& session,
 absl::Status SubmitSave(SessionContext& session,
                         std::shared_ptr<OpenQuestion> question,
                         Task::Inputs tensors) {
-  FARHAND_RETURN_IF_ERROR(CheckAllowed(session, question->text.save()));
+  FARHAND_RETURN_IF_ERROR(
+      CheckAllowed(session, question->text.save(), FileFormat::kSafetensors));
   session.executor.Submit(std::make_unique<SaveTask>(
       session, std::move(question), std::move(tensors)));
   return absl::OkStatus();
@@ -305,17 +367,20 @@ absl::Status SubmitSave(SessionContext& session,
 
 absl::Status SubmitLoad(SessionContext& session, uint64_t op_id,
                         const OpenQuestion& opened, size_t index,
-                        uint32_t device) {
-  const StoredTensor& stored = opened.file->tensors()[index];
+                        uint32_t device, std::optional<RowChoice> rows) {
+  const StoredTensor& stored = opened.stored->tensors()[index];
   FARHAND_RETURN_IF_ERROR(stored.supported);
+  FARHAND_ASSIGN_OR_RETURN(StoredRows chosen,
+                           rows.has_value() ? StoredRows::Choose(stored, *rows)
+                                            : StoredRows(stored));
   FARHAND_ASSIGN_OR_RETURN(const DeviceResources* const resources,
                            session.devices.ResourcesOf(device));
   const auto output = std::make_shared<TensorHandle>(
-      HandleId(op_id), stored.spec, session.devices[device].place);
+      HandleId(op_id), chosen.spec(), session.devices[device].place);
   FARHAND_RETURN_IF_ERROR(session.handles.table().Add(output));
   session.executor.Submit(
-      std::make_unique<LoadTask>(session, opened, stored, output,
-                                 resources->memory()),
+      std::make_unique<LoadTask>(session, opened, index, std::move(chosen),
+                                 output, resources->memory()),
       {output});
   return absl::OkStatus();
 }

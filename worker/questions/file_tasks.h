@@ -7,8 +7,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "absl/status/status.h"
+#include "tensor/stored_rows.h"
 #include "worker/context/session_context.h"
 #include "worker/questions/open_question.h"
 
@@ -25,10 +27,10 @@ absl::Status SubmitSave(SessionContext& session,
                         Task::Inputs tensors);
 
 // Carries out an ATTACH entry for a file. Adds a handle to the table, and
-// submits a task that reads tensor `index` of the file that `opened` holds.
+// submits a task that reads tensor `index` of `opened`, or only its `rows`.
 absl::Status SubmitLoad(SessionContext& session, uint64_t op_id,
                         const OpenQuestion& opened, size_t index,
-                        uint32_t device);
+                        uint32_t device, std::optional<RowChoice> rows);
 
 }  // namespace farhand::internal
 

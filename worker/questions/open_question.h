@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "tensor/tensor_file.h"
 #include "worker/context/session_context.h"
 #include "worker/execution/executor.h"
 #include "worker/store/name_table.h"
+#include "worker/store/tensor_source.h"
 
 namespace farhand::internal {
 
@@ -32,9 +32,9 @@ struct OpenQuestion {
   Task* task = nullptr;  // The task that is finding the answer, if any.
 
   // The tensors that the answer lists, kept so that ATTACH entries can make
-  // handles of them: either published tensors or those of an open file.
+  // handles of them: either published tensors or those in files.
   PublishedList published;
-  std::shared_ptr<const TensorFile> file;
+  std::shared_ptr<const TensorSource> stored;
 
   std::shared_ptr<NameTable::Watch> watch;  // See v1::Question::Find.
 };

@@ -174,12 +174,13 @@ absl::StatusOr<Listing> QuestionHandler::Infer(
 }
 
 absl::Status QuestionHandler::Attach(uint64_t op_id, uint64_t token,
-                                     uint64_t index, uint64_t device) {
+                                     uint64_t index, uint64_t device,
+                                     std::optional<RowChoice> rows) {
   const auto question = open_.find(token);
   const absl::Status status =
       question == open_.end()
           ? Invalid("question ", token, " is not open")
-          : TryAttach(op_id, *question->second, index, device);
+          : TryAttach(op_id, *question->second, index, device, rows);
   return status.ok()
              ? status
              : session_.handles.RefuseCopy(op_id, Credit::ForOp(0), status);
@@ -187,15 +188,17 @@ absl::Status QuestionHandler::Attach(uint64_t op_id, uint64_t token,
 
 absl::Status QuestionHandler::TryAttach(uint64_t op_id,
                                         const OpenQuestion& question,
-                                        uint64_t index, uint64_t device) {
+                                        uint64_t index, uint64_t device,
+                                        std::optional<RowChoice> rows) {
   FARHAND_RETURN_IF_ERROR(session_.devices.ResourcesOf(device).status());
-  if (question.file != nullptr && index < question.file->tensors().size())
+  if (question.stored != nullptr && index < question.stored->tensors().size())
     return SubmitLoad(session_, op_id, question, index,
-                      static_cast<uint32_t>(device));
+                      static_cast<uint32_t>(device), rows);
   if (index >= question.published.size() ||
       question.published[index]->device != device)
     return Invalid("answer ", question.token, " lists no tensor ", index,
                    " for device ", device);
+  if (rows.has_value()) return Invalid("only a file's rows can be chosen");
 
   const StridedTensor& value = question.published[index]->value;
   const auto handle = std::make_shared<TensorHandle>(

@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
+#include "tensor/stored_rows.h"
 #include "worker/context/session_context.h"
 #include "worker/questions/open_question.h"
 
@@ -23,7 +25,7 @@ class QuestionHandler {
 
   absl::Status Ask(uint64_t token, const v1::Question& part);
   absl::Status Attach(uint64_t op_id, uint64_t token, uint64_t index,
-                      uint64_t device);
+                      uint64_t device, std::optional<RowChoice> rows);
   absl::Status Forget(uint64_t token);
 
   // Lets go of the tensors and files that the open questions hold. Call when
@@ -38,7 +40,8 @@ class QuestionHandler {
   absl::StatusOr<Task::Inputs> NamedTensors(const v1::Question& text) const;
   absl::StatusOr<Listing> Infer(const v1::Question::Infer& infer) const;
   absl::Status TryAttach(uint64_t op_id, const OpenQuestion& question,
-                         uint64_t index, uint64_t device);
+                         uint64_t index, uint64_t device,
+                         std::optional<RowChoice> rows);
 
   SessionContext& session_;
   absl::flat_hash_map<uint64_t, std::shared_ptr<OpenQuestion>>

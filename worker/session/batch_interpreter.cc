@@ -1,6 +1,7 @@
 #include "worker/session/batch_interpreter.h"
 
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "base/errors.h"
@@ -128,9 +129,7 @@ absl::Status BatchInterpreter::ApplyEntry(int kind, Operands operands,
       return questions_.Ask(operands[0],
                             batch.questions(static_cast<int>(operands[1])));
     case v1::ATTACH:
-      FARHAND_RETURN_IF_ERROR(Claim(operands[0], Credit::ForOp(0)));
-      return questions_.Attach(operands[0], operands[1], operands[2],
-                               operands[3]);
+      return Attach(operands);
     case v1::FORGET:
       return questions_.Forget(operands[0]);
     case v1::TORCH_STORAGE:
@@ -164,6 +163,20 @@ absl::Status BatchInterpreter::Op(Operands operands) {
   const Operands inputs = operands.subspan(2);
   FARHAND_RETURN_IF_ERROR(Claim(operands[1], Credit::ForOp(inputs.size())));
   return ops_.Submit(operands[0], operands[1], inputs);
+}
+
+absl::Status BatchInterpreter::Attach(Operands operands) {
+  FARHAND_RETURN_IF_ERROR(Claim(operands[0], Credit::ForOp(0)));
+  std::optional<RowChoice> rows;
+  if (operands.size() >= 7) {
+    rows = RowChoice{operands[4], operands[5], operands[6]};
+  } else if (operands.size() > 4) {
+    return session_.handles.RefuseCopy(
+        operands[0], Credit::ForOp(0),
+        Invalid("ATTACH takes 4 or 7 operands, not ", operands.size()));
+  }
+  return questions_.Attach(operands[0], operands[1], operands[2], operands[3],
+                           rows);
 }
 
 absl::Status BatchInterpreter::Write(Operands operands) {

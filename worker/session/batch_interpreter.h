@@ -56,6 +56,7 @@ class BatchInterpreter {
   absl::Status Write(Operands operands);
   absl::Status Release(uint64_t word);
   absl::Status Receive(Operands operands);
+  absl::Status Attach(Operands operands);
   // For the kinds of entry that have an instruction.
   absl::Status Torch(int kind, Operands operands);
   absl::StatusOr<std::string_view> TakeTorchBytes(uint64_t count);
