@@ -69,7 +69,8 @@ TEST_F(GpuTest, AnOpWithNoKernelRunsOnTheCpuAndIsCounted) {
 TEST_F(GpuTest, ScratchOfAnOpThatRunsOnTheCpuCountsAgainstItsLimit) {
   const Cluster small(1, {"--memory_limit=16MiB"});
   const auto transform = [&](int64_t length) {
-    const Tensor x = small.session().Fill({length}, 1, DType::kComplex128);
+    const Tensor x =
+        small.session().Fill({length}, 1, DType::kComplex128, small.device(0));
     return small.session().Call("fft", {x}, {{"axis", 0}})->front();
   };
   EXPECT_OK(transform(100'000).Wait(kPatience));
