@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <fstream>
 #include <functional>
 #include <memory>
 
@@ -135,7 +136,8 @@ class OtherRelease final : public WorkerInterface {
 
  private:
   std::function<void(v1::Welcome&)> edit_;
-  const std::shared_ptr<WorkerInterface> real_ = NewEmbeddedWorker({}).value();
+  const std::shared_ptr<WorkerInterface> real_ =
+      NewEmbeddedWorker({.data_dir = testing::TempDir()}).value();
 };
 
 TEST(Negotiation, AnOpThatTheWorkerLacksNamesBothSidesAndTheRestWork) {
@@ -155,6 +157,22 @@ TEST(Negotiation, AVersionThatTheClientLacksNamesBothSides) {
                    [](v1::Welcome& welcome) { welcome.set_version(7); }),
                Code::kFailedPrecondition, "version 7", std::string(kRelease),
                "\"9.9\"");
+}
+
+TEST(Negotiation, AWorkerFromBeforeShardsLoadsOnlyWholeFiles) {
+  ASSERT_OK_AND_ASSIGN(const Session session,
+                       OtherRelease::Connect([](v1::Welcome& welcome) {
+                         welcome.set_version(kVersionWithShards - 1);
+                       }));
+  const Device device = session.devices()[0];
+  ASSERT_OK(WriteNpy(testing::TempDir() + "x.npy", Host<float>({2}, {1, 2})));
+  std::ofstream(testing::TempDir() + "index.json") << R"({"weight_map": {}})";
+  EXPECT_ERROR(session.LoadNpyRows("x.npy", device, {.stop = 1}),
+               Code::kUnimplemented, "x.npy", "\"9.9\"", "rows", "upgrade");
+  EXPECT_ERROR(session.LoadSafetensors("index.json", device),
+               Code::kUnimplemented, "\"9.9\"", "sharded", "upgrade");
+  ASSERT_OK_AND_ASSIGN(const Tensor whole, session.LoadNpy("x.npy", device));
+  EXPECT_THAT(Values<float>(whole), ElementsAre(1, 2));
 }
 
 TEST(Limits, PastTheSessionsOrHandlesNothingIsLost) {

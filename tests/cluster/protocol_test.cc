@@ -2,6 +2,7 @@
 
 #include "proto/protocol.h"
 
+#include <fstream>
 #include <memory>
 #include <random>
 #include <semaphore>
@@ -192,7 +193,9 @@ class ProtocolTest : public testing::Test {
 
   void ExpectIntact() { EXPECT_EQ(Fetch(1).value_or("lost"), "safe"); }
 
-  const Cluster cluster_{1, {"--memory_limit=64MiB", "--max_handles=20000"}};
+  const Cluster cluster_{1,
+                         {"--memory_limit=64MiB", "--max_handles=20000",
+                          "--data_dir=" + testing::TempDir()}};
   const Tensor bystander_ = cluster_.Ones(4, 0);
   GrpcWorkerEnv env_{/*completion_queues=*/1};
   const std::shared_ptr<WorkerInterface> worker_ =
@@ -225,6 +228,101 @@ TEST_F(ProtocolTest, RefusesQuestionsAndAttachmentsThatMakeNoSense) {
   EXPECT_ERROR(DecodeError(response.answers(1).error()), Code::kUnimplemented);
   EXPECT_ERROR(Fetch(2), Code::kInvalidArgument, "lists no tensor 0");
   EXPECT_ERROR(Fetch(3), Code::kInvalidArgument, "not open");
+}
+
+class FileProtocolTest : public ProtocolTest {
+ protected:
+  Tensor Letters(Shape shape, const std::string& text) const {
+    return cluster_.session().Upload(
+        Host<uint8_t>(std::move(shape), {text.begin(), text.end()}),
+        cluster_.cpu(0));
+  }
+
+  // The names that the answer lists. Attach() then refers to this question.
+  absl::StatusOr<std::vector<std::string>> Ask(const v1::Question& question) {
+    v1::RunRequest batch = Batch({{v1::ASK, ++token_, 0}});
+    *batch.add_questions() = question;
+    FARHAND_ASSIGN_OR_RETURN(v1::RunResponse response, Exchange(batch));
+    while (response.answers().empty()) {
+      FARHAND_ASSIGN_OR_RETURN(response, run_.responses->Next());
+    }
+    const v1::Answer& answer = response.answers(0);
+    if (answer.has_error()) return DecodeError(answer.error());
+    std::vector<std::string> names;
+    for (const v1::Listed& listed : answer.listed())
+      names.push_back(listed.name());
+    return names;
+  }
+
+  auto Open(const std::string& path, uint32_t format) {
+    v1::Question question;
+    question.mutable_open()->set_path(path);
+    question.mutable_open()->set_format(format);
+    return Ask(question);
+  }
+
+  absl::StatusOr<std::string> Attach(uint64_t index, const Entry& rows = {}) {
+    Entry entry = {v1::ATTACH, ++op_, token_, index, 0};
+    entry.insert(entry.end(), rows.begin(), rows.end());
+    FARHAND_RETURN_IF_ERROR(Rejection(Batch({entry})));
+    return Fetch(op_);
+  }
+
+  uint64_t token_ = 1000;
+};
+
+TEST_F(FileProtocolTest, RefusesRowsThatATensorLacks) {
+  ASSERT_OK(cluster_.session().SaveSafetensors(
+      "rows.safetensors",
+      {{"a", Letters({3, 2}, "abcdef")}, {"b", Letters({}, "g")}}));
+  ASSERT_OK(Open("rows.safetensors", 1));
+  for (const Entry& rows : std::vector<Entry>{{0, 4, 1},
+                                              {3, 1, 1},
+                                              {4, 0, 1},
+                                              {1, 2, 2},
+                                              {0, 2, 0},
+                                              {UINT64_MAX, 2, 1},
+                                              {1, UINT64_MAX, 1},
+                                              {1, 2, UINT64_MAX},
+                                              {0, 3, 1ULL << 63}})
+    EXPECT_ERROR(Attach(0, rows), Code::kInvalidArgument, "does not have");
+  EXPECT_ERROR(Attach(0, {0, 1}), Code::kInvalidArgument, "4 or 7 operands");
+  EXPECT_ERROR(Attach(1, {0, 1, 1}), Code::kInvalidArgument, "has no rows");
+  EXPECT_EQ(Attach(0, {0, 2, 2}).value_or("failed"), "abef");
+  EXPECT_EQ(Attach(0, {2, 1, UINT64_MAX}).value_or("failed"), "ef");
+  EXPECT_EQ(Attach(0, {3, 0, 1}).value_or("failed"), "");
+
+  ASSERT_OK(cluster_.session().Publish("w", Letters({2}, "ab")));
+  v1::Question find;
+  find.mutable_find();
+  find.add_names("w");
+  ASSERT_OK(Ask(find));
+  EXPECT_ERROR(Attach(0, {0, 1, 1}), Code::kInvalidArgument, "only a file's");
+  ExpectIntact();
+}
+
+TEST_F(FileProtocolTest, ShardsTakeTurnsAndMustNotChangeOnceListed) {
+  const Session& session = cluster_.session();
+  const Tensor old = Letters({3}, "old");
+  ASSERT_OK(session.SaveSafetensors("1.safetensors", {{"a", old}, {"b", old}}));
+  ASSERT_OK(session.SaveSafetensors("2.safetensors", {{"c", old}}));
+  std::ofstream(testing::TempDir() + "index.json") << R"({"weight_map":
+      {"b": "1.safetensors", "a": "1.safetensors", "c": "2.safetensors"}})";
+  ASSERT_OK_AND_ASSIGN(const auto names, Open("index.json", 2));
+  EXPECT_THAT(names, testing::ElementsAre("a", "c", "b"));
+  ASSERT_OK(
+      session.SaveSafetensors("2.safetensors", {{"c", Letters({3}, "new")}}));
+  EXPECT_EQ(Attach(0).value_or("failed"), "old");
+  EXPECT_ERROR(Attach(1), Code::kDataLoss, "2.safetensors", "changed");
+  EXPECT_ERROR(Attach(3), Code::kInvalidArgument, "lists no tensor 3");
+
+  ASSERT_OK(Open("index.json", 3));
+  EXPECT_ERROR(Attach(0), Code::kInvalidArgument, "lists no tensor 0");
+  EXPECT_ERROR(Open("index.json", 4), Code::kUnimplemented, "format");
+  v1::Question save;
+  save.mutable_save()->set_path("index.json");
+  save.mutable_save()->set_format(2);
+  EXPECT_ERROR(Ask(save), Code::kUnimplemented, "format");
 }
 
 TEST_F(ProtocolTest, ABadReceiveFailsItsOwnHandle) {

@@ -138,6 +138,57 @@ TEST_F(FilesTest, SaveAndLoadKeepEveryBitAndSpareTheClient) {
   EXPECT_TRUE(HoldsNothing(session_));
 }
 
+TEST_F(FilesTest, RowsAreASliceOfTheFile) {
+  const Tensor table = session_.Upload(
+      RandomBits(DType::kFloat32, {2001, 1501}, 1), cluster_.device(0));
+  ASSERT_OK(session_.SaveNpy("t.npy", table));
+  for (const Range& rows : std::vector<Range>{{},
+                                              {3, -700},
+                                              {.start = -1500, .step = 2},
+                                              {.stop = 9000, .step = 999},
+                                              {5, 2}}) {
+    ASSERT_OK_AND_ASSIGN(
+        const Tensor part,
+        session_.LoadNpyRows("t.npy", cluster_.device(1), rows));
+    ASSERT_OK_AND_ASSIGN(const HostTensor expected,
+                         Slice(table, {rows}).Fetch(kPatience));
+    EXPECT_EQ(part.device(), cluster_.device(1));
+    EXPECT_EQ(cluster_.stats(1).bytes_in_use, std::ssize(expected.bytes()));
+    EXPECT_TRUE(Same(part.Fetch(kPatience), expected));
+  }
+  EXPECT_ERROR(session_.LoadNpyRows("t.npy", table.device(), {.step = -1}),
+               Code::kInvalidArgument, "t.npy", "positive");
+}
+
+TEST_F(FilesTest, AnIndexLoadsFromItsShards) {
+  const Device device = cluster_.device(1);
+  ASSERT_OK(session_.SaveSafetensors(
+      "1.safetensors",
+      {{"a", session_.Upload(Host<int32_t>({3}, {1, 2, 3}), device)}}));
+  ASSERT_OK(session_.SaveSafetensors(
+      "2.safetensors",
+      {{"b", session_.Upload(Host<int32_t>({2, 2}, {4, 5, 6, 7}), device)}}));
+  std::ofstream(folder_ / "m.index.json")
+      << R"({"weight_map": {"a": "1.safetensors", "b": "2.safetensors"}})";
+  ASSERT_OK_AND_ASSIGN(NamedTensors loaded,
+                       session_.LoadSafetensors("m.index.json", device));
+  EXPECT_EQ(loaded["a"].device(), device);
+  EXPECT_THAT(Values<int32_t>(loaded["a"]), ElementsAre(1, 2, 3));
+  EXPECT_THAT(Values<int32_t>(loaded["b"]), ElementsAre(4, 5, 6, 7));
+
+  std::filesystem::remove(folder_ / "1.safetensors");
+  EXPECT_ERROR(session_.LoadSafetensors("m.index.json", device),
+               Code::kNotFound, "m.index.json", "1.safetensors");
+  ASSERT_OK_AND_ASSIGN(
+      loaded,
+      session_.LoadSafetensors("m.index.json", device,
+                               {.keys = {{"b"}}, .rows = Range{.start = 1}}));
+  EXPECT_EQ(loaded.size(), 1);
+  EXPECT_THAT(Values<int32_t>(loaded["b"]), ElementsAre(6, 7));
+  loaded.clear();
+  EXPECT_TRUE(HoldsNothing(session_));
+}
+
 TEST_F(FilesTest, ListsLongerThanAMessageArriveWhole) {
   NamedTensors many;
   const Tensor one = cluster_.Ones(4, 0);

@@ -39,6 +39,7 @@ farhand_test(
     )
     for name in [
         "Batches",
+        "Index",
         "Names",
         "Npy",
         "Safetensors",

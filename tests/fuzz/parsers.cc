@@ -2,12 +2,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "absl/log/check.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "tensor/device_name.h"
 #include "tensor/npy.h"
+#include "tensor/shard_index.h"
 #include "tensor/tensor_file.h"
 #include "tensor/tensor_spec.h"
 #include "tests/fuzz/targets.h"
@@ -38,6 +40,19 @@ bool FuzzSafetensors(std::string_view input) {
   if (!Accepted(file.status())) return false;
   for (const StoredTensor& stored : file->tensors())
     CHECK(file->Read(stored).status() == stored.supported);
+  return true;
+}
+
+bool FuzzIndex(std::string_view input) {
+  const auto shards = ReadShardIndex(
+      InputFile::Open(FilePlace::Of(PathHolding(input)).value()).value());
+  if (!Accepted(shards.status())) return false;
+  std::set<std::string_view> names;
+  std::set<std::string_view> keys;
+  for (const IndexedShard& shard : *shards) {
+    CHECK(names.insert(shard.name).second && !shard.keys.empty());
+    for (const std::string& key : shard.keys) CHECK(keys.insert(key).second);
+  }
   return true;
 }
 

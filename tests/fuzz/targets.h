@@ -19,6 +19,9 @@ bool FuzzNpy(std::string_view input);
 // As a safetensors file.
 bool FuzzSafetensors(std::string_view input);
 
+// As the index of a sharded checkpoint.
+bool FuzzIndex(std::string_view input);
+
 // As a device name, an address, and each kind of list of workers.
 bool FuzzNames(std::string_view input);
 

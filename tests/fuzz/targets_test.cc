@@ -48,6 +48,12 @@ TEST(FuzzTargets, Safetensors) {
   EXPECT_THAT(AcceptedVariants(FuzzSafetensors, file, 1), kSomeButNotAll);
 }
 
+TEST(FuzzTargets, Index) {
+  const std::string index =
+      R"({"metadata":{"n":[1,null]},"weight_map":{"a":"x","b":"y","c":"x"}})";
+  EXPECT_THAT(AcceptedVariants(FuzzIndex, index, 1), kSomeButNotAll);
+}
+
 TEST(FuzzTargets, Names) {
   for (const char* sample :
        {"/job:worker/task:1/gpu:0", "gpu1:7070, grpc://[::1]:80"})
