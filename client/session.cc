@@ -35,7 +35,7 @@ absl::Status Session::RemoveWorker(const Device& device,
 
 Tensor Session::Upload(const HostTensor& tensor, const Device& device,
                        absl::Duration timeout) const {
-  return core_->data().Upload(tensor, device, DeadlineAfter(timeout));
+  return core_->uploader().Upload(tensor, device, DeadlineAfter(timeout));
 }
 
 Tensor Session::Fill(Shape shape, Scalar value, DType dtype,

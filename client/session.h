@@ -90,8 +90,10 @@ class Session {
       const Device& device,
       absl::Duration timeout = absl::InfiniteDuration()) const;
 
-  // Up to 64 KiB is copied and sent in the background. More is sent from where
-  // it lies, and the call returns once the worker has it.
+  // Up to 16 MiB is copied and sent in the background, while the session has
+  // under 64 MiB of such copies. Anything else is sent from where it lies, and
+  // the call returns once the worker has it. It also waits like that if there
+  // is a `timeout` and the tensor has more than 64 KiB.
   Tensor Upload(const HostTensor& tensor, const Device& device,
                 absl::Duration timeout = absl::InfiniteDuration()) const;
 

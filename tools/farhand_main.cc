@@ -127,7 +127,9 @@ absl::Status Run(const std::vector<std::string>& arguments) {
     return RunSelfTest({Workers(), ConnectFlags(), absl::GetFlag(FLAGS_quick),
                         absl::GetFlag(FLAGS_json)});
   if (command == kEchoServerCommand) return ServeEcho();
-  if (command == kTcpServerCommand) return ServeTcp();
+  if (command == kTcpServerCommand)
+    return ServeTcp(absl::GetFlag(FLAGS_tls_cert).value_or(""),
+                    absl::GetFlag(FLAGS_tls_key).value_or(""));
   return Invalid("unknown command ", Quote(command), "; see --help");
 }
 

@@ -90,8 +90,8 @@ absl::Status AwaitRoom(const Session& session, const Device& device) {
 
 Tensor Upload(const Session& session, const HostTensor& tensor,
               const Device& device, const Progress& progress) {
-  return CoreOf(session).data().Upload(tensor, device, absl::InfiniteFuture(),
-                                       progress);
+  return CoreOf(session).uploader().Upload(tensor, device,
+                                           absl::InfiniteFuture(), progress);
 }
 
 absl::StatusOr<HostTensor> Fetch(const Tensor& tensor,

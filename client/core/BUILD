@@ -19,6 +19,7 @@ farhand_library(
         "tensor_access.cc",
         "tensor_factory.cc",
         "torch_issuer.cc",
+        "uploader.cc",
     ],
     hdrs = [
         "apply.h",
@@ -35,6 +36,7 @@ farhand_library(
         "tensor_access.h",
         "tensor_factory.h",
         "torch_issuer.h",
+        "uploader.h",
     ],
     visibility = [
         "//client:__pkg__",

@@ -5,11 +5,8 @@
 
 #include "base/errors.h"
 #include "client/stream/bulk_calls.h"
-#include "client/stream/owning_handles.h"
 #include "client/stream/transaction.h"
-#include "client/stream/transfer_entries.h"
 #include "worker_cache/bulk/bulk_read.h"
-#include "worker_cache/bulk/bulk_write.h"
 #include "worker_cache/bulk/chunks.h"
 
 namespace farhand::internal {
@@ -25,15 +22,6 @@ absl::Status GaveUpOn(const Tensor& tensor, const absl::Status& status) {
   return absl::DeadlineExceededError(absl::StrCat(
       "timed out waiting for ", HandleOf(tensor)->spec().ToString(), " on ",
       HomeOf(tensor).label()));
-}
-
-absl::StatusOr<LinkPtr> LinkThatHolds(Dispatcher& dispatcher,
-                                      const DeviceInfo& device,
-                                      const TensorHandle& handle) {
-  Transaction transaction(dispatcher);
-  FARHAND_ASSIGN_OR_RETURN(Link* const link,
-                           transaction.LinkOf(device.worker, handle));
-  return link->shared_from_this();
 }
 
 // Asks the worker to say when the tensor is ready. Otherwise it reports only
@@ -85,88 +73,6 @@ DataMover::DataMover(Dispatcher& dispatcher, const Membership& members,
       fetch_memory_(std::make_shared<MemoryPool>(
           std::unique_ptr<Allocator>(fetch_allocator_),
           std::numeric_limits<int64_t>::max())) {}
-
-// ---- To a worker ----
-
-Tensor DataMover::Upload(const HostTensor& tensor, const Device& wanted_device,
-                         absl::Time deadline, const Progress& progress) {
-  const absl::StatusOr<const DeviceInfo*> resolved =
-      members_.Resolve(wanted_device);
-  if (!resolved.ok())
-    return TensorAccess::Refused(WithContext("upload", resolved.status()));
-  const DeviceInfo& device = **resolved;
-  const TensorSpec spec = {tensor.dtype(), tensor.shape()};
-  if (std::ssize(tensor.bytes()) != spec.bytes())
-    return TensorAccess::Refused(
-        Invalid("upload: the HostTensor was moved from"));
-
-  const bool small = spec.bytes() <= kMaxInlineBytes;
-  std::optional<std::string> data;
-  if (small) {
-    data.emplace(reinterpret_cast<const char*>(tensor.bytes().data()),
-                 tensor.bytes().size());
-  }
-  absl::StatusOr<HandlePtr> handle =
-      IssueReceive(device, spec, std::move(data), deadline);
-  if (handle.ok() && !small)
-    WriteLarge(tensor, device, **handle, deadline, progress);
-  return tensors_.IssuedOrFailed(device, spec, std::move(handle));
-}
-
-absl::StatusOr<HandlePtr> DataMover::IssueReceive(
-    const DeviceInfo& device, const TensorSpec& spec,
-    std::optional<std::string> data, absl::Time deadline) {
-  Transaction transaction(dispatcher_);
-  Link& link = transaction.LinkTo(device.worker);
-  FARHAND_RETURN_IF_ERROR(transaction.Reserve(
-      {{link, Credit::ForReceive(spec.bytes()), 1}}, deadline));
-  const uint64_t receive = transaction.MintOpId();
-  AppendReceive(transaction, link, receive, device, spec, kClientSlot);
-  if (data.has_value()) {
-    v1::Delivery delivery;
-    delivery.set_receive(receive);
-    delivery.set_data(*std::move(data));
-    transaction.Batch(link).Add(std::move(delivery));
-  } else {
-    // The Write cannot start until the worker has this entry.
-    transaction.Batch(link).Seal();
-  }
-  return NewOwningHandle(dispatcher_, link, device, receive, spec);
-}
-
-void DataMover::WriteLarge(const HostTensor& tensor, const DeviceInfo& device,
-                           TensorHandle& receive, absl::Time deadline,
-                           const Progress& progress) {
-  const absl::StatusOr<LinkPtr> link =
-      LinkThatHolds(dispatcher_, device, receive);
-  if (!link.ok() || !receive.status().ok()) return;
-  const absl::Status written = RunBulkCall(
-      dispatcher_, *link, deadline,
-      [tensor, progress, op_id = receive.id().op()](const Endpoint& worker,
-                                                    CallDone done) {
-        v1::WriteRequest offer;
-        *offer.mutable_destination() = worker.session;
-        offer.set_receive(op_id);
-        return StartBulkWrite(
-            *worker.calls, std::move(offer),
-            ChunksOf(BorrowBytes(tensor.bytes().data(),
-                                 std::ssize(tensor.bytes()), tensor),
-                     progress),
-            std::move(done));
-      });
-  if (written.ok())
-    return receive.SetRemoteAddress((*link)->AddressOf(receive.id()));
-
-  const absl::Status error =
-      WithContext("upload to " + device.label(), written);
-  {
-    Transaction transaction(dispatcher_);
-    AbortReceive(transaction, **link, receive.id().op(), error);
-  }
-  // Other errors come back from the worker, which may know a better cause.
-  if (absl::IsCancelled(written) || absl::IsDeadlineExceeded(written))
-    receive.Fail(error);
-}
 
 // ---- Between devices ----
 
@@ -227,8 +133,9 @@ absl::StatusOr<HostTensor> DataMover::FetchLarge(const Tensor& tensor,
   const TensorHandle& handle = *HandleOf(tensor);
   v1::ReadRequest request;
   FARHAND_ASSIGN_OR_RETURN(*request.mutable_tensor(), Wait(tensor, deadline));
-  FARHAND_ASSIGN_OR_RETURN(const LinkPtr link,
-                           LinkThatHolds(dispatcher_, HomeOf(tensor), handle));
+  FARHAND_ASSIGN_OR_RETURN(
+      const LinkPtr link,
+      LinkThatHolds(dispatcher_, HomeOf(tensor).worker, handle));
   const int64_t size = handle.spec().bytes();
   const auto assembler = std::make_shared<ChunkAssembler>(size);
   const auto take = [assembler, size, progress, memory = fetch_memory_](
@@ -241,11 +148,12 @@ absl::StatusOr<HostTensor> DataMover::FetchLarge(const Tensor& tensor,
   };
   const absl::Status read = RunBulkCall(
       dispatcher_, link, deadline,
-      [request, assembler, take](const Endpoint& worker,
-                                 CallDone done) mutable {
+      [request, assembler, take, size](const Endpoint& worker,
+                                       CallDone done) mutable {
         *request.mutable_source() = worker.session;
-        request.set_offset(assembler->received());
-        return StartBulkRead(*worker.calls, request, take, std::move(done));
+        assembler->UseStripes(worker.StripesFor(size));
+        return StartBulkRead(*worker.calls, request, assembler->missing(), take,
+                             std::move(done));
       });
   if (!read.ok()) return GaveUpOn(tensor, read);
   if (!assembler->complete()) {

@@ -2,8 +2,6 @@
 #define FARHAND_CLIENT_CORE_DATA_MOVER_H_
 
 #include <memory>
-#include <optional>
-#include <string>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -18,18 +16,14 @@
 
 namespace farhand::internal {
 
-// Moves a session's data: from this process to a worker, from one device to
-// another, and back to this process. A tensor of up to kMaxInlineBytes travels
-// inside the op stream, and a larger one in a bulk call. Thread-safe.
+// Moves a session's tensors from one device to another, and to this process. A
+// fetch of up to kMaxInlineBytes travels inside the op stream, and a larger one
+// in a bulk call. Thread-safe.
 class DataMover {
  public:
   DataMover(Dispatcher& dispatcher, const Membership& members,
             const TensorFactory& tensors, const DeviceCopier& copier,
             OpIssuer& ops);
-
-  // See Session::Upload().
-  Tensor Upload(const HostTensor& tensor, const Device& device,
-                absl::Time deadline, const Progress& progress = nullptr);
 
   // See Tensor::To().
   Tensor Move(const Tensor& tensor, const Device& device);
@@ -46,16 +40,6 @@ class DataMover {
   void ReleaseIdleMemory() { fetch_allocator_->StopKeeping(); }
 
  private:
-  // Without `data`, the caller must send that in a Write, or abort the receive.
-  absl::StatusOr<HandlePtr> IssueReceive(const DeviceInfo& device,
-                                         const TensorSpec& spec,
-                                         std::optional<std::string> data,
-                                         absl::Time deadline);
-  // Sends the data for such a receive. An error goes into its handle.
-  void WriteLarge(const HostTensor& tensor, const DeviceInfo& device,
-                  TensorHandle& receive, absl::Time deadline,
-                  const Progress& progress);
-
   // These take a row-major tensor.
   absl::StatusOr<HostTensor> FetchSmall(const Tensor& tensor,
                                         absl::Time deadline);

@@ -74,6 +74,7 @@ void SessionCore::Close() {
     CloseAllLinks(*dispatcher_);
     env_.Shutdown();
     cache_.DisconnectAll();
+    uploader_.ReleaseIdleMemory();
     data_.ReleaseIdleMemory();
     if (!embedded_) return;
     // Destroying the worker waits for its kernels, and one inside a library

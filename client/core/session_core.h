@@ -16,6 +16,7 @@
 #include "client/core/op_issuer.h"
 #include "client/core/tensor_factory.h"
 #include "client/core/torch_issuer.h"
+#include "client/core/uploader.h"
 #include "client/session.h"
 #include "client/stream/dispatcher.h"
 #include "worker_cache/grpc_worker_cache.h"
@@ -44,6 +45,7 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
   const TensorFactory& tensors() const { return tensors_; }
   Membership& members() { return members_; }
   OpIssuer& ops() { return ops_; }
+  Uploader& uploader() { return uploader_; }
   DataMover& data() { return data_; }
   NameClient& names() { return names_; }
   FileClient& files() { return files_; }
@@ -69,6 +71,7 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
   Membership members_;
   const DeviceCopier copier_{*dispatcher_, tensors_};
   OpIssuer ops_{*dispatcher_, members_, tensors_, copier_};
+  Uploader uploader_{*dispatcher_, members_, tensors_};
   DataMover data_{*dispatcher_, members_, tensors_, copier_, ops_};
   NameClient names_{*dispatcher_, members_, tensors_, ops_};
   FileClient files_{*dispatcher_, members_, tensors_, copier_, ops_, data_};

@@ -43,23 +43,44 @@ Canceller StartBulkCall(Dispatcher& dispatcher, std::vector<LinkPtr> links,
   return *cancel;
 }
 
-absl::Status RunBulkCall(Dispatcher& dispatcher, const LinkPtr& link,
-                         absl::Time deadline, BulkAttempt attempt) {
+Canceller StartBulkCall(Dispatcher& dispatcher, const LinkPtr& link,
+                        absl::Time deadline, BulkAttempt attempt,
+                        StatusCallback done) {
+  absl::Status welcomed;
   Endpoint worker;
   {
     Transaction transaction(dispatcher);
-    FARHAND_RETURN_IF_ERROR(transaction.AwaitWelcome(*link, deadline));
+    welcomed = transaction.AwaitWelcome(*link, deadline);
     worker = link->endpoint();
   }
-  const auto ended = std::make_shared<Completion>();
-  const Canceller cancel = StartBulkCall(
+  if (!welcomed.ok()) {
+    std::move(done)(std::move(welcomed));
+    return [] {};
+  }
+  return StartBulkCall(
       dispatcher, {link},
       [worker = std::move(worker), attempt = std::move(attempt)](
-          CallDone done) { return attempt(worker, std::move(done)); },
+          CallDone ended) { return attempt(worker, std::move(ended)); },
+      std::move(done));
+}
+
+absl::Status RunBulkCall(Dispatcher& dispatcher, const LinkPtr& link,
+                         absl::Time deadline, BulkAttempt attempt) {
+  const auto ended = std::make_shared<Completion>();
+  const Canceller cancel = StartBulkCall(
+      dispatcher, link, deadline, std::move(attempt),
       [ended](absl::Status status) { ended->Finish(std::move(status)); });
   absl::Status status = ended->Wait(deadline);
   cancel();
   return status;
+}
+
+absl::StatusOr<LinkPtr> LinkThatHolds(Dispatcher& dispatcher, int worker,
+                                      const TensorHandle& handle) {
+  Transaction transaction(dispatcher);
+  FARHAND_ASSIGN_OR_RETURN(Link* const link,
+                           transaction.LinkOf(worker, handle));
+  return link->shared_from_this();
 }
 
 }  // namespace farhand::internal

@@ -23,11 +23,21 @@ Canceller StartBulkCall(Dispatcher& dispatcher, std::vector<LinkPtr> links,
 
 using BulkAttempt = std::function<Canceller(const Endpoint&, CallDone)>;
 
-// The same for a call to the worker of `link`, but blocks until the call is
-// over or the deadline passes. gRPC may hold a cancelled call for long after
-// that, so `attempt` must own all that it uses.
+// The same for a call to the worker of `link`. It blocks only if that worker
+// has yet to welcome the session, and no longer than until `deadline`.
+Canceller StartBulkCall(Dispatcher& dispatcher, const LinkPtr& link,
+                        absl::Time deadline, BulkAttempt attempt,
+                        StatusCallback done);
+
+// The same, but blocks until the call is over or the deadline passes. gRPC may
+// hold a cancelled call for long after that, so `attempt` must own all that it
+// uses.
 absl::Status RunBulkCall(Dispatcher& dispatcher, const LinkPtr& link,
                          absl::Time deadline, BulkAttempt attempt);
+
+// The link that holds `handle`, or the reason that the link was lost.
+absl::StatusOr<LinkPtr> LinkThatHolds(Dispatcher& dispatcher, int worker,
+                                      const TensorHandle& handle);
 
 }  // namespace farhand::internal
 

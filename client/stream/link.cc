@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "base/version.h"
 #include "ops/registry.h"
+#include "worker_cache/bulk/stripes.h"
 
 namespace farhand::internal {
 namespace {
@@ -39,6 +40,10 @@ Terms TermsOf(const v1::Welcome& welcome, const WorkerInfo& worker) {
 }
 
 }  // namespace
+
+uint32_t Endpoint::StripesFor(int64_t size) const {
+  return embedded ? 1 : StripeCount(size, version);
+}
 
 Link::Link(WorkerPtr worker, uint32_t slot, const Link* predecessor)
     : worker_(std::move(worker)), slot_(slot), terms_{.lease = worker_->lease} {
@@ -81,7 +86,8 @@ absl::Status Link::AcceptWelcome(const v1::Welcome& welcome) {
 }
 
 Endpoint Link::endpoint() const {
-  return {worker_->calls, session_.value_or(v1::SessionRef())};
+  return {worker_->calls, session_.value_or(v1::SessionRef()), terms_.version,
+          worker_->embedded()};
 }
 
 void Link::NoteProgress(const v1::RunResponse& response) {
@@ -109,7 +115,10 @@ v1::Peer Link::Introduce(const Link& other) {
   v1::Peer peer;
   peer.set_slot(other.slot_);
   peer.set_task_name(other.worker_->name);
-  if (other.welcomed()) *peer.mutable_session() = *other.session_;
+  if (other.welcomed()) {
+    *peer.mutable_session() = *other.session_;
+    peer.set_version(other.terms_.version);
+  }
   // An embedded worker has no port, and no credentials to dial with. Without an
   // address, the worker asks the client to relay.
   if (!worker_->embedded() && !other.worker_->embedded())

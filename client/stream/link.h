@@ -36,8 +36,13 @@ struct Terms {
 
 // What a call beside the op stream needs to reach a session on a worker.
 struct Endpoint {
+  // How many stripes a tensor of `size` bytes travels in.
+  uint32_t StripesFor(int64_t size) const;
+
   std::shared_ptr<WorkerInterface> calls;
   v1::SessionRef session;
+  uint32_t version = kMinProtocolVersion;
+  bool embedded = false;
 };
 
 // The client's end of one session on one run of one worker.

@@ -15,6 +15,7 @@ namespace farhand::internal {
 struct Relays::Pipe {
   const std::shared_ptr<WorkerInterface> source;
   const v1::ReadRequest request;
+  const ByteRange range;
   ChunkTarget target;
   Canceller stop_reading;  // Set once the Read has started.
 };
@@ -65,14 +66,13 @@ Attempt Relays::NewAttempt(Endpoint from, Endpoint to, uint64_t receive) {
     *offer.mutable_destination() = to.session;
     offer.set_receive(receive);
     return StartBulkWrite(
-        *to.calls, std::move(offer),
-        [self, from, receive](uint64_t offset, ChunkTarget target) {
+        *to.calls, std::move(offer), {ByteRange()},
+        [self, from, receive](ByteRange range, ChunkTarget target) {
           v1::ReadRequest request;
           *request.mutable_source() = from.session;
           request.set_send(receive);
-          request.set_offset(offset);
           return self->Enqueue(std::make_shared<Pipe>(
-              from.calls, std::move(request), std::move(target)));
+              from.calls, std::move(request), range, std::move(target)));
         },
         std::move(done));
   };
@@ -103,7 +103,7 @@ void Relays::StartWaiting() {
 
 void Relays::Start(const std::shared_ptr<Pipe>& pipe) {
   pipe->stop_reading = StartBulkRead(
-      *pipe->source, pipe->request,
+      *pipe->source, pipe->request, {pipe->range},
       [self = shared_from_this(), pipe](const v1::Chunk& chunk,
                                         Sink<v1::ReadRequest>& call) {
         self->Forward(chunk, call.HoldReads(), pipe->target);

@@ -14,6 +14,7 @@ farhand_test(
         "random_program.h",
         "relay_test.cc",
         "storage_test.cc",
+        "stripe_test.cc",
         "transfer_test.cc",
     ],
     also_on_fake_gpu = True,

@@ -28,7 +28,7 @@ TEST(Cancel, AScopeEndsEveryKindOfWaitAndSparesTheSession) {
     EXPECT_ERROR(small.Fetch(), Code::kCancelled);
     EXPECT_ERROR(large.Fetch(), Code::kCancelled);
     EXPECT_ERROR(session.Stats()[0].status, Code::kCancelled);
-    EXPECT_ERROR(upload(kMiB).status(), Code::kCancelled, "upload to");
+    EXPECT_ERROR(upload(17 * kMiB).status(), Code::kCancelled, "upload to");
     EXPECT_ERROR(Connect({cluster.address(0)}, {.timeout = kPatience}),
                  Code::kCancelled);
     absl::Status window;

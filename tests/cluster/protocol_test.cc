@@ -154,10 +154,13 @@ class ProtocolTest : public testing::Test {
     return op_;
   }
 
-  auto Offer(uint64_t receive) const {
+  auto Offer(uint64_t receive, uint32_t stripe = 0,
+             uint32_t stripes = 0) const {
     v1::WriteRequest offer;
     *offer.mutable_destination() = session_;
     offer.set_receive(receive);
+    offer.set_stripe(stripe);
+    offer.set_stripes(stripes);
     return RawCall(*worker_, &WorkerInterface::Write, offer);
   }
 
@@ -179,12 +182,13 @@ class ProtocolTest : public testing::Test {
   }
 
   absl::StatusOr<std::string> Read(const v1::SessionRef& session, uint64_t op,
-                                   uint64_t offset) const {
+                                   uint64_t offset, uint64_t end = 0) const {
     v1::ReadRequest request;
     *request.mutable_source() = session;
     request.mutable_tensor()->set_incarnation(session.incarnation());
     request.mutable_tensor()->set_handle(Word(op));
     request.set_offset(offset);
+    request.set_end(end);
     FARHAND_ASSIGN_OR_RETURN(
         const auto response,
         RawCall(*worker_, &WorkerInterface::Read, request).responses->Next());
@@ -486,6 +490,39 @@ TEST_F(ProtocolTest, AWriteIsCheckedAndCanBeTakenUpWhereItStopped) {
   ExpectIntact();
 }
 
+TEST_F(ProtocolTest, StripesMayComeInAnyOrderAndBeforeTheirReceive) {
+  const auto last = Offer(op_ + 1, 1, 2);
+  const auto first = Offer(op_ + 1, 0, 2);
+  const uint64_t receive = Expect(kMiB + 2);
+  EXPECT_EQ(last.responses->Next()->offset(), uint64_t{kMiB});
+  last.requests->Send(ChunkOf(kMiB, "yz"));
+  EXPECT_EQ(first.responses->Next()->offset(), 0U);
+  first.requests->Send(ChunkOf(0, std::string(kMiB, 'x')));
+  EXPECT_OK(first.responses->End());
+  EXPECT_OK(last.responses->End());
+  EXPECT_EQ(Read(session_, receive, kMiB - 2, kMiB + 1).value_or(""), "xxy");
+  EXPECT_ERROR(Read(session_, receive, 2, 1), Code::kInvalidArgument,
+               "past the end");
+}
+
+TEST_F(ProtocolTest, StripesAreCheckedAndAnotherCutStartsAgain) {
+  const uint64_t receive = Expect(kMiB + 2);
+  for (const auto& [stripe, stripes] :
+       {std::pair(1U, 0U), std::pair(2U, 2U), std::pair(0U, 17U)}) {
+    EXPECT_ERROR(Offer(receive, stripe, stripes).responses->End(),
+                 Code::kInvalidArgument, "there is no stripe");
+  }
+  const auto whole = Offer(receive);
+  ASSERT_OK(whole.responses->Next());
+  whole.requests->Send(ChunkOf(0, "ab"));
+  const auto half = Offer(receive, 0, 2);
+  EXPECT_EQ(half.responses->Next()->offset(), 0U);
+  EXPECT_ERROR(whole.responses->End(), Code::kAborted, "took over");
+  half.requests->Send(ChunkOf(0, std::string(kMiB + 1, 'x')));
+  EXPECT_ERROR(half.responses->End(), Code::kInvalidArgument,
+               "runs past its stripe");
+}
+
 TEST_F(ProtocolTest, EarlyPushesAreParkedWithinABudgetAndStaleOnesDropped) {
   ASSERT_OK(Push(session_, {DeliveryOf(1, "evil"), DeliveryOf(2, "one"),
                             DeliveryOf(2, "two")}));
@@ -520,7 +557,7 @@ TEST_F(ProtocolTest, SideCallsNeedTheRightSessionAndAReadyTensor) {
 TEST_F(ProtocolTest, AVersionMismatchNamesBothSides) {
   EXPECT_ERROR(
       RawCall(*worker_, &WorkerInterface::Run, Hello(99)).responses->End(),
-      Code::kFailedPrecondition, "\"9.9\"", "99 to 99", "speaks 1 to 4");
+      Code::kFailedPrecondition, "\"9.9\"", "99 to 99", "speaks 1 to 5");
 }
 
 TEST_F(ProtocolTest, AResumeRepeatsRepliesAndFencesTheOldStream) {

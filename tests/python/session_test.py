@@ -180,6 +180,7 @@ def test_the_benchmark_runs():
     ("arguments", "last_row"),
     [
         (["kernel_bench.py", "--side=64"], "rfft2"),
+        (["network_bench.py", "--quick"], "99th percentile"),
         (["scale_bench.py", "--quick"], "idle"),
         (["peers/run_farhand.py", "--quick"], '"fetch"'),
     ],

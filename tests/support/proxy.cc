@@ -65,6 +65,11 @@ void Proxy::CutEvery(int64_t bytes) {
   next_cut_ = bytes_passed_ + bytes;
 }
 
+void Proxy::CutFirstToCarry(int64_t bytes) {
+  const std::lock_guard lock(mu_);
+  cut_one_at_ = bytes;
+}
+
 void Proxy::Silence() {
   const std::lock_guard lock(mu_);
   for (Connection& connection : connections_) connection.silent = true;
@@ -83,6 +88,11 @@ void Proxy::Allow(Direction direction, int64_t bytes) {
 int64_t Proxy::bytes_passed() const {
   const std::lock_guard lock(mu_);
   return bytes_passed_;
+}
+
+int64_t Proxy::most_bytes_in_a_connection() const {
+  const std::lock_guard lock(mu_);
+  return most_bytes_in_a_connection_;
 }
 
 int64_t Proxy::cuts() const {
@@ -161,6 +171,14 @@ void Proxy::Forward(Connection& connection, int direction) {
     if (bytes.erase(0, size).empty()) pieces.pop_front();
     if (allowed > 0) allowed -= size;
     bytes_passed_ += size;
+    connection.bytes_passed += size;
+    most_bytes_in_a_connection_ =
+        std::max(most_bytes_in_a_connection_, connection.bytes_passed);
+    if (connection.bytes_passed >= cut_one_at_) {
+      cut_one_at_ = INT64_MAX;
+      ++cuts_;
+      connection.broken = true;
+    }
     if (cut_interval_ > 0 && bytes_passed_ == next_cut_) {
       next_cut_ += cut_interval_;
       BreakAll();

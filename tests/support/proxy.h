@@ -44,6 +44,8 @@ class Proxy {
   void Cut();
   // The same each time that this many more bytes have passed. 0: never.
   void CutEvery(int64_t bytes);
+  // Breaks only the first connection that has passed this many bytes.
+  void CutFirstToCarry(int64_t bytes);
   // The connections that exist now carry nothing more, and never close.
   void Silence();
   // Delays each byte by this much.
@@ -52,6 +54,7 @@ class Proxy {
   void Allow(Direction direction, int64_t bytes);
 
   int64_t bytes_passed() const;
+  int64_t most_bytes_in_a_connection() const;
   int64_t cuts() const;
 
  private:
@@ -63,6 +66,7 @@ class Proxy {
   struct Connection {
     std::array<int, 2> sockets;
     std::array<std::deque<Piece>, 2> pieces;
+    int64_t bytes_passed = 0;
     bool silent = false;
     bool broken = false;
   };
@@ -82,6 +86,8 @@ class Proxy {
   absl::Duration delay_;
   std::array<int64_t, 2> allowed_ = {-1, -1};
   int64_t bytes_passed_ = 0;
+  int64_t most_bytes_in_a_connection_ = 0;
+  int64_t cut_one_at_ = INT64_MAX;
   int64_t cut_interval_ = 0;
   int64_t next_cut_ = 0;
   int64_t cuts_ = 0;

@@ -39,6 +39,8 @@ farhand_library(
         "//tools:worker_pair",
         "//worker_cache/cluster",
         "//worker_cache/grpc",
+        "@conda//:crypto",
         "@conda//:grpc",
+        "@conda//:ssl",
     ],
 )

@@ -35,6 +35,8 @@ constexpr Effort kQuick = {.rounds = 1,
                            .hops = 10,
                            .bulk_repeats = 1};
 
+constexpr const char* kEchoRow = "bare gRPC echo";
+
 class Benchmark {
  public:
   Benchmark(const Effort& effort, const Session& session, Device near,
@@ -108,7 +110,7 @@ class Benchmark {
                       tcp / samples.MedianSeconds(), "x raw TCP"};
     };
     return {
-        {"bare gRPC echo", echo * 1e6, "us"},
+        {kEchoRow, echo * 1e6, "us"},
         {"chain of adds on 16 floats", 1 / op, "ops/s", echo / op,
          "ops in one echo"},
         latency("one op, then fetch", op_and_fetch_.MedianSeconds()),
@@ -140,18 +142,26 @@ absl::StatusOr<std::vector<BenchRow>> MeasureCpu(const Session& session,
   return Benchmark(quick ? kQuick : kFull, session, near, far, echo, tcp).Run();
 }
 
-// Against the same floors, which have no TLS.
-absl::Status AddTlsRows(bool quick, Floor& echo, Floor& tcp,
-                        std::vector<BenchRow>& rows) {
+// Transfers are held against a TLS socket, and ops against the same echo, which
+// has no TLS.
+absl::Status AddTlsRows(bool quick, Floor& echo, std::vector<BenchRow>& rows) {
   FARHAND_ASSIGN_OR_RETURN(const auto certificate, SelfSigned::Create());
   FARHAND_ASSIGN_OR_RETURN(const WorkerPair workers,
                            WorkerPair::Start(certificate->WorkerFlags(),
                                              certificate->ClientOptions()));
+  FARHAND_ASSIGN_OR_RETURN(
+      const Daemon server,
+      Daemon::Start({SiblingProgram("farhand"), std::string(kTcpServerCommand),
+                     "--tls_cert=" + certificate->cert(),
+                     "--tls_key=" + certificate->key()}));
+  FARHAND_ASSIGN_OR_RETURN(const auto socket,
+                           ConnectTcp(server.address, /*tls=*/true));
   FARHAND_ASSIGN_OR_RETURN(std::vector<BenchRow> measured,
-                           MeasureCpu(workers.session, quick, echo, tcp));
+                           MeasureCpu(workers.session, quick, echo, *socket));
   for (BenchRow& row : measured) {
+    if (row.name == kEchoRow) continue;
     row.name.insert(0, "TLS: ");
-    if (!row.ratio_unit.empty()) rows.push_back(std::move(row));
+    rows.push_back(std::move(row));
   }
   return absl::OkStatus();
 }
@@ -174,11 +184,12 @@ absl::StatusOr<std::vector<BenchRow>> RunBench(const BenchOptions& options) {
       const Daemon tcp_server,
       Daemon::Start({self, std::string(kTcpServerCommand)}));
   FARHAND_ASSIGN_OR_RETURN(const auto echo, ConnectEcho(echo_server.address));
-  FARHAND_ASSIGN_OR_RETURN(const auto tcp, ConnectTcp(tcp_server.address));
+  FARHAND_ASSIGN_OR_RETURN(const auto tcp,
+                           ConnectTcp(tcp_server.address, /*tls=*/false));
   FARHAND_ASSIGN_OR_RETURN(std::vector<BenchRow> rows,
                            MeasureCpu(session, options.quick, *echo, *tcp));
   if (options.workers.empty())
-    FARHAND_RETURN_IF_ERROR(AddTlsRows(options.quick, *echo, *tcp, rows));
+    FARHAND_RETURN_IF_ERROR(AddTlsRows(options.quick, *echo, rows));
   FARHAND_ASSIGN_OR_RETURN(const std::vector<BenchRow> table,
                            MeasureTable(options.quick));
   rows.insert(rows.end(), table.begin(), table.end());

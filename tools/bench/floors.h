@@ -21,7 +21,8 @@ inline constexpr std::string_view kTcpServerCommand = "internal-tcp-server";
 
 // Each prints "listening on ADDRESS", and serves one connection.
 absl::Status ServeEcho();
-absl::Status ServeTcp();
+// With the files of a certificate and its key, it speaks TLS.
+absl::Status ServeTcp(const std::string& certificate, const std::string& key);
 
 class Floor {
  public:
@@ -34,8 +35,9 @@ class Floor {
 absl::StatusOr<std::unique_ptr<Floor>> ConnectEcho(const std::string& address);
 
 // kBulkBytes one way on one connection, between buffers that are already paged
-// in, and one byte back.
-absl::StatusOr<std::unique_ptr<Floor>> ConnectTcp(const std::string& address);
+// in, and one byte back. TLS is OpenSSL's, with its default settings.
+absl::StatusOr<std::unique_ptr<Floor>> ConnectTcp(const std::string& address,
+                                                  bool tls);
 
 }  // namespace farhand::internal
 

@@ -5,7 +5,6 @@ import argparse
 import os
 import re
 import statistics
-import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -15,26 +14,16 @@ from pathlib import Path
 import numpy as np
 
 import farhand as fh
+from processes import servers
 
 MIB = 1 << 20
-WORKER = Path(fh.__file__).parent / "bin/farhand-worker"
 
 
 @contextmanager
 def workers(count: int) -> Iterator[tuple[list[int], list[str]]]:
     """Gives their process ids and addresses."""
-    with ExitStack() as stack:
-        pids, addresses = [], []
-        for _ in range(count):
-            command = [str(WORKER), "--listen=127.0.0.1:0"]
-            process = stack.enter_context(
-                subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-            )
-            stack.callback(process.terminate)
-            assert process.stdout is not None
-            pids.append(process.pid)
-            addresses.append(process.stdout.readline().split()[-1].decode())
-        yield pids, addresses
+    with servers() as started:
+        yield started.pids, [started.worker() for _ in range(count)]
 
 
 def cpus(session: fh.Session) -> list[fh.Device]:

@@ -1,11 +1,13 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <iostream>
+#include <memory>
 
 #include "absl/functional/function_ref.h"
 #include "base/errors.h"
@@ -29,14 +31,38 @@ class Socket {
 
   int fd() const { return fd_; }
 
+  // Makes this the server's end of TLS if there is a certificate, and else the
+  // client's.
+  absl::Status UseTls(const std::string& certificate = "",
+                      const std::string& key = "") {
+    SSL_CTX* const context = SSL_CTX_new(TLS_method());
+    tls_.reset(SSL_new(context));
+    SSL_CTX_free(context);
+    SSL* const tls = tls_.get();
+    const bool ready =
+        tls != nullptr && SSL_set_fd(tls, fd_) == 1 &&
+        (certificate.empty()
+             ? SSL_connect(tls) == 1
+             : SSL_use_certificate_chain_file(tls, certificate.c_str()) == 1 &&
+                   SSL_use_PrivateKey_file(tls, key.c_str(),
+                                           SSL_FILETYPE_PEM) == 1 &&
+                   SSL_accept(tls) == 1);
+    return ready ? absl::OkStatus()
+                 : absl::UnavailableError("the TLS handshake failed");
+  }
+
   bool Send(const std::byte* data, int64_t size) const {
     return InPieces(size, [&](int64_t at, int64_t piece) {
-      return send(fd_, data + at, piece, MSG_NOSIGNAL);
+      return tls_ != nullptr
+                 ? SSL_write(tls_.get(), data + at, static_cast<int>(piece))
+                 : send(fd_, data + at, piece, MSG_NOSIGNAL);
     });
   }
   bool Receive(std::byte* data, int64_t size) const {
     return InPieces(size, [&](int64_t at, int64_t piece) {
-      return recv(fd_, data + at, piece, 0);
+      return tls_ != nullptr
+                 ? SSL_read(tls_.get(), data + at, static_cast<int>(piece))
+                 : recv(fd_, data + at, piece, 0);
     });
   }
 
@@ -53,6 +79,7 @@ class Socket {
   }
 
   const int fd_;
+  std::unique_ptr<SSL, decltype(&SSL_free)> tls_{nullptr, SSL_free};
 };
 
 // In huge pages, as Farhand's own buffers are.
@@ -85,7 +112,7 @@ struct TcpClient final : Floor {
 
 }  // namespace
 
-absl::Status ServeTcp() {
+absl::Status ServeTcp(const std::string& certificate, const std::string& key) {
   const Socket listener;
   sockaddr_in address = Loopback(0);
   socklen_t length = sizeof(address);
@@ -99,14 +126,17 @@ absl::Status ServeTcp() {
             << std::flush;
 
   FARHAND_ASSIGN_OR_RETURN(const BufferPtr buffer, PagedInBuffer());
-  const Socket connection(accept(listener.fd(), nullptr, nullptr));
+  Socket connection(accept(listener.fd(), nullptr, nullptr));
+  if (!certificate.empty())
+    FARHAND_RETURN_IF_ERROR(connection.UseTls(certificate, key));
   while (connection.Receive(buffer->data(), kBulkBytes) &&
          connection.Send(buffer->data(), 1)) {
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<Floor>> ConnectTcp(const std::string& address) {
+absl::StatusOr<std::unique_ptr<Floor>> ConnectTcp(const std::string& address,
+                                                  bool tls) {
   FARHAND_ASSIGN_OR_RETURN(const Address parsed, Address::Parse(address));
   auto client = std::make_unique<TcpClient>();
   FARHAND_ASSIGN_OR_RETURN(client->buffer, PagedInBuffer());
@@ -115,6 +145,7 @@ absl::StatusOr<std::unique_ptr<Floor>> ConnectTcp(const std::string& address) {
               sizeof(server)) != 0) {
     return absl::ErrnoToStatus(errno, "cannot connect to " + address);
   }
+  if (tls) FARHAND_RETURN_IF_ERROR(client->socket.UseTls());
   return client;
 }
 

@@ -17,7 +17,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ import torch
 import transformers
 
 import farhand
+from processes import servers
 
 HERE = Path(__file__).parent
 ROUND_TRIP = 0.030
@@ -152,26 +153,12 @@ def median_seconds(runs: list[Run], rounds: int, pause: float) -> list[float]:
 def near_and_far() -> Iterator[None]:
     """Opens a session in which farhand:0 is on loopback, and farhand:1 a round trip away."""
     importlib.import_module("farhand.torch")
-    with ExitStack() as stack:
-
-        def start(*command: str | Path) -> str:
-            process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-            )
-            stack.enter_context(process)
-            stack.callback(process.terminate)
-            assert process.stdout is not None
-            return str(process.stdout.readline()).replace(":", " ").split()[-1]
-
-        token = stack.enter_context(tempfile.NamedTemporaryFile("w"))
+    with servers() as started, tempfile.NamedTemporaryFile("w") as token:
         print(secrets.token_hex(), file=token, flush=True)
-        worker = Path(farhand.__file__).with_name("bin") / "farhand-worker"
-        flags = ["--listen=127.0.0.1:0", f"--token_file={token.name}", f"--torch={sys.executable}"]
-        near, behind_relay = start(worker, *flags), start(worker, *flags)
-        far = start(sys.executable, HERE / "delay_relay.py", behind_relay, str(ROUND_TRIP))
-        addresses = [f"127.0.0.1:{port}" for port in (near, far)]
-        stack.enter_context(farhand.connect(addresses, token_file=token.name))
-        yield
+        flags = [f"--token_file={token.name}", f"--torch={sys.executable}"]
+        near, far = started.worker(*flags), started.relay(started.worker(*flags), ROUND_TRIP)
+        with farhand.connect([near, far], token_file=token.name):
+            yield
 
 
 def rpc_seconds_per_op() -> float:

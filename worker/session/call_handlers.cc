@@ -111,8 +111,7 @@ class WriteCall final
     return sessions.Find(first.destination());
   }
   void OnFirstRequest(WorkerSession& session, v1::WriteRequest offer) override {
-    Step(session, &Inbox::Offer,
-         offer.from_peer() ? Inbox::Origin::kPeer : Inbox::Origin::kClient);
+    Step(session, &Inbox::Offer, std::move(offer));
   }
   void OnRequest(WorkerSession& session, v1::WriteRequest&& request) override {
     Step(session, &Inbox::AddChunk, std::move(*request.mutable_chunk()));

@@ -106,11 +106,13 @@ void WorkerSession::Read(v1::ReadRequest request,
             responses = std::move(responses),
             caller_left = std::move(caller_left)] {
     if (closing_.has_value()) return responses->Close(SessionClosed());
-    SubmitRead(*context_,
-               request.send() != 0
-                   ? outbox_->Held(request.send())
-                   : context_->handles.table().Deserialize(request.tensor()),
-               request.offset(), responses, caller_left);
+    SubmitRead(
+        *context_,
+        request.send() != 0
+            ? outbox_->Held(request.send())
+            : context_->handles.table().Deserialize(request.tensor()),
+        {request.offset(), request.end() != 0 ? request.end() : UINT64_MAX},
+        responses, caller_left);
   });
 }
 

@@ -9,6 +9,7 @@ farhand_library(
         "gpu_chunks.h",
         "inbox.cc",
         "local_copy.cc",
+        "offers.cc",
         "outbox.cc",
         "payload.cc",
         "peer.cc",
@@ -18,6 +19,7 @@ farhand_library(
     hdrs = [
         "inbox.h",
         "local_copy.h",
+        "offers.h",
         "outbox.h",
         "payload.h",
         "peer.h",

@@ -9,8 +9,8 @@
 namespace farhand::internal {
 namespace {
 
-// The state behind ChunksFromGpu(). Everything but Start() and Post() runs on
-// the pump's own strand.
+// Sends one range for ChunksFromGpu(). Everything but Start() and Post() runs
+// on the pump's own strand.
 class ChunkPump : public std::enable_shared_from_this<ChunkPump> {
  public:
   ChunkPump(BufferSlice bytes, Copier& copier, std::shared_ptr<Stream> stream,
@@ -20,8 +20,9 @@ class ChunkPump : public std::enable_shared_from_this<ChunkPump> {
         stream_(std::move(stream)),
         bytes_(std::move(bytes)) {}
 
-  Canceller Start(uint64_t offset, ChunkTarget target) {
-    next_ = static_cast<int64_t>(std::min<uint64_t>(offset, bytes_.size));
+  Canceller Start(ByteRange range, ChunkTarget target) {
+    end_ = static_cast<int64_t>(std::min<uint64_t>(range.end, bytes_.size));
+    next_ = static_cast<int64_t>(std::min<uint64_t>(range.begin, end_));
     target_ = std::move(target);
     Post([] {});
     return [weak = weak_from_this()] {
@@ -53,9 +54,8 @@ class ChunkPump : public std::enable_shared_from_this<ChunkPump> {
     for (; !pieces_.empty() && pieces_.front().copied; pieces_.pop_front()) {
       if (status_.ok()) Send(pieces_.front());
     }
-    for (; status_.ok() && next_ < bytes_.size && room_ > 0; --room_)
-      StartCopy();
-    if (pieces_.empty() && (next_ == bytes_.size || !status_.ok()) &&
+    for (; status_.ok() && next_ < end_ && room_ > 0; --room_) StartCopy();
+    if (pieces_.empty() && (next_ == end_ || !status_.ok()) &&
         bytes_.buffer != nullptr) {
       bytes_.buffer = nullptr;
       std::exchange(target_, {}).done(status_);
@@ -63,7 +63,7 @@ class ChunkPump : public std::enable_shared_from_this<ChunkPump> {
   }
 
   void StartCopy() {
-    const int64_t size = std::min(kChunkBytes, bytes_.size - next_);
+    const int64_t size = std::min(kChunkBytes, end_ - next_);
     Piece& piece = pieces_.emplace_back(
         Piece{next_, size, std::make_shared_for_overwrite<std::byte[]>(size)});
     next_ += size;
@@ -96,6 +96,7 @@ class ChunkPump : public std::enable_shared_from_this<ChunkPump> {
   BufferSlice bytes_;
   ChunkTarget target_;
   int64_t next_ = 0;
+  int64_t end_ = 0;
   // How many more chunks may be copied before the network lets go of one.
   int room_ = 8;
   std::deque<Piece> pieces_;
@@ -107,11 +108,12 @@ class ChunkPump : public std::enable_shared_from_this<ChunkPump> {
 ChunkSource ChunksFromGpu(BufferSlice bytes, Copier& copier,
                           std::shared_ptr<Stream> stream,
                           std::shared_ptr<ThreadPool> callbacks) {
-  return [pump = std::make_shared<ChunkPump>(
-              std::move(bytes), copier, std::move(stream),
-              std::move(callbacks))](uint64_t offset, ChunkTarget target) {
-    return pump->Start(offset, std::move(target));
-  };
+  return
+      [bytes = std::move(bytes), &copier, stream = std::move(stream),
+       callbacks = std::move(callbacks)](ByteRange range, ChunkTarget target) {
+        return std::make_shared<ChunkPump>(bytes, copier, stream, callbacks)
+            ->Start(range, std::move(target));
+      };
 }
 
 }  // namespace farhand::internal

@@ -1,5 +1,6 @@
 #include "worker/transfer/inbox.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -14,10 +15,6 @@ namespace {
 absl::Status Over(uint64_t receive) {
   return absl::AlreadyExistsError(
       absl::StrCat("receive ", receive, " is over, or was never issued"));
-}
-
-absl::Status Superseded() {
-  return absl::AbortedError("a later Write took over");
 }
 
 }  // namespace
@@ -39,7 +36,7 @@ class Inbox::ReceiveTask final : public Task {
         assembler_(output_->spec().bytes()) {}
 
   uint64_t source() const { return source_; }
-  const Writer& writer() const { return arrival_.writer; }
+  Offers& offers() { return arrival_.offers; }
 
   bool NeedsSource() const {
     return !arrival_.content.has_value() && !assembler_.complete();
@@ -48,33 +45,27 @@ class Inbox::ReceiveTask final : public Task {
   // Accept(), AddChunk() and Conclude() may destroy the task.
 
   void Accept(Arrival arrival) {
-    if (!NeedsSource() && arrival.writer == nullptr) return;
+    if (!NeedsSource() && arrival.offers.empty()) return;
     arrival_.origin = arrival.origin;
     if (arrival.content.has_value() && !arrival_.content.has_value())
       arrival_.content = std::move(arrival.content);
-    if (arrival.writer != nullptr) {
-      if (writer() != nullptr) writer()->Close(Superseded());
-      arrival_.writer = std::move(arrival.writer);
-      granted_ = false;
-    }
+    offers().Add(std::move(arrival.offers));
+    if (!offers().empty()) assembler_.UseStripes(offers().stripes());
     Progress();
   }
 
-  void AddChunk(const v1::Chunk& chunk) {
-    if (!granted_)
+  void AddChunk(const Writer& writer, const v1::Chunk& chunk) {
+    if (!offers().IsGranted(writer))
       return Conclude(Blame(Invalid("a chunk came before the grant")));
     const auto charge = [this] {
       return std::make_shared<Reservation>(*std::move(reservation()));
     };
-    if (on_host() && writer()->in_process() &&
-        assembler_.TryAdopt(chunk, charge))
+    if (on_host() && writer->in_process() && assembler_.TryAdopt(chunk, charge))
       return Conclude(assembler_.TakeBuffer());
-    Store(chunk);
+    Store(chunk, writer);
   }
 
-  void Withdraw() { arrival_.writer = nullptr; }
-
-  // Resolves the handle and ends the Write call, if any. Every receive ends
+  // Resolves the handle and ends the Write calls, if any. Every receive ends
   // here.
   void Conclude(absl::StatusOr<BufferPtr> buffer) {
     SessionContext& session = inbox_.session_;
@@ -91,7 +82,7 @@ class Inbox::ReceiveTask final : public Task {
     } else {
       session.handles.FailCopy(*output_, status, source_);
     }
-    if (writer() != nullptr) writer()->Close(status);
+    offers().Close(status);
     if (!started_) return Proceed();
     if (copies_ == 0) Finish();
   }
@@ -117,8 +108,7 @@ class Inbox::ReceiveTask final : public Task {
     if (concluded_) return;
     // Tell the writer that the receive is over. A Cancelled status would look
     // like a broken call, and the writer would try again.
-    if (writer() != nullptr)
-      std::exchange(arrival_.writer, nullptr)->Close(Over(output_->id().op()));
+    offers().Close(Over(output_->id().op()));
     Conclude(InheritedError());
   }
 
@@ -138,17 +128,13 @@ class Inbox::ReceiveTask final : public Task {
     if (content.has_value() && !content->ok())
       return Conclude(content->status());
     if (!started_) {
-      if (content.has_value() || writer() != nullptr) Proceed();
+      if (content.has_value() || !offers().empty()) Proceed();
       return;
     }
     if (!reservation().ok()) return Conclude(Blame(reservation().status()));
     if (content.has_value())
       return StoreWhole(*std::exchange(arrival_.content, std::nullopt));
-    if (writer() != nullptr && !std::exchange(granted_, true)) {
-      v1::WriteResponse grant;
-      grant.set_offset(assembler_.received());
-      writer()->Send(std::move(grant));
-    }
+    offers().Grant(assembler_.missing());
   }
 
   void StoreWhole(absl::StatusOr<std::string> data) {
@@ -157,14 +143,17 @@ class Inbox::ReceiveTask final : public Task {
           Blame(Invalid(output_->spec().ToString(), " takes ", size(),
                         " bytes, but ", data->size(), " arrived")));
     }
+    // No Write may go on, since it would count on the stripes that it offered.
+    offers().Close(Over(output_->id().op()));
+    assembler_.UseStripes(1);
     v1::Chunk rest;
     rest.set_offset(assembler_.received());
     rest.set_data(
         absl::Cord(*std::move(data)).Subcord(assembler_.received(), size()));
-    Store(rest);
+    Store(rest, /*writer=*/nullptr);
   }
 
-  void Store(const v1::Chunk& chunk) {
+  void Store(const v1::Chunk& chunk, const Writer& writer) {
     const auto allocate = [this] { return reservation()->Allocate(size()); };
     const absl::Status taken = on_host() ? assembler_.Add(chunk, allocate)
                                          : assembler_.Accept(chunk, allocate);
@@ -178,7 +167,7 @@ class Inbox::ReceiveTask final : public Task {
                  {assembler_.buffer(), static_cast<int64_t>(chunk.offset()),
                   std::ssize(chunk.data())},
                  [this, bytes = chunk.data(),
-                  hold = writer() != nullptr ? writer()->HoldReads() : nullptr](
+                  hold = writer != nullptr ? writer->HoldReads() : nullptr](
                      const absl::Status& copied) {
                    --copies_;
                    OnStored(copied);
@@ -210,7 +199,6 @@ class Inbox::ReceiveTask final : public Task {
   ChunkAssembler assembler_;
   int copies_ = 0;  // Copies to a GPU that are under way.
   bool started_ = false;
-  bool granted_ = false;
   bool concluded_ = false;
 };
 
@@ -249,7 +237,7 @@ void Inbox::Reached(uint64_t op_id) {
   reached_ = op_id;
   while (!parked_.empty() && parked_.begin()->first <= op_id) {
     const uint64_t stale = parked_.begin()->first;
-    if (const Writer writer = Unpark(stale).writer) writer->Close(Over(stale));
+    Unpark(stale).offers.Close(Over(stale));
   }
 }
 
@@ -271,28 +259,39 @@ absl::Status Inbox::Deliver(v1::Delivery delivery, Origin origin) {
   return absl::OkStatus();
 }
 
-void Inbox::Offer(uint64_t receive, const Writer& writer, Origin origin) {
-  const Arrival offer = {.writer = writer, .origin = origin};
-  if (ReceiveTask* const task = FindTask(receive)) return task->Accept(offer);
+void Inbox::Offer(uint64_t receive, const Writer& writer,
+                  const v1::WriteRequest& offer) {
+  const uint32_t stripes = std::max(offer.stripes(), 1U);
+  if (stripes > kMostStripes || offer.stripe() >= stripes) {
+    return writer->Close(Invalid("there is no stripe ", offer.stripe(), " of ",
+                                 stripes, "; a tensor has at most ",
+                                 kMostStripes));
+  }
+  Arrival arrival = {
+      .offers = Offers(writer, offer.stripe(), stripes),
+      .origin = offer.from_peer() ? Origin::kPeer : Origin::kClient};
+  if (ReceiveTask* const task = FindTask(receive))
+    return task->Accept(std::move(arrival));
   const absl::Status parked =
-      receive > reached_ ? Park(receive, offer) : Over(receive);
+      receive > reached_ ? Park(receive, std::move(arrival)) : Over(receive);
   if (!parked.ok()) writer->Close(parked);
 }
 
 void Inbox::AddChunk(uint64_t receive, const Writer& writer,
                      const v1::Chunk& chunk) {
   ReceiveTask* const task = FindTask(receive);
-  if (task != nullptr && task->writer() == writer) return task->AddChunk(chunk);
+  if (task != nullptr && task->offers().Has(writer))
+    return task->AddChunk(writer, chunk);
   writer->Close(Invalid("a chunk came without a grant"));
 }
 
 void Inbox::Withdraw(uint64_t receive, const Writer& writer) {
-  if (ReceiveTask* const task = FindTask(receive);
-      task != nullptr && task->writer() == writer)
-    task->Withdraw();
-  if (const auto early = parked_.find(receive);
-      early != parked_.end() && early->second.writer == writer)
-    Unpark(receive);
+  if (ReceiveTask* const task = FindTask(receive))
+    task->offers().Remove(writer);
+  const auto early = parked_.find(receive);
+  if (early == parked_.end() || early->second.content.has_value()) return;
+  early->second.offers.Remove(writer);
+  if (early->second.offers.empty()) Unpark(receive);
 }
 
 void Inbox::Fail(std::optional<uint64_t> source, const absl::Status& error) {
@@ -316,8 +315,11 @@ absl::Status Inbox::Park(uint64_t receive, Arrival arrival) {
     return Invalid("op id ", receive, " is too large");
   if (const auto early = parked_.find(receive); early != parked_.end()) {
     if (early->second.content.has_value())
-      return arrival.writer != nullptr ? Over(receive) : absl::OkStatus();
-    Unpark(receive).writer->Close(Superseded());
+      return arrival.offers.empty() ? absl::OkStatus() : Over(receive);
+    Offers earlier = Unpark(receive).offers;
+    if (arrival.content.has_value()) earlier.Close(Over(receive));
+    earlier.Add(std::move(arrival.offers));
+    arrival.offers = std::move(earlier);
   }
   if (!Credit{std::ssize(parked_) + 1, parked_bytes_ + arrival.bytes()}.FitsIn(
           kWindow)) {

@@ -9,8 +9,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "worker/context/session_context.h"
+#include "worker/transfer/offers.h"
 #include "worker/transfer/peer_directory.h"
-#include "worker_cache/calls/sink.h"
 
 namespace farhand::internal {
 
@@ -20,8 +20,9 @@ namespace farhand::internal {
 // A "receive" is a RECEIVE entry, and is identified by its op id. Its data
 // comes separately, from the client or a peer. Data that comes before the entry
 // is "parked" until then. A small tensor comes whole, as a v1::Delivery. A
-// large one comes through a Write call: the sender makes an "offer", the inbox
-// reserves memory and answers with a "grant", and then the chunks follow.
+// large one comes through a Write call for each of its stripes: the sender
+// makes an "offer", the inbox reserves memory and answers with a "grant", and
+// then the chunks follow.
 //
 //   expected -> data or an offer has come -> has memory
 //            -> [granted -> filling] -> concluded
@@ -29,7 +30,6 @@ namespace farhand::internal {
 // An error concludes a receive from any state, and the first conclusion wins.
 class Inbox {
  public:
-  using Writer = SinkPtr<v1::WriteResponse>;
   // Who sent the data, for the worker's byte counters. Data that the client
   // relays from a peer counts as the client's.
   enum class Origin : uint8_t { kClient, kPeer };
@@ -52,9 +52,9 @@ class Inbox {
   // park more data than the client's window allows.
   absl::Status Deliver(v1::Delivery delivery, Origin origin);
 
-  // The steps of a Write call. `writer` identifies the call, and gets the grant
-  // and the final status.
-  void Offer(uint64_t receive, const Writer& writer, Origin origin);
+  // The steps of a Write call.
+  void Offer(uint64_t receive, const Writer& writer,
+             const v1::WriteRequest& offer);
   void AddChunk(uint64_t receive, const Writer& writer, const v1::Chunk& chunk);
   // Call when a Write call has ended. An unfinished receive keeps the chunks
   // that it has, so that another Write can finish it.
@@ -67,13 +67,13 @@ class Inbox {
  private:
   class ReceiveTask;
 
-  // What has come for a receive: a small tensor or an error (`content`), or the
-  // offer of a Write call (`writer`).
+  // What has come for a receive: a small tensor or an error (`content`), or
+  // Write calls (`offers`).
   struct Arrival {
     int64_t bytes() const;
 
     std::optional<absl::StatusOr<std::string>> content;
-    Writer writer;
+    Offers offers;
     Origin origin = Origin::kClient;
   };
 

@@ -70,8 +70,9 @@ class Outbox::SendTask final : public Task {
       return session().replier.SendFailure(Failure());
     }
     state_ = State::kSent;
-    stop_write_ = peer_->Write(receive_, *std::move(chunks),
-                               WhenDelivered(tensor()->spec().bytes()));
+    const int64_t size = tensor()->spec().bytes();
+    stop_write_ =
+        peer_->Write(receive_, size, *std::move(chunks), WhenDelivered(size));
   }
 
   void Push(absl::StatusOr<std::string> content) {

@@ -14,7 +14,7 @@
 namespace farhand::internal {
 
 // One session's calls to another worker: a lasting Push stream for small
-// tensors, and a Write call for each large one. Use it on the session's strand.
+// tensors, and Write calls for each large one. Use it on the session's strand.
 // Its callbacks run on the strand too, in a later turn.
 class Peer : public std::enable_shared_from_this<Peer> {
  public:
@@ -32,7 +32,8 @@ class Peer : public std::enable_shared_from_this<Peer> {
   // Push() and Write() require defined() and reachable(). Pushes gather into
   // one message until Flush().
   void Push(v1::Delivery delivery, StatusCallback done);
-  Canceller Write(uint64_t receive, ChunkSource bytes, StatusCallback done);
+  Canceller Write(uint64_t receive, int64_t size, ChunkSource bytes,
+                  StatusCallback done);
   void Flush();
   bool flushed() const { return next_.deliveries().empty(); }
 
@@ -65,6 +66,7 @@ class Peer : public std::enable_shared_from_this<Peer> {
   const std::string name_;
   bool defined_ = false;
   v1::SessionRef destination_;
+  uint32_t version_ = 0;
   std::shared_ptr<WorkerInterface> worker_;  // Null if the address is invalid.
   // Why the peer is unreachable, or OK.
   absl::Status obstacle_;

@@ -1,5 +1,6 @@
 #include "worker/transfer/read_tasks.h"
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
@@ -76,11 +77,11 @@ class FetchTask final : public ReadingTask {
 
 class ReadTask final : public ReadingTask {
  public:
-  ReadTask(SessionContext& session, HandlePtr tensor, uint64_t offset,
+  ReadTask(SessionContext& session, HandlePtr tensor, ByteRange range,
            SinkPtr<v1::ReadResponse> responses,
            std::shared_ptr<Completion> stop)
       : ReadingTask(session, std::move(tensor)),
-        offset_(offset),
+        range_(range),
         responses_(std::move(responses)),
         stop_(std::move(stop)) {}
 
@@ -95,34 +96,38 @@ class ReadTask final : public ReadingTask {
     target.done = [this, enter = session().enter](absl::Status status) {
       enter([this, status = std::move(status)] { End(status); });
     };
-    stop_->OnResolved((*std::move(chunks))(offset_, std::move(target)));
+    stop_->OnResolved((*chunks)(range_, std::move(target)));
   }
 
   // Finishes the task before it closes the call, so that the task no longer
   // holds the tensor when the client sees the end.
   void End(const absl::Status& status) {
-    if (status.ok())
-      session().worker.counters->bytes_to_clients +=
-          tensor().spec().bytes() - static_cast<int64_t>(offset_);
+    if (status.ok()) {
+      session().worker.counters->bytes_to_clients += static_cast<int64_t>(
+          std::min<uint64_t>(range_.end, tensor().spec().bytes()) -
+          range_.begin);
+    }
     const SinkPtr<v1::ReadResponse> responses = responses_;
     Finish();
     responses->Close(status);
   }
 
-  const uint64_t offset_;
+  const ByteRange range_;
   const SinkPtr<v1::ReadResponse> responses_;
   const std::shared_ptr<Completion> stop_;
 };
 
-absl::Status CheckReadable(const TensorHandle& tensor, uint64_t offset) {
+absl::Status CheckReadable(const TensorHandle& tensor, ByteRange range) {
   FARHAND_RETURN_IF_ERROR(tensor.status());
   if (tensor.value() == nullptr)
     return absl::FailedPreconditionError(
         absl::StrCat("handle ", tensor.id(), " is not ready on this worker"));
-  if (std::cmp_greater(offset, tensor.spec().bytes())) {
-    return Invalid("offset ", offset, " is past the tensor's ",
+  if (std::cmp_greater(range.begin, tensor.spec().bytes())) {
+    return Invalid("offset ", range.begin, " is past the tensor's ",
                    tensor.spec().bytes(), " bytes");
   }
+  if (range.begin > range.end)
+    return Invalid("offset ", range.begin, " is past the end, ", range.end);
   return absl::OkStatus();
 }
 
@@ -139,13 +144,13 @@ void SubmitFetch(SessionContext& session, HandlePtr tensor, uint64_t token) {
 }
 
 void SubmitRead(SessionContext& session, absl::StatusOr<HandlePtr> tensor,
-                uint64_t offset, SinkPtr<v1::ReadResponse> responses,
+                ByteRange range, SinkPtr<v1::ReadResponse> responses,
                 std::shared_ptr<Completion> caller_left) {
   const absl::Status readable =
-      tensor.ok() ? CheckReadable(**tensor, offset) : tensor.status();
+      tensor.ok() ? CheckReadable(**tensor, range) : tensor.status();
   if (!readable.ok()) return responses->Close(readable);
   session.executor.Submit(
-      std::make_unique<ReadTask>(session, *std::move(tensor), offset,
+      std::make_unique<ReadTask>(session, *std::move(tensor), range,
                                  std::move(responses), std::move(caller_left)));
 }
 

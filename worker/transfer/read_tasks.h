@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "worker/context/session_context.h"
+#include "worker_cache/bulk/stripes.h"
 #include "worker_cache/calls/worker_interface.h"
 
 namespace farhand::internal {
@@ -16,10 +17,10 @@ void SubmitWatch(SessionContext& session, HandlePtr tensor);
 // Carries out a FETCH entry: sends a small tensor's elements in a reply.
 void SubmitFetch(SessionContext& session, HandlePtr tensor, uint64_t token);
 
-// Serves a Read call: sends the bytes of a ready tensor from `offset` on, and
+// Serves a Read call: sends a range of the bytes of a ready tensor, and
 // ends the call. Stops early if `caller_left` resolves.
 void SubmitRead(SessionContext& session, absl::StatusOr<HandlePtr> tensor,
-                uint64_t offset, SinkPtr<v1::ReadResponse> responses,
+                ByteRange range, SinkPtr<v1::ReadResponse> responses,
                 std::shared_ptr<Completion> caller_left);
 
 }  // namespace farhand::internal

@@ -8,10 +8,19 @@
 namespace farhand::internal {
 namespace {
 
+// What the Read calls for one tensor share.
+struct Reads {
+  Reads(CallDone done, ChunkTaker take)
+      : calls(std::move(done)), take(std::move(take)) {}
+
+  StripeCalls calls;  // First, so that it reports after `take` has gone.
+  ChunkTaker take;
+};
+
 class ChunkListener final : public Sink<v1::ReadResponse> {
  public:
-  ChunkListener(ChunkTaker take, CallDone done)
-      : take_(std::move(take)), done_(std::move(done)) {}
+  ChunkListener(std::shared_ptr<Reads> reads, uint64_t begin)
+      : reads_(std::move(reads)), reached_(begin) {}
 
   // Call before the request goes out.
   void set_call(SinkPtr<v1::ReadRequest> call) ABSL_LOCKS_EXCLUDED(mu_) {
@@ -20,17 +29,16 @@ class ChunkListener final : public Sink<v1::ReadResponse> {
   }
 
   void Send(v1::ReadResponse response) override {
-    progress_ = response.chunk().offset() + response.chunk().data().size();
+    reached_ = response.chunk().offset() + response.chunk().data().size();
     const SinkPtr<v1::ReadRequest> requests = call();
     if (requests == nullptr || !refusal_.ok()) return;
-    refusal_ = take_(response.chunk(), *requests);
+    refusal_ = reads_->take(response.chunk(), *requests);
     if (!refusal_.ok()) requests->Close(refusal_);
   }
 
   void Close(absl::Status status) override {
-    take_ = nullptr;
     refusal_.Update(std::move(status));
-    std::exchange(done_, nullptr)(refusal_, progress_);
+    std::exchange(reads_, nullptr)->calls.NoteEnd(refusal_, reached_);
   }
 
  private:
@@ -39,10 +47,9 @@ class ChunkListener final : public Sink<v1::ReadResponse> {
     return call_;
   }
 
-  ChunkTaker take_;
-  CallDone done_;
+  std::shared_ptr<Reads> reads_;
+  uint64_t reached_;
   absl::Status refusal_;
-  uint64_t progress_ = 0;
 
   Mutex mu_;
   SinkPtr<v1::ReadRequest> call_ ABSL_GUARDED_BY(mu_);
@@ -51,14 +58,24 @@ class ChunkListener final : public Sink<v1::ReadResponse> {
 }  // namespace
 
 Canceller StartBulkRead(WorkerInterface& worker, v1::ReadRequest request,
-                        ChunkTaker take, CallDone done) {
-  const auto listener =
-      std::make_shared<ChunkListener>(std::move(take), std::move(done));
-  const SinkPtr<v1::ReadRequest> call =
-      worker.Read(listener, absl::InfiniteFuture());
-  listener->set_call(call);
-  call->Send(std::move(request));
-  return CancellerFor(call);
+                        absl::Span<const ByteRange> stripes, ChunkTaker take,
+                        CallDone done) {
+  const auto reads = std::make_shared<Reads>(std::move(done), std::move(take));
+  for (const ByteRange& stripe : stripes) {
+    if (stripe.empty()) {
+      reads->calls.NoteEnd(absl::OkStatus(), stripe.begin);
+      continue;
+    }
+    const auto listener = std::make_shared<ChunkListener>(reads, stripe.begin);
+    const SinkPtr<v1::ReadRequest> call =
+        worker.Read(listener, absl::InfiniteFuture());
+    listener->set_call(call);
+    request.set_offset(stripe.begin);
+    request.set_end(stripe.end);
+    call->Send(request);
+    reads->calls.Add(CancellerFor(call));
+  }
+  return reads->calls.canceller();
 }
 
 }  // namespace farhand::internal

@@ -3,6 +3,8 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "worker_cache/bulk/stripes.h"
 #include "worker_cache/calls/worker_interface.h"
 
 namespace farhand::internal {
@@ -12,10 +14,12 @@ namespace farhand::internal {
 using ChunkTaker = absl::AnyInvocable<absl::Status(
     const v1::Chunk& chunk, Sink<v1::ReadRequest>& call)>;
 
-// Makes one Read call, which fetches a large tensor, and passes each chunk to
-// `take`. Calls `done` once, after it has destroyed `take`.
+// Fetches a large tensor, with one Read call for each of `stripes` that is not
+// empty. Passes the chunks to `take`, one at a time. Calls `done` once, after
+// it has destroyed `take`.
 Canceller StartBulkRead(WorkerInterface& worker, v1::ReadRequest request,
-                        ChunkTaker take, CallDone done);
+                        absl::Span<const ByteRange> stripes, ChunkTaker take,
+                        CallDone done);
 
 }  // namespace farhand::internal
 

@@ -8,21 +8,38 @@
 namespace farhand::internal {
 namespace {
 
-// The outcome of a Write. The call and the chunk source share it, so `done`
-// runs only once both have let go of it.
-struct Ending {
-  ~Ending() { std::move(done)(std::move(status), granted_offset); }
+using ByteCount = std::shared_ptr<std::atomic<int64_t>>;
 
-  CallDone done;
-  absl::Status status;
-  uint64_t granted_offset = 0;
+// What the Write calls for one tensor share with the source of its chunks.
+struct Writes {
+  Writes(CallDone done, ChunkSource bytes, ByteCount sent)
+      : calls(std::move(done)),
+        bytes(std::move(bytes)),
+        sent(std::move(sent)) {}
+
+  StripeCalls calls;  // First, so that it reports after `bytes` has gone.
+  const ChunkSource bytes;
+  const ByteCount sent;
 };
+
+// Adds each full chunk to `sent` once the transport has finished with it.
+void CountChunks(ChunkTarget& target, ByteCount sent) {
+  target.send = [send = std::move(target.send),
+                 sent = std::move(sent)](v1::Chunk chunk) mutable {
+    // Not a short cord: that holds its bytes inline, where they move with it.
+    if (const auto flat = chunk.data().TryFlat();
+        flat && flat->size() == kChunkBytes) {
+      chunk.set_data(absl::MakeCordFromExternal(
+          *flat, [owner = chunk.data(), sent] { *sent += kChunkBytes; }));
+    }
+    send(std::move(chunk));
+  };
+}
 
 class GrantListener final : public Sink<v1::WriteResponse> {
  public:
-  GrantListener(ChunkSource bytes, CallDone done) : bytes_(std::move(bytes)) {
-    ending_->done = std::move(done);
-  }
+  GrantListener(std::shared_ptr<Writes> writes, ByteRange stripe)
+      : writes_(std::move(writes)), rest_(stripe) {}
 
   // Call before the offer goes out.
   void set_requests(SinkPtr<v1::WriteRequest> requests) {
@@ -37,25 +54,27 @@ class GrantListener final : public Sink<v1::WriteResponse> {
       requests.swap(requests_);
     }
     if (requests == nullptr) return;
-    ending_->granted_offset = grant.offset();
     ChunkTarget target = TargetFor(requests);
-    target.done = [requests, ending = ending_](absl::Status status) {
+    target.done = [requests, writes = writes_](absl::Status status) {
       if (!status.ok()) requests->Close(std::move(status));
     };
-    stop_source_ =
-        std::exchange(bytes_, nullptr)(grant.offset(), std::move(target));
+    if (writes_->sent != nullptr) {
+      *writes_->sent += static_cast<int64_t>(grant.offset() - rest_.begin);
+      CountChunks(target, writes_->sent);
+    }
+    rest_.begin = grant.offset();
+    stop_source_ = writes_->bytes(rest_, std::move(target));
   }
 
   void Close(absl::Status status) override {
-    bytes_ = nullptr;
     if (stop_source_) std::exchange(stop_source_, nullptr)();
-    std::exchange(ending_, nullptr)->status = std::move(status);
+    std::exchange(writes_, nullptr)->calls.NoteEnd(status, rest_.begin);
   }
 
  private:
-  ChunkSource bytes_;
+  std::shared_ptr<Writes> writes_;
+  ByteRange rest_;  // What the worker is not known to have.
   Canceller stop_source_;
-  std::shared_ptr<Ending> ending_ = std::make_shared<Ending>();
 
   Mutex mu_;
   SinkPtr<v1::WriteRequest> requests_ ABSL_GUARDED_BY(mu_);
@@ -64,14 +83,22 @@ class GrantListener final : public Sink<v1::WriteResponse> {
 }  // namespace
 
 Canceller StartBulkWrite(WorkerInterface& worker, v1::WriteRequest offer,
-                         ChunkSource bytes, CallDone done) {
-  const auto listener =
-      std::make_shared<GrantListener>(std::move(bytes), std::move(done));
-  const SinkPtr<v1::WriteRequest> requests =
-      worker.Write(listener, absl::InfiniteFuture());
-  listener->set_requests(requests);
-  requests->Send(std::move(offer));
-  return CancellerFor(requests);
+                         absl::Span<const ByteRange> stripes, ChunkSource bytes,
+                         CallDone done, const ByteCount& sent) {
+  if (sent != nullptr) *sent = 0;
+  const auto writes =
+      std::make_shared<Writes>(std::move(done), std::move(bytes), sent);
+  offer.set_stripes(stripes.size());
+  for (const ByteRange& stripe : stripes) {
+    const auto listener = std::make_shared<GrantListener>(writes, stripe);
+    const SinkPtr<v1::WriteRequest> requests =
+        worker.Write(listener, absl::InfiniteFuture());
+    listener->set_requests(requests);
+    requests->Send(offer);
+    offer.set_stripe(offer.stripe() + 1);
+    writes->calls.Add(CancellerFor(requests));
+  }
+  return writes->calls.canceller();
 }
 
 }  // namespace farhand::internal

@@ -1,17 +1,26 @@
 #ifndef FARHAND_WORKER_CACHE_BULK_BULK_WRITE_H_
 #define FARHAND_WORKER_CACHE_BULK_BULK_WRITE_H_
 
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "absl/types/span.h"
 #include "worker_cache/bulk/chunks.h"
 #include "worker_cache/calls/worker_interface.h"
 
 namespace farhand::internal {
 
-// Makes one Write call, which delivers a large tensor. Sends `offer`, and waits
-// without blocking for the "grant": the worker's reply that it has reserved the
-// memory. Then sends `bytes` from the offset in the grant. Calls `done` once,
-// after it has let go of `bytes`.
-Canceller StartBulkWrite(WorkerInterface& worker, v1::WriteRequest offer,
-                         ChunkSource bytes, CallDone done);
+// Delivers a large tensor, with one Write call for each of `stripes`. Each call
+// sends `offer`, and waits without blocking for the "grant": the worker's reply
+// that it has reserved the memory. It then sends its stripe of `bytes` from the
+// offset in the grant. Calls `done` once, after it has let go of `bytes`.
+//
+// If `sent` is given, it counts about how many bytes are on their way or there.
+Canceller StartBulkWrite(
+    WorkerInterface& worker, v1::WriteRequest offer,
+    absl::Span<const ByteRange> stripes, ChunkSource bytes, CallDone done,
+    const std::shared_ptr<std::atomic<int64_t>>& sent = nullptr);
 
 }  // namespace farhand::internal
 

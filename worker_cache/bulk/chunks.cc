@@ -1,8 +1,10 @@
 #include "worker_cache/bulk/chunks.h"
 
+#include <algorithm>
 #include <cstring>
 #include <numeric>
 
+#include "absl/strings/str_join.h"
 #include "base/errors.h"
 
 namespace farhand::internal {
@@ -27,44 +29,49 @@ class CordBuffer final : public Buffer {
 
 }  // namespace
 
-ChunkSource ChunksOf(absl::Cord bytes,
-                     std::shared_ptr<std::atomic<int64_t>> sent) {
-  return [bytes = std::move(bytes), sent = std::move(sent)](
-             uint64_t offset, ChunkTarget target) mutable -> Canceller {
-    const uint64_t step = target.in_process ? bytes.size() : kChunkBytes;
-    for (; offset < bytes.size(); offset += step) {
+ChunkSource ChunksOf(absl::Cord bytes) {
+  return [bytes = std::move(bytes)](ByteRange range,
+                                    ChunkTarget target) -> Canceller {
+    const uint64_t end = std::min<uint64_t>(range.end, bytes.size());
+    const uint64_t step = target.in_process ? end : kChunkBytes;
+    for (uint64_t offset = range.begin; offset < end; offset += step) {
       v1::Chunk chunk;
       chunk.set_offset(offset);
-      absl::Cord part = bytes.Subcord(offset, step);
-      // A short cord holds its bytes inline, where they would move with it.
-      if (const auto flat = part.TryFlat();
-          sent != nullptr && flat && flat->size() == kChunkBytes) {
-        part = absl::MakeCordFromExternal(
-            *flat, [part, sent, end = offset + kChunkBytes] {
-              *sent = static_cast<int64_t>(end);
-            });
-      }
-      chunk.set_data(part);
+      chunk.set_data(bytes.Subcord(offset, std::min(step, end - offset)));
       target.send(std::move(chunk));
     }
-    bytes.Clear();
     target.done(absl::OkStatus());
     return [] {};
   };
 }
 
+void ChunkAssembler::UseStripes(uint32_t count) {
+  if (count == missing_.size()) return;
+  missing_ = CutIntoStripes(size_, count);
+  received_ = 0;
+}
+
 absl::Status ChunkAssembler::Accept(const v1::Chunk& chunk, Allocate allocate) {
-  if (std::cmp_not_equal(chunk.offset(), received_)) {
-    return Invalid("a chunk has offset ", chunk.offset(), " where ", received_,
-                   " comes next");
+  // From the back, since a finished stripe ends where the next one began.
+  const auto stripe = std::ranges::find(missing_.rbegin(), missing_.rend(),
+                                        chunk.offset(), &ByteRange::begin);
+  if (stripe == missing_.rend()) {
+    const auto begin = [](std::string* text, const ByteRange& range) {
+      absl::StrAppend(text, range.begin);
+    };
+    return Invalid("a chunk has offset ", chunk.offset(), " where ",
+                   absl::StrJoin(missing_, " or ", begin), " comes next");
   }
-  if (std::cmp_greater(chunk.data().size(), size_ - received_)) {
+  if (chunk.data().size() > stripe->end - stripe->begin) {
     return Invalid("a chunk of ", chunk.data().size(), " bytes at offset ",
-                   received_, " runs past the tensor's ", size_, " bytes");
+                   chunk.offset(), " runs past ",
+                   std::cmp_less(stripe->end, size_) ? "its stripe of " : "",
+                   "the tensor's ", size_, " bytes");
   }
   if (buffer_ == nullptr) {
     FARHAND_ASSIGN_OR_RETURN(buffer_, allocate());
   }
+  stripe->begin += chunk.data().size();
   received_ += std::ssize(chunk.data());
   return absl::OkStatus();
 }
@@ -92,6 +99,7 @@ bool ChunkAssembler::TryAdopt(
   const uint64_t alignment = std::gcd<uint64_t>(size_, alignof(double));
   if (reinterpret_cast<uintptr_t>(flat->data()) % alignment != 0) return false;
   buffer_ = std::make_shared<CordBuffer>(chunk.data(), *flat, charge());
+  for (ByteRange& stripe : missing_) stripe.begin = stripe.end;
   received_ = size_;
   return true;
 }

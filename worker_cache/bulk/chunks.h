@@ -4,23 +4,22 @@
 #ifndef FARHAND_WORKER_CACHE_BULK_CHUNKS_H_
 #define FARHAND_WORKER_CACHE_BULK_CHUNKS_H_
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/cord.h"
 #include "proto/worker.pb.h"
 #include "tensor/buffer.h"
+#include "worker_cache/bulk/stripes.h"
 #include "worker_cache/calls/worker_interface.h"
 
 namespace farhand::internal {
-
-inline constexpr int64_t kChunkBytes = 1 << 20;
 
 // Wraps host memory in a cord, without a copy. The cord keeps `owner` alive
 // while any part of the cord is in use.
@@ -51,17 +50,15 @@ ChunkTarget TargetFor(const SinkPtr<Message>& sink) {
           }};
 }
 
-// A function that sends a tensor's bytes from `offset` on to `target`, now or
-// later. It can be called only once.
+// A function that sends a range of a tensor's bytes to `target`, now or later.
+// Thread-safe.
 using ChunkSource =
-    absl::AnyInvocable<Canceller(uint64_t offset, ChunkTarget target) &&>;
+    absl::AnyInvocable<Canceller(ByteRange range, ChunkTarget target) const>;
 
-// Returns a source that sends all the chunks of `bytes` at once, which costs no
+// Returns a source that sends all the chunks of a range at once, which costs no
 // memory because they only borrow. A target in this process gets a single
-// chunk. If `sent` is given, it is set to the end offset of each full-sized
-// chunk that the transport has finished with.
-ChunkSource ChunksOf(absl::Cord bytes,
-                     std::shared_ptr<std::atomic<int64_t>> sent = nullptr);
+// chunk.
+ChunkSource ChunksOf(absl::Cord bytes);
 
 // Puts the chunks of one tensor of `size` bytes together in a buffer.
 // Thread-compatible.
@@ -69,10 +66,15 @@ class ChunkAssembler {
  public:
   using Allocate = absl::FunctionRef<absl::StatusOr<BufferPtr>()>;
 
-  explicit ChunkAssembler(int64_t size) : size_(size) {}
+  explicit ChunkAssembler(int64_t size)
+      : size_(size), missing_(CutIntoStripes(size, 1)) {}
 
-  // Checks that `chunk` is the next one, and counts it as received. The caller
-  // must copy it into buffer(). The first call gets that buffer from
+  // Expects the tensor in `count` stripes. If that is a change, forgets what
+  // has come.
+  void UseStripes(uint32_t count);
+
+  // Checks that `chunk` is the next one of a stripe, and counts it as received.
+  // The caller must copy it into buffer(). The first call gets that buffer from
   // `allocate`.
   absl::Status Accept(const v1::Chunk& chunk, Allocate allocate);
 
@@ -87,6 +89,8 @@ class ChunkAssembler {
   bool TryAdopt(const v1::Chunk& chunk,
                 absl::FunctionRef<std::shared_ptr<void>()> charge);
 
+  // What is still to come of each stripe.
+  std::vector<ByteRange> missing() const { return missing_; }
   int64_t received() const { return received_; }
   bool complete() const { return buffer_ != nullptr && received_ == size_; }
 
@@ -95,6 +99,7 @@ class ChunkAssembler {
 
  private:
   const int64_t size_;
+  std::vector<ByteRange> missing_;
   int64_t received_ = 0;
   BufferPtr buffer_;
 };

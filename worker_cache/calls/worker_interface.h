@@ -25,9 +25,12 @@ Canceller CancellerFor(SinkPtr<Request> call) {
 
 using StatusCallback = absl::AnyInvocable<void(absl::Status) &&>;
 
-// Reports how a call ended. `progress` is how many of a tensor's bytes are
+// Reports how a call ended. `progress` rises as more of a tensor's bytes are
 // known to have arrived, through this call or earlier attempts.
 using CallDone = absl::AnyInvocable<void(absl::Status, uint64_t progress) &&>;
+
+// How many connections Write and Read calls to one worker are spread over.
+inline constexpr int kBulkConnections = 4;
 
 // The service of worker.proto, as a worker implements it and as its callers see
 // it. Thread-safe; no method blocks. Transports enforce the deadlines.
@@ -43,7 +46,8 @@ class WorkerInterface {
   // pool.
   virtual Canceller Describe(absl::Time deadline, DescribeCallback done) = 0;
 
-  // Each starts a call, and returns the sink for its requests.
+  // Each starts a call, and returns the sink for its requests. Over a network,
+  // the responses of all calls to one worker come on one thread.
   virtual SinkPtr<v1::RunRequest> Run(SinkPtr<v1::RunResponse> responses,
                                       absl::Time deadline) = 0;
   virtual SinkPtr<v1::PushRequest> Push(SinkPtr<v1::PushResponse> responses,

@@ -1,6 +1,7 @@
 #include "worker_cache/transport/grpc_remote_worker.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <mutex>
 #include <utility>
@@ -52,6 +53,10 @@ class Connection {
     return channel_;
   }
 
+  // Counts the calls that use this connection.
+  void AddCalls(int change) { calls_ += change; }
+  int calls() const { return calls_; }
+
   void MarkConnected() { has_connected_ = true; }
   void MarkFailed() { failed_ = true; }
 
@@ -72,6 +77,7 @@ class Connection {
   std::shared_ptr<HostLookup> lookup_;
   std::once_flag channel_once_;
   std::shared_ptr<grpc::Channel> channel_;
+  std::atomic<int> calls_ = 0;
   std::atomic<bool> has_connected_ = false;
   std::atomic<bool> failed_ = false;
 };
@@ -86,7 +92,8 @@ class ClientStream final : public GrpcStream,
         description_(std::move(description)),
         requests_(requests) {}
 
-  // The stream must already be registered with its queue.
+  // The stream must already be registered with its queue, and be counted as a
+  // call of `connection`.
   void Start(std::shared_ptr<Connection> connection, std::string path,
              absl::Time deadline) {
     connection_ = std::move(connection);
@@ -145,6 +152,7 @@ class ClientStream final : public GrpcStream,
     }
     if (status.ok()) status = LookupStatus(timed_out);
     if (status.ok()) return StartCall();
+    connection_->AddCalls(-1);
     CloseSink(WithContext(description_, status));
     queue().Unregister(this);
   }
@@ -196,6 +204,7 @@ class ClientStream final : public GrpcStream,
   }
 
   absl::Status FinalStatus() override {
+    connection_->AddCalls(-1);
     absl::Status status(static_cast<absl::StatusCode>(status_.error_code()),
                         status_.error_message());
     MutexLock lock(mu_);
@@ -247,7 +256,7 @@ class GrpcRemoteWorker final
         queue_(std::move(queue)),
         callbacks_(std::move(callbacks)),
         lease_(options_->lease),
-        connections_(1 + std::max(options_->bulk_connections, 1)) {}
+        pools_(NoConnections()) {}
 
   Canceller Describe(absl::Time deadline, DescribeCallback done) override {
     const auto description = std::make_shared<v1::DescribeResponse>();
@@ -268,55 +277,59 @@ class GrpcRemoteWorker final
 
   SinkPtr<v1::RunRequest> Run(SinkPtr<v1::RunResponse> responses,
                               absl::Time deadline) override {
-    return Call<v1::RunRequest>("Run", Traffic::kControl, std::move(responses),
+    return Call<v1::RunRequest>("Run", kControl, std::move(responses),
                                 deadline);
   }
   SinkPtr<v1::PushRequest> Push(SinkPtr<v1::PushResponse> responses,
                                 absl::Time deadline) override {
-    return Call<v1::PushRequest>("Push", Traffic::kControl,
-                                 std::move(responses), deadline);
+    return Call<v1::PushRequest>("Push", kControl, std::move(responses),
+                                 deadline);
   }
   SinkPtr<v1::WriteRequest> Write(SinkPtr<v1::WriteResponse> responses,
                                   absl::Time deadline) override {
-    return Call<v1::WriteRequest>("Write", Traffic::kBulk, std::move(responses),
+    return Call<v1::WriteRequest>("Write", kBulk, std::move(responses),
                                   deadline);
   }
   SinkPtr<v1::ReadRequest> Read(SinkPtr<v1::ReadResponse> responses,
                                 absl::Time deadline) override {
-    return Call<v1::ReadRequest>("Read", Traffic::kBulk, std::move(responses),
-                                 deadline);
+    return Call<v1::ReadRequest>("Read", kBulk, std::move(responses), deadline);
   }
   SinkPtr<v1::InspectRequest> Inspect(SinkPtr<v1::InspectResponse> responses,
                                       absl::Time deadline) override {
-    return Call<v1::InspectRequest>("Inspect", Traffic::kControl,
-                                    std::move(responses), deadline);
+    return Call<v1::InspectRequest>("Inspect", kControl, std::move(responses),
+                                    deadline);
   }
 
   void SetLease(absl::Duration lease) override {
-    std::vector<std::shared_ptr<Connection>> old;
+    Pools old = NoConnections();
     MutexLock lock(mu_);
     if (std::exchange(lease_, lease) == lease) return;
-    old.resize(connections_.size());
-    old.swap(connections_);
+    old.swap(pools_);
   }
 
   void Disconnect() override {
-    std::vector<std::shared_ptr<Connection>> old;
+    Pools old = NoConnections();
     MutexLock lock(mu_);
     disconnected_ = true;
-    old.resize(connections_.size());
-    old.swap(connections_);
+    old.swap(pools_);
   }
 
  private:
   // Bulk calls have connections of their own, so that they do not delay ops.
-  enum class Traffic : uint8_t { kControl, kBulk };
+  enum Traffic : uint8_t { kControl, kBulk };
+  // The connections for one kind of traffic. Each is null until it is needed.
+  using Pool = std::vector<std::shared_ptr<Connection>>;
+  using Pools = std::array<Pool, 2>;
+
+  Pools NoConnections() const {
+    return {Pool(1), Pool(std::max(options_->bulk_connections, 1))};
+  }
 
   Canceller TryDescribe(absl::Time deadline,
                         std::shared_ptr<v1::DescribeResponse> description,
                         CallDone done) {
     const auto call = Call<v1::DescribeRequest>(
-        "Describe", Traffic::kControl,
+        "Describe", kControl,
         MakeSink<v1::DescribeResponse>(
             [description = std::move(description)](v1::DescribeResponse got) {
               *description = std::move(got);
@@ -329,25 +342,35 @@ class GrpcRemoteWorker final
     return CancellerFor(call);
   }
 
+  // Chooses the connection for a new call, and counts the call.
   std::shared_ptr<Connection> Connect(Traffic traffic)
       ABSL_LOCKS_EXCLUDED(mu_) {
-    size_t slot = 0;
-    std::shared_ptr<Connection> seen;
+    Pool stale;
     {
       MutexLock lock(mu_);
-      if (traffic == Traffic::kBulk)
-        slot = 1 + bulk_calls_++ % (connections_.size() - 1);
-      seen = connections_[slot];
+      stale = pools_[traffic];
     }
-    if (seen != nullptr && !seen->IsStale()) return seen;
-    MutexLock lock(mu_);  // Unlocks before `seen` is destroyed.
-    if (disconnected_)
-      return std::make_shared<Connection>(address_, options_, lease_);
-    // Another call may have replaced it already.
-    if (connections_[slot] == seen || connections_[slot] == nullptr)
-      connections_[slot] =
-          std::make_shared<Connection>(address_, options_, lease_);
-    return connections_[slot];
+    // What broke one connection may have broken the others unnoticed, so a
+    // retry must not count on those.
+    if (std::ranges::none_of(stale, [](const auto& connection) {
+          return connection != nullptr && connection->IsStale();
+        }))
+      std::ranges::fill(stale, nullptr);
+
+    MutexLock lock(mu_);  // Unlocks before `stale` is destroyed.
+    Pool& pool = pools_[traffic];
+    for (size_t i = 0; i < pool.size(); ++i) {
+      // Another call may have replaced it already.
+      if (pool[i] == stale[i]) pool[i] = nullptr;
+    }
+    std::shared_ptr<Connection>& idlest =
+        *std::ranges::min_element(pool, {}, [](const auto& connection) {
+          return connection == nullptr ? 0 : connection->calls();
+        });
+    if (idlest == nullptr)
+      idlest = std::make_shared<Connection>(address_, options_, lease_);
+    idlest->AddCalls(+1);
+    return disconnected_ ? std::move(idlest) : idlest;
   }
 
   template <typename Request, typename Response>
@@ -374,9 +397,7 @@ class GrpcRemoteWorker final
 
   Mutex mu_;
   absl::Duration lease_ ABSL_GUARDED_BY(mu_);
-  // The first connection is for Traffic::kControl, and the rest for kBulk.
-  std::vector<std::shared_ptr<Connection>> connections_ ABSL_GUARDED_BY(mu_);
-  size_t bulk_calls_ ABSL_GUARDED_BY(mu_) = 0;
+  Pools pools_ ABSL_GUARDED_BY(mu_);
   bool disconnected_ ABSL_GUARDED_BY(mu_) = false;
 };
 

@@ -15,9 +15,10 @@ namespace farhand::internal {
 
 // How to connect to a remote worker.
 struct ChannelOptions {
-  // The number of connections for Write and Read calls, which use them in
-  // rotation. All other methods share one further connection.
-  int bulk_connections = 1;
+  // The most connections for Write and Read calls. A call takes the first of
+  // those that have the fewest calls, so only calls that overlap open more than
+  // one. All other methods share one further connection.
+  int bulk_connections = kBulkConnections;
   std::function<std::shared_ptr<grpc::Channel>(
       const Address&, const Credentials&, absl::Duration lease,
       absl::Span<const IpAddress>)>
