@@ -20,6 +20,7 @@ farhand_library(
 farhand_library(
     name = "session",
     srcs = [
+        "collectives.cc",
         "linalg.cc",
         "nn.cc",
         "ops.cc",
@@ -27,6 +28,7 @@ farhand_library(
         "tensor.cc",
     ],
     hdrs = [
+        "collectives.h",
         "linalg.h",
         "nn.h",
         "ops.h",
@@ -34,7 +36,11 @@ farhand_library(
     visibility = ["//:above_client"],
     deps = [
         ":types",
+        "//base:errors",
         "//client/core",
+        "//ops",
+        "//proto:protocol",
+        "//tensor",
         "//worker_cache/cluster:discovery",
     ],
 )
@@ -60,6 +66,7 @@ farhand_library(
 filegroup(
     name = "public_headers",
     srcs = [
+        "collectives.h",
         "farhand.h",
         "linalg.h",
         "nn.h",

@@ -7,6 +7,7 @@
 // IWYU pragma: begin_exports
 #include "base/cancel_scope.h"
 #include "base/status_macros.h"
+#include "client/collectives.h"
 #include "client/linalg.h"
 #include "client/nn.h"
 #include "client/ops.h"

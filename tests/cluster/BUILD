@@ -78,3 +78,10 @@ farhand_test(
     ],
     deps = ["//tests/support:cluster"],
 )
+
+farhand_test(
+    name = "collectives_test",
+    srcs = ["collectives_test.cc"],
+    also_on_fake_gpu = True,
+    deps = ["//tests/support:cluster"],
+)
