@@ -8,6 +8,7 @@
 namespace farhand::internal::python {
 
 void BindArray(nb::module_& module);
+void BindCollectives(nb::module_& module);
 void BindDTypes(nb::module_& module);
 void BindDlpack(nb::module_& module);
 void BindSession(nb::module_& module);

@@ -12,6 +12,7 @@ NB_MODULE(_core, module) {
   python::BindSession(module);
   python::BindArray(module);
   python::BindTransfers(module);
+  python::BindCollectives(module);
   python::BindNamesAndFiles(module);
   python::BindViews(module);
   python::BindDTypes(module);

@@ -83,6 +83,12 @@ pytest(
 )
 
 pytest(
+    name = "collectives_test",
+    srcs = ["collectives_test.py"],
+    data = COMMON,
+)
+
+pytest(
     name = "stress_test",
     srcs = [
         "fairness_test.py",

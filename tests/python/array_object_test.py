@@ -179,6 +179,6 @@ def test_odd_objects_raise_and_do_not_crash():
 
 
 def test_every_public_name_is_documented():
-    modules = (fh, fh.fft, fh.linalg, fh.random)
+    modules = (fh, fh.collectives, fh.fft, fh.linalg, fh.random)
     functions = [getattr(module, name) for module in modules for name in module.__all__]
     assert [each for each in functions if callable(each) and not each.__doc__] == []
