@@ -4,6 +4,7 @@
 #include "client/collectives.h"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <optional>
 #include <string_view>
@@ -58,8 +59,9 @@ Tensor Cut(const Tensor& tensor, Interval interval, int axis = 0) {
   return Slice(tensor, ranges);
 }
 
+// A row-major vector.
 Tensor Flattened(const Tensor& tensor) {
-  return tensor.shape().size() == 1
+  return tensor.shape().size() == 1 && !TensorAccess::maybe_strided(tensor)
              ? tensor
              : Reshape(tensor, {SpecOf(tensor).elements()});
 }
@@ -103,16 +105,18 @@ class Reduction {
     return reduction;
   }
 
+  Tensor Combine(const Tensor& a, const Tensor& b) const {
+    return internal::Apply(step_,
+                           {Widens(a) ? Cast(a, DType::kFloat32) : a, b});
+  }
+
   // Takes `term` into `total`, which is empty at first.
   void Accumulate(std::optional<Tensor>& total, Tensor term) const {
     if (!total.has_value()) {
       total = std::move(term);
-      return;
+    } else if (!TryInPlace(*total, term)) {
+      total = Combine(*total, term);
     }
-    // As in NumPy, a mean must not overflow just because its sum would.
-    if (is_mean_ && ByteWidth(total->dtype()) == 2)
-      total = Cast(*total, DType::kFloat32);
-    total = internal::Apply(step_, {*total, term});
   }
 
   Tensor Finish(const Tensor& total) const {
@@ -141,6 +145,25 @@ class Reduction {
         return "minimum";
     }
     return "";
+  }
+
+  // As in NumPy, a mean of 16-bit floats is summed in float32, lest it
+  // overflow.
+  bool Widens(const Tensor& total) const {
+    return is_mean_ && ByteWidth(total.dtype()) == 2;
+  }
+
+  // Lets the worker write into `total`, unless that is an input or a view of
+  // one.
+  bool TryInPlace(Tensor& total, const Tensor& term) const {
+    if (!internal::WasIssued(total) || HandleOf(total).use_count() > 1 ||
+        TensorAccess::maybe_strided(total) || Widens(total) ||
+        total.dtype() != term.dtype())
+      return false;
+    return TensorAccess::core(total)
+        ->ops()
+        .TryUpdate(total, step_, {term}, {}, {})
+        .value_or(false);
   }
 
   std::string_view step_;  // The op that combines two terms.
@@ -181,6 +204,13 @@ class Group {
 
   size_t size() const { return devices_.size(); }
   const Device& device(size_t rank) const { return devices_[rank]; }
+
+  bool IsTwoCpus() const {
+    return size() == 2 && workers_.size() == 2 &&
+           std::ranges::none_of(devices_, [](const Device& device) {
+             return TensorAccess::info(device)->is_gpu;
+           });
+  }
 
   // Divides a tensor equally among the workers, and each worker's share among
   // its ranks. A small tensor gets fewer segments, and so takes fewer messages.
@@ -270,6 +300,25 @@ std::vector<Tensor> ShareSegments(
   return JoinEach(std::move(pieces), spec.shape);
 }
 
+// An all-reduce in which two CPUs trade their whole inputs. That is as many
+// bytes as their segments would be, in one hop, and leaves nothing to join.
+// Both run the same op on the same operands, so they get the same bits. A GPU
+// might not.
+std::vector<Tensor> ReduceOnBoth(absl::Span<const Tensor> flat,
+                                 const Reduction& reduction,
+                                 const Shape& shape) {
+  std::array<std::array<Tensor, 2>, 2> operands = {
+      {{flat[0], flat[1].To(flat[0].device())},
+       {flat[0].To(flat[1].device()), flat[1]}}};
+  std::vector<Tensor> results;
+  for (auto& [a, b] : operands) {
+    const Tensor total = reduction.Combine(a, b);
+    a = b = Tensor();  // The copy is released before Finish() needs memory.
+    results.push_back(Reshape(reduction.Finish(total), shape));
+  }
+  return results;
+}
+
 // ---- Checks ----
 
 // An input that was refused has its own error, which is passed on unchanged.
@@ -355,6 +404,7 @@ absl::StatusOr<std::vector<Tensor>> AllReduce(absl::Span<const Tensor> tensors,
   }
   std::vector<Tensor> flat;
   for (const Tensor& tensor : tensors) flat.push_back(Flattened(tensor));
+  if (group.IsTwoCpus()) return ReduceOnBoth(flat, reduction, spec.shape);
   return ShareSegments(group, spec, [&](const Group::Segment& segment) {
     return group.ReduceAt(segment.owner, reduction, [&](size_t rank) {
       return Cut(flat[rank], segment.elements);

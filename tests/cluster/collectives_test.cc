@@ -1,6 +1,7 @@
 // The collectives, on real workers.
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "tests/support/cluster.h"
@@ -173,13 +174,36 @@ TEST(Collectives, AMeanOfHalvesDoesNotOverflow) {
 
 TEST(Collectives, AllResultsHaveTheSameBitsEvenForNaNs) {
   const Cluster cluster(3);
-  const std::vector<Device> devices = SeveralPerWorker(cluster);
-  for (const int64_t length : {5'000, 200'000}) {
-    const Results sums = AllReduce(UploadEach(
-        cluster, RandomInputs(devices.size(), {length}, DType::kFloat32),
-        devices));
-    ExpectOnEach(sums, devices, sums.value()[0].Fetch(kPatience).value());
+  for (const std::vector<Device>& devices :
+       {SeveralPerWorker(cluster),
+        {cluster.cpu(0), cluster.cpu(1)},
+        {cluster.cpu(0), cluster.device(1)}}) {
+    for (const DType dtype : {DType::kFloat16, DType::kFloat32}) {
+      std::vector<Tensor> inputs = UploadEach(
+          cluster, RandomInputs(devices.size(), {300'001}, dtype), devices);
+      inputs[1] = Slice(inputs[1], {{.step = -1}});
+      for (const ReduceOp op :
+           {ReduceOp::kSum, ReduceOp::kMean, ReduceOp::kProd, ReduceOp::kMax}) {
+        const Results results = AllReduce(inputs, op);
+        ExpectOnEach(results, devices,
+                     results.value()[0].Fetch(kPatience).value());
+      }
+    }
   }
+}
+
+// From 32 MiB on, the CPU joins the pieces in another way.
+TEST(Collectives, LargePiecesOfOddSizesAreJoinedExactly) {
+  const Cluster cluster(2);
+  const std::vector<Device> devices = {cluster.cpu(0), cluster.cpu(1),
+                                       cluster.cpu(1)};
+  const HostTensor host = RandomBits(DType::kUInt8, {32 * kMiB + 5}, 1);
+  const Tensor all = cluster.session().Upload(host, devices[0]);
+  ExpectOnEach(
+      AllGather({Slice(all, {{.stop = 9 * kMiB + 3}}),
+                 Slice(all, {{9 * kMiB + 3, 9 * kMiB + 5}}).To(devices[1]),
+                 Slice(all, {{.start = 9 * kMiB + 5}}).To(devices[2])}),
+      devices, host);
 }
 
 TEST(Collectives, NoWorkerSendsMoreThanItsShare) {
@@ -196,6 +220,9 @@ TEST(Collectives, NoWorkerSendsMoreThanItsShare) {
   EXPECT_THAT(
       BytesSentFor(cluster, [&] { return Broadcast(inputs[1], devices); }),
       ElementsAre(kBytes * 2 / 3, kBytes, kBytes * 2 / 3, kBytes * 2 / 3));
+  EXPECT_THAT(
+      BytesSentFor(cluster, [&] { return AllReduce({inputs[0], inputs[3]}); }),
+      ElementsAre(kBytes, 0, 0, kBytes));
 }
 
 TEST(Collectives, MoreDevicesOnAWorkerAddNoTraffic) {
@@ -246,12 +273,36 @@ TEST(Collectives, OneResultSurvivesTheReleaseOfTheOthers) {
 }
 
 TEST(Collectives, RunAheadInTheMemoryOfThreeInputs) {
-  const Cluster cluster(3, {"--memory_limit=10MiB"});
+  for (const int workers : {2, 3}) {
+    const Cluster cluster(workers, {"--memory_limit=10MiB"});
+    std::vector<Tensor> values =
+        FillEach(cluster, OnePerWorker(cluster), 3 * kMiB / 4);
+    for (int i = 0; i < 3; ++i) {
+      values = AllReduce(values).value();
+      values = AllReduce(values, ReduceOp::kMean).value();
+    }
+    for (const Tensor& value : values)
+      EXPECT_THAT(Values<float>(Min(value)),
+                  ElementsAre(workers * workers * workers));
+  }
+}
+
+TEST(Collectives, GoOnOnceAFullWindowHasRoom) {
+  const Cluster cluster(3);
   std::vector<Tensor> values =
-      FillEach(cluster, OnePerWorker(cluster), 3 * kMiB / 4);
-  for (int i = 0; i < 5; ++i) values = AllReduce(values).value();
-  for (const Tensor& value : values)
-    EXPECT_THAT(Values<float>(Min(value)), ElementsAre(243));
+      FillEach(cluster, OnePerWorker(cluster), 2, 1, DType::kInt64);
+  const Tensor zero = values[2] - 1;
+  cluster.Freeze(2);
+  bool waited = false;
+  // This runs in the middle of the first call that finds a window full.
+  const CancelScope thaw([&] {
+    if (!std::exchange(waited, true)) cluster.Thaw(2);
+    return false;
+  });
+  const Tensor one = values[1];
+  int64_t rounds = 0;
+  for (; !waited; ++rounds) values = AllReduce({values[0], one, zero}).value();
+  EXPECT_THAT(Values<int64_t>(values[2]), Each(rounds + 1));
 }
 
 TEST(Collectives, AFailedInputFailsEveryResult) {
