@@ -1,13 +1,18 @@
 // Kernels that move elements without computing on them.
 
+#include <algorithm>
+#include <cstdint>
 #include <cstring>
 
 #include "base/parallel_for.h"
 #include "base/status_macros.h"
+#include "hwy/cache_control.h"
+#include "hwy/highway.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/cpu_kernels.h"
 #include "kernels/plans.h"
 #include "ops/op_def.h"
+#include "tensor/view.h"
 
 namespace farhand::internal::cpu {
 namespace {
@@ -36,10 +41,34 @@ absl::Status Pack(const KernelCall& call) {
   return absl::OkStatus();
 }
 
+// A memcpy() that spares reading the destination's memory first.
+void CopyPastCache(uint8_t* to, const uint8_t* from, size_t size) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  constexpr hn::Full128<uint8_t> kBlock;
+  constexpr size_t kBlockBytes = hn::MaxLanes(kBlock);
+  size_t done = std::min(size, -reinterpret_cast<uintptr_t>(to) % kBlockBytes);
+  std::memcpy(to, from, done);
+  for (; done + kBlockBytes <= size; done += kBlockBytes)
+    hn::Stream(hn::LoadU(kBlock, from + done), kBlock, to + done);
+  hwy::FlushStream();
+  std::memcpy(to + done, from + done, size - done);
+}
+
 absl::Status Concat(const KernelCall& call) {
+  const bool outgrows_cache = call.outputs[0].spec.bytes() >= 32 << 20;
   return ForEachConcatPart(
       call, [&](const StridedTensor& part, const ArrayRef& place) {
-        Copy(part.shape(), place, ArrayRef::Of(part), call.team);
+        if (!outgrows_cache || !part.IsRowMajor() ||
+            !IsRowMajor(part.shape(), place.strides)) {
+          Copy(part.shape(), place, ArrayRef::Of(part), call.team);
+          return absl::OkStatus();
+        }
+        auto* const to = reinterpret_cast<uint8_t*>(place.data);
+        const auto* const from = reinterpret_cast<const uint8_t*>(part.data());
+        ParallelFor(call.team, part.spec.bytes(), 4 * kGrain,
+                    [&](int64_t begin, int64_t end) {
+                      CopyPastCache(to + begin, from + begin, end - begin);
+                    });
         return absl::OkStatus();
       });
 }
