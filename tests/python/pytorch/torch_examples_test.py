@@ -42,3 +42,13 @@ def test_a_split_model_writes_what_the_cpu_does(model):
     local, remote = re.findall(r"^on [^:]*: +(.*)", output, re.MULTILINE)
     assert remote == local
     assert len(re.findall(r"sent [1-9][\d,]* bytes to the other worker", output)) == 2
+
+
+def test_data_parallel_training_has_the_losses_of_the_cpu():
+    output = output_of("data_parallel", "--steps=24")
+    rows = re.findall(r"losses on [^:]*: (.*)", output)
+    local, remote = ([float(loss) for loss in row.split()] for row in rows)
+    assert local[-1] < 0.7 * local[0]
+    assert remote == pytest.approx(local, abs=2e-4)
+    assert len(re.findall(r"sent [\d,]{9} bytes to other workers, and \d\d? to", output)) == 2
+    assert "the replicas have the same weights: True" in output
