@@ -20,6 +20,13 @@ pytest(
 )
 
 pytest(
+    name = "collectives_test",
+    srcs = ["torch_collectives_test.py"],
+    data = COMMON + ["//tools/bench:scripts"],
+    with_torch = True,
+)
+
+pytest(
     name = "engines_test",
     srcs = ["engines_test.py"],
     data = COMMON,
