@@ -5,8 +5,8 @@
 // and belong to one session, and several may be on one worker or device.
 //
 // A mistake in the call is returned, and nothing is issued. Any other error
-// shows in the results: if an input fails, or its worker is lost before it has
-// done its part, they all fail with that error.
+// shows in the results: a failed input fails them all, and a lost worker fails
+// all that still need data from it.
 
 #ifndef FARHAND_CLIENT_COLLECTIVES_H_
 #define FARHAND_CLIENT_COLLECTIVES_H_
