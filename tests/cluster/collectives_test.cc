@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "tests/support/cluster.h"
 
 namespace farhand::internal {
@@ -33,6 +34,7 @@ std::vector<Device> SeveralPerWorker(const Cluster& cluster) {
 std::vector<HostTensor> RandomInputs(size_t count, const Shape& shape,
                                      DType dtype = DType::kUInt32) {
   std::vector<HostTensor> hosts;
+  hosts.reserve(count);
   for (size_t i = 0; i < count; ++i)
     hosts.push_back(RandomBits(dtype, shape, i + 1));
   return hosts;
@@ -256,6 +258,7 @@ TEST(Collectives, ReturnWhileEveryWorkerIsFrozen) {
       EveryCollective(FillEach(cluster, devices, 300'000));
   for (int i = 0; i < cluster.size(); ++i) cluster.Thaw(i);
   std::vector<float> sums;
+  sums.reserve(calls.size());
   for (const Results& results : calls)
     sums.push_back(Values<float>(Sum(results.value()[0])).at(0));
   EXPECT_THAT(sums, ElementsAre(900'000, 300'000, 900'000, 300'000));
