@@ -34,6 +34,7 @@ farhand_library(
         "mutex.h",
         "op_origin.h",
         "sanitizers.h",
+        "stopwatch.h",
         "thread_rules.h",
     ],
     deps = ["@conda//:absl"],

@@ -1,5 +1,6 @@
 #include "client/session.h"
 
+#include "absl/strings/match.h"
 #include "base/deadline_scope.h"
 #include "base/errors.h"
 #include "client/core/session_core.h"
@@ -94,9 +95,12 @@ absl::StatusOr<Tensor> Session::LoadNpyRows(std::string_view path,
 absl::StatusOr<NamedTensors> Session::LoadSafetensors(
     std::string_view path, const Device& device,
     const LoadOptions& options) const {
-  const FileFormat format = internal::IsIndexPath(path)
-                                ? FileFormat::kCheckpoint
-                                : FileFormat::kSafetensors;
+  // SaveSafetensors() takes any name, so the suffix alone does not tell.
+  const bool is_index =
+      internal::IsIndexPath(path) &&
+      absl::StrContains(path.substr(path.rfind('/') + 1), "index");
+  const FileFormat format =
+      is_index ? FileFormat::kCheckpoint : FileFormat::kSafetensors;
   return core_->files().Load({path, format}, device, options.keys, options.rows,
                              DeadlineAfter(options.timeout));
 }

@@ -140,8 +140,9 @@ class Session {
   absl::StatusOr<Tensor> LoadNpyRows(
       std::string_view path, const Device& device, const Range& rows,
       absl::Duration timeout = absl::InfiniteDuration()) const;
-  // A path that ends in ".json" is the index of a sharded Hugging Face
-  // checkpoint. Only the shards that hold the chosen keys need to be there.
+  // A file whose name matches "*index*.json" is the index of a sharded Hugging
+  // Face checkpoint. Only the shards that hold the chosen keys need to be
+  // there.
   absl::StatusOr<NamedTensors> LoadSafetensors(
       std::string_view path, const Device& device,
       const LoadOptions& options = {}) const;

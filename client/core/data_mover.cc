@@ -147,13 +147,13 @@ absl::StatusOr<HostTensor> DataMover::FetchLarge(const Tensor& tensor,
     return assembler->Add(chunk, [&] { return memory->Allocate(size); });
   };
   const absl::Status read = RunBulkCall(
-      dispatcher_, link, deadline,
-      [request, assembler, take, size](const Endpoint& worker,
-                                       CallDone done) mutable {
+      dispatcher_, link, size, deadline,
+      [request, assembler, take](const Endpoint& worker, const Route& route,
+                                 CallDone done) mutable {
         *request.mutable_source() = worker.session;
-        assembler->UseStripes(worker.StripesFor(size));
-        return StartBulkRead(*worker.calls, request, assembler->missing(), take,
-                             std::move(done));
+        assembler->UseStripes(route.stripes.size());
+        return StartBulkRead(*worker.calls, request, route,
+                             assembler->missing(), take, std::move(done));
       });
   if (!read.ok()) return GaveUpOn(tensor, read);
   if (!assembler->complete()) {

@@ -21,13 +21,11 @@ constexpr int64_t kLargestStaged = 16 << 20;
 BulkAttempt WriteAttempt(absl::Cord bytes, HandleId receive,
                          Progress progress) {
   return [bytes = std::move(bytes), receive, progress = std::move(progress)](
-             const Endpoint& worker, CallDone done) {
+             const Endpoint& worker, const Route& route, CallDone done) {
     v1::WriteRequest offer;
     *offer.mutable_destination() = worker.session;
     offer.set_receive(receive.op());
-    const int64_t size = std::ssize(bytes);
-    return StartBulkWrite(*worker.calls, std::move(offer),
-                          CutIntoStripes(size, worker.StripesFor(size)),
+    return StartBulkWrite(*worker.calls, std::move(offer), route,
                           ChunksOf(bytes), std::move(done), progress);
   };
 }
@@ -119,6 +117,7 @@ void Uploader::WriteLarge(const HostTensor& tensor, const DeviceInfo& device,
   const absl::StatusOr<LinkPtr> link =
       LinkThatHolds(dispatcher_, device.worker, *receive);
   if (!link.ok() || !receive->status().ok()) return;
+  const int64_t size = std::ssize(tensor.bytes());
   StatusCallback done = WhenWritten(dispatcher_, *link, device, receive);
   // An embedded worker shares the tensor's memory, which beats a copy.
   std::optional<absl::Cord> staged =
@@ -126,15 +125,14 @@ void Uploader::WriteLarge(const HostTensor& tensor, const DeviceInfo& device,
           ? Stage(tensor)
           : std::nullopt;
   if (staged.has_value()) {
-    StartBulkCall(dispatcher_, *link, deadline,
+    StartBulkCall(dispatcher_, *link, size, deadline,
                   WriteAttempt(*std::move(staged), receive->id(), nullptr),
                   std::move(done));
     return;
   }
   std::move(done)(
-      RunBulkCall(dispatcher_, *link, deadline,
-                  WriteAttempt(BorrowBytes(tensor.bytes().data(),
-                                           std::ssize(tensor.bytes()), tensor),
+      RunBulkCall(dispatcher_, *link, size, deadline,
+                  WriteAttempt(BorrowBytes(tensor.bytes().data(), size, tensor),
                                receive->id(), progress)));
 }
 

@@ -44,7 +44,7 @@ Canceller StartBulkCall(Dispatcher& dispatcher, std::vector<LinkPtr> links,
 }
 
 Canceller StartBulkCall(Dispatcher& dispatcher, const LinkPtr& link,
-                        absl::Time deadline, BulkAttempt attempt,
+                        int64_t size, absl::Time deadline, BulkAttempt attempt,
                         StatusCallback done) {
   absl::Status welcomed;
   Endpoint worker;
@@ -59,16 +59,21 @@ Canceller StartBulkCall(Dispatcher& dispatcher, const LinkPtr& link,
   }
   return StartBulkCall(
       dispatcher, {link},
-      [worker = std::move(worker), attempt = std::move(attempt)](
-          CallDone ended) { return attempt(worker, std::move(ended)); },
+      [worker, route = Route::For(size, worker.gauge),
+       attempt = std::move(attempt)](CallDone ended) mutable {
+        Canceller cancel = attempt(worker, route, std::move(ended));
+        route.first_attempt = false;
+        return cancel;
+      },
       std::move(done));
 }
 
 absl::Status RunBulkCall(Dispatcher& dispatcher, const LinkPtr& link,
-                         absl::Time deadline, BulkAttempt attempt) {
+                         int64_t size, absl::Time deadline,
+                         BulkAttempt attempt) {
   const auto ended = std::make_shared<Completion>();
   const Canceller cancel = StartBulkCall(
-      dispatcher, link, deadline, std::move(attempt),
+      dispatcher, link, size, deadline, std::move(attempt),
       [ended](absl::Status status) { ended->Finish(std::move(status)); });
   absl::Status status = ended->Wait(deadline);
   cancel();

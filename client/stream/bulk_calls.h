@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "client/stream/dispatcher.h"
+#include "worker_cache/bulk/stripes.h"
 #include "worker_cache/transport/retry.h"
 
 namespace farhand::internal {
@@ -21,19 +22,22 @@ namespace farhand::internal {
 Canceller StartBulkCall(Dispatcher& dispatcher, std::vector<LinkPtr> links,
                         Attempt attempt, StatusCallback done);
 
-using BulkAttempt = std::function<Canceller(const Endpoint&, CallDone)>;
+using BulkAttempt =
+    std::function<Canceller(const Endpoint&, const Route&, CallDone)>;
 
-// The same for a call to the worker of `link`. It blocks only if that worker
-// has yet to welcome the session, and no longer than until `deadline`.
+// The same for `size` bytes to or from the worker of `link`. It blocks only if
+// that worker has yet to welcome the session, and no longer than until
+// `deadline`.
 Canceller StartBulkCall(Dispatcher& dispatcher, const LinkPtr& link,
-                        absl::Time deadline, BulkAttempt attempt,
+                        int64_t size, absl::Time deadline, BulkAttempt attempt,
                         StatusCallback done);
 
 // The same, but blocks until the call is over or the deadline passes. gRPC may
 // hold a cancelled call for long after that, so `attempt` must own all that it
 // uses.
 absl::Status RunBulkCall(Dispatcher& dispatcher, const LinkPtr& link,
-                         absl::Time deadline, BulkAttempt attempt);
+                         int64_t size, absl::Time deadline,
+                         BulkAttempt attempt);
 
 // The link that holds `handle`, or the reason that the link was lost.
 absl::StatusOr<LinkPtr> LinkThatHolds(Dispatcher& dispatcher, int worker,

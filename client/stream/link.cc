@@ -5,7 +5,6 @@
 #include "base/errors.h"
 #include "base/version.h"
 #include "ops/registry.h"
-#include "worker_cache/bulk/stripes.h"
 
 namespace farhand::internal {
 namespace {
@@ -40,10 +39,6 @@ Terms TermsOf(const v1::Welcome& welcome, const WorkerInfo& worker) {
 }
 
 }  // namespace
-
-uint32_t Endpoint::StripesFor(int64_t size) const {
-  return embedded ? 1 : StripeCount(size, version);
-}
 
 Link::Link(WorkerPtr worker, uint32_t slot, const Link* predecessor)
     : worker_(std::move(worker)), slot_(slot), terms_{.lease = worker_->lease} {
@@ -80,14 +75,15 @@ absl::Status Link::AcceptWelcome(const v1::Welcome& welcome) {
   }
   session_ = welcome.session();
   terms_ = TermsOf(welcome, *worker_);
+  if (terms_.version >= kVersionWithStripes && !worker_->embedded())
+    gauge_ = std::make_shared<LinkGauge>();
   for (const auto& place : places_)
     place->incarnation = session_->incarnation();
   return absl::OkStatus();
 }
 
 Endpoint Link::endpoint() const {
-  return {worker_->calls, session_.value_or(v1::SessionRef()), terms_.version,
-          worker_->embedded()};
+  return {worker_->calls, session_.value_or(v1::SessionRef()), gauge_};
 }
 
 void Link::NoteProgress(const v1::RunResponse& response) {

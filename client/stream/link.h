@@ -18,6 +18,7 @@
 #include "client/stream/op_stream.h"
 #include "client/stream/topology.h"
 #include "remote_mgr/tensor_handle.h"
+#include "worker_cache/bulk/link_gauge.h"
 
 namespace farhand::internal {
 
@@ -36,13 +37,9 @@ struct Terms {
 
 // What a call beside the op stream needs to reach a session on a worker.
 struct Endpoint {
-  // How many stripes a tensor of `size` bytes travels in.
-  uint32_t StripesFor(int64_t size) const;
-
   std::shared_ptr<WorkerInterface> calls;
   v1::SessionRef session;
-  uint32_t version = kMinProtocolVersion;
-  bool embedded = false;
+  std::shared_ptr<LinkGauge> gauge;  // See Route::gauge.
 };
 
 // The client's end of one session on one run of one worker.
@@ -164,6 +161,7 @@ class Link : public std::enable_shared_from_this<Link> {
   std::shared_ptr<OpStream> stream_;
 
   Terms terms_;
+  std::shared_ptr<LinkGauge> gauge_;
   std::optional<v1::SessionRef> session_;  // From the Welcome.
   // The session of an earlier link, which the worker can free at once.
   v1::SessionRef abandoned_session_;

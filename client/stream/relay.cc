@@ -66,7 +66,7 @@ Attempt Relays::NewAttempt(Endpoint from, Endpoint to, uint64_t receive) {
     *offer.mutable_destination() = to.session;
     offer.set_receive(receive);
     return StartBulkWrite(
-        *to.calls, std::move(offer), {ByteRange()},
+        *to.calls, std::move(offer), Route(),
         [self, from, receive](ByteRange range, ChunkTarget target) {
           v1::ReadRequest request;
           *request.mutable_source() = from.session;
@@ -103,7 +103,7 @@ void Relays::StartWaiting() {
 
 void Relays::Start(const std::shared_ptr<Pipe>& pipe) {
   pipe->stop_reading = StartBulkRead(
-      *pipe->source, pipe->request, {pipe->range},
+      *pipe->source, pipe->request, Route(), {pipe->range},
       [self = shared_from_this(), pipe](const v1::Chunk& chunk,
                                         Sink<v1::ReadRequest>& call) {
         self->Forward(chunk, call.HoldReads(), pipe->target);

@@ -36,7 +36,7 @@ class ReadBuffers {
   }
 
   void Give(void* buffer) ABSL_LOCKS_EXCLUDED(mu_) {
-    constexpr size_t kMostIdle = (24 << 20) / kBytes;
+    constexpr size_t kMostIdle = (64 << 20) / kBytes;
     MutexLock lock(mu_);
     idle_.size() < kMostIdle ? idle_.push_back(buffer)
                              : operator delete(buffer);

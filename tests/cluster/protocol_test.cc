@@ -154,11 +154,23 @@ class ProtocolTest : public testing::Test {
     return op_;
   }
 
-  auto Offer(uint64_t receive, uint32_t stripe = 0,
-             uint32_t stripes = 0) const {
+  v1::WriteRequest OfferFor(uint64_t receive) const {
     v1::WriteRequest offer;
     *offer.mutable_destination() = session_;
     offer.set_receive(receive);
+    return offer;
+  }
+
+  auto EagerOffer(uint64_t receive) const {
+    v1::WriteRequest offer = OfferFor(receive);
+    offer.set_eager(true);
+    offer.set_confirm(true);
+    return RawCall(*worker_, &WorkerInterface::Write, offer);
+  }
+
+  auto Offer(uint64_t receive, uint32_t stripe = 0,
+             uint32_t stripes = 0) const {
+    v1::WriteRequest offer = OfferFor(receive);
     offer.set_stripe(stripe);
     offer.set_stripes(stripes);
     return RawCall(*worker_, &WorkerInterface::Write, offer);
@@ -521,6 +533,43 @@ TEST_F(ProtocolTest, StripesAreCheckedAndAnotherCutStartsAgain) {
   half.requests->Send(ChunkOf(0, std::string(kMiB + 1, 'x')));
   EXPECT_ERROR(half.responses->End(), Code::kInvalidArgument,
                "runs past its stripe");
+}
+
+TEST_F(ProtocolTest, EagerChunksWaitForTheGrant) {
+  const auto eager = EagerOffer(op_ + 1);
+  eager.requests->Send(ChunkOf(0, "ab"));
+  eager.requests->Send(ChunkOf(2, "c"));
+  // This call shares the connection, so the chunks are there when it has ended.
+  EXPECT_ERROR(Offer(1).responses->End(), Code::kAlreadyExists, "is over");
+  const uint64_t receive = Expect(3);
+  EXPECT_OK(eager.responses->End());
+  EXPECT_EQ(Fetch(receive).value_or(""), "abc");
+}
+
+TEST_F(ProtocolTest, AnEagerWriteCannotGoOnFromAnEarlierOne) {
+  const uint64_t receive = Expect(3);
+  const auto first = EagerOffer(receive);
+  first.requests->Send(ChunkOf(0, "ab"));
+  ASSERT_OK(first.responses->Next());  // The grant.
+  ASSERT_OK(first.responses->Next());  // The chunk is confirmed.
+  const auto stale = EagerOffer(receive);
+  stale.requests->Send(ChunkOf(0, "xy"));
+  EXPECT_ERROR(stale.responses->End(), Code::kAborted, "took over");
+
+  const auto patient = Offer(receive);
+  EXPECT_EQ(patient.responses->Next()->offset(), 2U);
+  patient.requests->Send(ChunkOf(2, "c"));
+  EXPECT_EQ(Fetch(receive).value_or(""), "abc");
+}
+
+TEST_F(ProtocolTest, AnEagerWriteEndsIfItsReceiveNeverComes) {
+  const auto eager = EagerOffer(op_ + 1);
+  for (int i = 0; i < 4; ++i)
+    eager.requests->Send(ChunkOf(i * kMiB, std::string(kMiB, 'x')));
+  ++op_;
+  Expect(1);
+  EXPECT_ERROR(eager.responses->End(), Code::kAlreadyExists, "is over");
+  ExpectIntact();
 }
 
 TEST_F(ProtocolTest, EarlyPushesAreParkedWithinABudgetAndStaleOnesDropped) {

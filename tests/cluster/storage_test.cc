@@ -160,6 +160,15 @@ TEST_F(FilesTest, RowsAreASliceOfTheFile) {
                Code::kInvalidArgument, "t.npy", "positive");
 }
 
+TEST_F(FilesTest, SafetensorsMayHaveTheSuffixOfAnIndex) {
+  const Device device = cluster_.device(1);
+  ASSERT_OK(session_.SaveSafetensors(
+      "a.json", {{"a", session_.Upload(Host<int32_t>({1}, {7}), device)}}));
+  ASSERT_OK_AND_ASSIGN(NamedTensors loaded,
+                       session_.LoadSafetensors("a.json", device));
+  EXPECT_THAT(Values<int32_t>(loaded["a"]), ElementsAre(7));
+}
+
 TEST_F(FilesTest, AnIndexLoadsFromItsShards) {
   const Device device = cluster_.device(1);
   ASSERT_OK(session_.SaveSafetensors(

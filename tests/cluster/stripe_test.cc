@@ -59,6 +59,27 @@ TEST_F(StripeTest, SurvivesTheCutOfOneConnection) {
   EXPECT_EQ(cluster_.stats(1).bytes_from_peers, kStripedBytes);
 }
 
+// The first round trip shows that the link is long, so the rest are eager.
+TEST_F(StripeTest, EagerTransfersSurviveCutsAndCancellation) {
+  for (Proxy* const proxy : ProxiesOnTheWay())
+    proxy->SetDelay(absl::Milliseconds(3));
+  EXPECT_TRUE(Same(RoundTrip(), host_));
+  EXPECT_TRUE(Same(RoundTrip(), host_));
+  for (Proxy* const proxy : ProxiesOnTheWay()) proxy->CutEvery(15 * kMiB);
+  EXPECT_TRUE(Same(RoundTrip(), host_));
+  for (Proxy* const proxy : ProxiesOnTheWay()) proxy->CutEvery(0);
+
+  const HostTensor staged = RandomBits(DType::kUInt8, {9 * kMiB}, 2);
+  for (int i = 0; i < 4; ++i) {
+    EXPECT_OK(cluster_.session()
+                  .Upload(staged, cluster_.device(0))
+                  .To(cluster_.device(1))
+                  .status());
+  }
+  EXPECT_TRUE(Same(RoundTrip(), host_));
+  EXPECT_TRUE(Eventually([&] { return HoldsNothing(cluster_.session()); }));
+}
+
 TEST_F(StripeTest, TransfersThatDoNotOverlapShareOneConnection) {
   const HostTensor host = RandomBits(DType::kUInt8, {kMiB}, 1);
   for (int i = 0; i < 4; ++i) {

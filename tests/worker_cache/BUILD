@@ -8,6 +8,8 @@ farhand_test(
         "cluster_spec_test.cc",
         "discovery_test.cc",
         "grpc_worker_cache_test.cc",
+        "link_gauge_test.cc",
+        "pacer_test.cc",
     ],
     deps = [
         "//base:host_limits",

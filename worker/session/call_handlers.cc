@@ -111,7 +111,9 @@ class WriteCall final
     return sessions.Find(first.destination());
   }
   void OnFirstRequest(WorkerSession& session, v1::WriteRequest offer) override {
-    Step(session, &Inbox::Offer, std::move(offer));
+    std::shared_ptr<void> pause =
+        offer.eager() ? responses()->PauseReads() : nullptr;
+    Step(session, &Inbox::Offer, std::move(offer), std::move(pause));
   }
   void OnRequest(WorkerSession& session, v1::WriteRequest&& request) override {
     Step(session, &Inbox::AddChunk, std::move(*request.mutable_chunk()));

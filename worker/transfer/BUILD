@@ -5,6 +5,7 @@ load("//third_party:cc.bzl", "farhand_library")
 farhand_library(
     name = "transfer",
     srcs = [
+        "chunk_copier.cc",
         "gpu_chunks.cc",
         "gpu_chunks.h",
         "inbox.cc",
@@ -17,6 +18,7 @@ farhand_library(
         "read_tasks.cc",
     ],
     hdrs = [
+        "chunk_copier.h",
         "inbox.h",
         "local_copy.h",
         "offers.h",

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/errors.h"
-#include "worker/transfer/payload.h"
+#include "worker/transfer/chunk_copier.h"
 #include "worker_cache/bulk/chunks.h"
 
 namespace farhand::internal {
@@ -33,7 +33,8 @@ class Inbox::ReceiveTask final : public Task {
         inbox_(inbox),
         output_(std::move(output)),
         source_(source),
-        assembler_(output_->spec().bytes()) {}
+        assembler_(output_->spec().bytes()),
+        copier_(inbox.session_, device()) {}
 
   uint64_t source() const { return source_; }
   Offers& offers() { return arrival_.offers; }
@@ -46,6 +47,10 @@ class Inbox::ReceiveTask final : public Task {
 
   void Accept(Arrival arrival) {
     if (!NeedsSource() && arrival.offers.empty()) return;
+    // Only the last copies remain, and other stripes would discard the data.
+    if (assembler_.complete() &&
+        arrival.offers.stripes() != assembler_.missing().size())
+      return arrival.offers.Close(Over(output_->id().op()));
     arrival_.origin = arrival.origin;
     if (arrival.content.has_value() && !arrival_.content.has_value())
       arrival_.content = std::move(arrival.content);
@@ -134,7 +139,7 @@ class Inbox::ReceiveTask final : public Task {
     if (!reservation().ok()) return Conclude(Blame(reservation().status()));
     if (content.has_value())
       return StoreWhole(*std::exchange(arrival_.content, std::nullopt));
-    offers().Grant(assembler_.missing());
+    offers().Grant(assembler_);
   }
 
   void StoreWhole(absl::StatusOr<std::string> data) {
@@ -154,24 +159,32 @@ class Inbox::ReceiveTask final : public Task {
   }
 
   void Store(const v1::Chunk& chunk, const Writer& writer) {
-    const auto allocate = [this] { return reservation()->Allocate(size()); };
-    const absl::Status taken = on_host() ? assembler_.Add(chunk, allocate)
-                                         : assembler_.Accept(chunk, allocate);
-    if (!taken.ok() || on_host()) return OnStored(taken);
-    // `hold` keeps the network from running ahead of the GPU. The callback also
-    // keeps the bytes, so that they are freed in an order that TSan can see: a
-    // cord's references are counted in prebuilt code, which TSan does not
-    // watch.
+    const absl::Status taken = assembler_.Accept(
+        chunk, [this] { return reservation()->Allocate(size()); });
+    if (!taken.ok()) return OnStored(taken);
+    // The sender may go on at once, unless copies are piling up.
+    const bool behind = copies_ > 0;
+    if (!behind) Confirm(writer);
+    if (!behind && copier_.TryCopyNow(chunk, *assembler_.buffer()))
+      return OnStored(absl::OkStatus());
+    // `hold` keeps the network from running ahead of the copies. The callback
+    // also keeps the bytes, so that they are freed in an order that TSan can
+    // see: a cord's references are counted in prebuilt code, which TSan does
+    // not watch.
     ++copies_;
-    CopyFromHost(inbox_.session_, chunk.data(), device(),
-                 {assembler_.buffer(), static_cast<int64_t>(chunk.offset()),
-                  std::ssize(chunk.data())},
-                 [this, bytes = chunk.data(),
-                  hold = writer != nullptr ? writer->HoldReads() : nullptr](
-                     const absl::Status& copied) {
-                   --copies_;
-                   OnStored(copied);
-                 });
+    copier_.StartCopy(
+        chunk, assembler_.buffer(),
+        [this, writer, behind, bytes = chunk.data(),
+         hold = writer != nullptr ? writer->HoldReads()
+                                  : nullptr](const absl::Status& copied) {
+          --copies_;
+          if (behind) Confirm(writer);
+          OnStored(copied);
+        });
+  }
+
+  void Confirm(const Writer& writer) {
+    if (!assembler_.complete()) offers().Confirm(writer);
   }
 
   void OnStored(const absl::Status& status) {
@@ -197,7 +210,8 @@ class Inbox::ReceiveTask final : public Task {
   const uint64_t source_;
   Arrival arrival_;
   ChunkAssembler assembler_;
-  int copies_ = 0;  // Copies to a GPU that are under way.
+  ChunkCopier copier_;
+  int copies_ = 0;  // Those that are under way in the background.
   bool started_ = false;
   bool concluded_ = false;
 };
@@ -260,7 +274,7 @@ absl::Status Inbox::Deliver(v1::Delivery delivery, Origin origin) {
 }
 
 void Inbox::Offer(uint64_t receive, const Writer& writer,
-                  const v1::WriteRequest& offer) {
+                  const v1::WriteRequest& offer, std::shared_ptr<void> pause) {
   const uint32_t stripes = std::max(offer.stripes(), 1U);
   if (stripes > kMostStripes || offer.stripe() >= stripes) {
     return writer->Close(Invalid("there is no stripe ", offer.stripe(), " of ",
@@ -268,7 +282,7 @@ void Inbox::Offer(uint64_t receive, const Writer& writer,
                                  kMostStripes));
   }
   Arrival arrival = {
-      .offers = Offers(writer, offer.stripe(), stripes),
+      .offers = Offers(writer, offer, std::move(pause)),
       .origin = offer.from_peer() ? Origin::kPeer : Origin::kClient};
   if (ReceiveTask* const task = FindTask(receive))
     return task->Accept(std::move(arrival));

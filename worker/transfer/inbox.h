@@ -52,9 +52,9 @@ class Inbox {
   // park more data than the client's window allows.
   absl::Status Deliver(v1::Delivery delivery, Origin origin);
 
-  // The steps of a Write call.
+  // The steps of a Write call. `pause` is kept until the grant.
   void Offer(uint64_t receive, const Writer& writer,
-             const v1::WriteRequest& offer);
+             const v1::WriteRequest& offer, std::shared_ptr<void> pause);
   void AddChunk(uint64_t receive, const Writer& writer, const v1::Chunk& chunk);
   // Call when a Write call has ended. An unfinished receive keeps the chunks
   // that it has, so that another Write can finish it.

@@ -12,9 +12,11 @@ absl::Status Superseded() {
 
 }  // namespace
 
-Offers::Offers(Writer writer, uint32_t stripe, uint32_t stripes)
-    : calls_(stripes) {
-  calls_[stripe].writer = std::move(writer);
+Offers::Offers(Writer writer, const v1::WriteRequest& offer,
+               std::shared_ptr<void> pause)
+    : calls_(std::max(offer.stripes(), 1U)) {
+  calls_[offer.stripe()] = {std::move(writer), std::move(pause), offer.eager(),
+                            offer.confirm()};
 }
 
 bool Offers::empty() const {
@@ -50,14 +52,24 @@ void Offers::Remove(const Writer& writer) {
   }
 }
 
-void Offers::Grant(absl::Span<const ByteRange> missing) {
-  for (size_t i = 0; i < calls_.size(); ++i) {
-    if (calls_[i].writer == nullptr || std::exchange(calls_[i].granted, true))
+void Offers::Grant(const ChunkAssembler& so_far) {
+  for (uint32_t stripe = 0; stripe < stripes(); ++stripe) {
+    Call& call = calls_[stripe];
+    if (call.writer == nullptr || std::exchange(call.granted, true)) continue;
+    if (call.eager && so_far.HasBegun(stripe)) {
+      std::exchange(call, {}).writer->Close(Superseded());
       continue;
+    }
     v1::WriteResponse grant;
-    grant.set_offset(missing[i].begin);
-    calls_[i].writer->Send(std::move(grant));
+    grant.set_offset(so_far.missing()[stripe].begin);
+    call.writer->Send(std::move(grant));
+    call.pause = nullptr;
   }
+}
+
+void Offers::Confirm(const Writer& writer) const {
+  const auto call = std::ranges::find(calls_, writer, &Call::writer);
+  if (call != calls_.end() && call->confirm) writer->Send({});
 }
 
 void Offers::Close(const absl::Status& status) {

@@ -2,12 +2,12 @@
 #define FARHAND_WORKER_TRANSFER_OFFERS_H_
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/types/span.h"
 #include "proto/worker.pb.h"
-#include "worker_cache/bulk/stripes.h"
+#include "worker_cache/bulk/chunks.h"
 #include "worker_cache/calls/sink.h"
 
 namespace farhand::internal {
@@ -20,8 +20,10 @@ using Writer = SinkPtr<v1::WriteResponse>;
 class Offers {
  public:
   Offers() = default;
-  // Requires stripe < stripes.
-  Offers(Writer writer, uint32_t stripe, uint32_t stripes);
+  // `offer` must name one of at most kMostStripes stripes. `pause` is kept
+  // until the grant.
+  Offers(Writer writer, const v1::WriteRequest& offer,
+         std::shared_ptr<void> pause);
 
   bool empty() const;
   // Into how many stripes the latest call cuts the tensor.
@@ -33,15 +35,19 @@ class Offers {
   void Add(Offers later);
   void Remove(const Writer& writer);
 
-  // Sends the grant to each call that lacks it. `missing` has what is still to
-  // come of each stripe.
-  void Grant(absl::Span<const ByteRange> missing);
+  // Sends the grant to each call that lacks it.
+  void Grant(const ChunkAssembler& so_far);
+  // Tells the call that one more chunk is stored, if it has asked for that.
+  void Confirm(const Writer& writer) const;
   // Ends and removes all calls.
   void Close(const absl::Status& status);
 
  private:
   struct Call {
     Writer writer;  // Null if the stripe has no call.
+    std::shared_ptr<void> pause;
+    bool eager = false;
+    bool confirm = false;
     bool granted = false;
   };
 

@@ -71,8 +71,10 @@ class Outbox::SendTask final : public Task {
     }
     state_ = State::kSent;
     const int64_t size = tensor()->spec().bytes();
+    if (failures_ == 0) route_ = peer_->RouteFor(size);
+    route_.first_attempt = failures_ == 0;
     stop_write_ =
-        peer_->Write(receive_, size, *std::move(chunks), WhenDelivered(size));
+        peer_->Write(receive_, route_, *std::move(chunks), WhenDelivered(size));
   }
 
   void Push(absl::StatusOr<std::string> content) {
@@ -140,6 +142,7 @@ class Outbox::SendTask final : public Task {
   const std::shared_ptr<Peer> peer_;
   const uint64_t receive_;
   State state_ = State::kPreparing;
+  Route route_;
   Canceller stop_write_;
   int failures_ = 0;
   absl::Status last_error_;

@@ -9,7 +9,8 @@ namespace farhand::internal {
 void Peer::Define(const v1::Peer& peer) {
   defined_ = true;
   destination_ = peer.session();
-  version_ = peer.version();
+  if (peer.version() >= kVersionWithStripes)
+    gauge_ = std::make_shared<LinkGauge>();
   const absl::StatusOr<Address> address = Address::Parse(peer.address());
   obstacle_ = address.status();
   if (address.ok()) {
@@ -26,15 +27,14 @@ void Peer::Push(v1::Delivery delivery, StatusCallback done) {
   if (next_bytes_ > kMaxMessageBytes / 2) Flush();
 }
 
-Canceller Peer::Write(uint64_t receive, int64_t size, ChunkSource bytes,
+Canceller Peer::Write(uint64_t receive, const Route& route, ChunkSource bytes,
                       StatusCallback done) {
   v1::WriteRequest offer;
   *offer.mutable_destination() = destination_;
   offer.set_receive(receive);
   offer.set_from_peer(true);
   return StartBulkWrite(
-      *worker_, std::move(offer),
-      CutIntoStripes(size, StripeCount(size, version_)), std::move(bytes),
+      *worker_, std::move(offer), route, std::move(bytes),
       [enter = session_.enter, done = std::move(done)](
           absl::Status status, uint64_t /*progress*/) mutable {
         enter([done = std::move(done), status = std::move(status)]() mutable {

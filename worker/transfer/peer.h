@@ -32,8 +32,9 @@ class Peer : public std::enable_shared_from_this<Peer> {
   // Push() and Write() require defined() and reachable(). Pushes gather into
   // one message until Flush().
   void Push(v1::Delivery delivery, StatusCallback done);
-  Canceller Write(uint64_t receive, int64_t size, ChunkSource bytes,
+  Canceller Write(uint64_t receive, const Route& route, ChunkSource bytes,
                   StatusCallback done);
+  Route RouteFor(int64_t size) const { return Route::For(size, gauge_); }
   void Flush();
   bool flushed() const { return next_.deliveries().empty(); }
 
@@ -66,7 +67,7 @@ class Peer : public std::enable_shared_from_this<Peer> {
   const std::string name_;
   bool defined_ = false;
   v1::SessionRef destination_;
-  uint32_t version_ = 0;
+  std::shared_ptr<LinkGauge> gauge_;
   std::shared_ptr<WorkerInterface> worker_;  // Null if the address is invalid.
   // Why the peer is unreachable, or OK.
   absl::Status obstacle_;

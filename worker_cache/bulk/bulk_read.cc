@@ -10,8 +10,8 @@ namespace {
 
 // What the Read calls for one tensor share.
 struct Reads {
-  Reads(CallDone done, ChunkTaker take)
-      : calls(std::move(done)), take(std::move(take)) {}
+  Reads(const Route& route, CallDone done, ChunkTaker take)
+      : calls(route, std::move(done)), take(std::move(take)) {}
 
   StripeCalls calls;  // First, so that it reports after `take` has gone.
   ChunkTaker take;
@@ -58,10 +58,11 @@ class ChunkListener final : public Sink<v1::ReadResponse> {
 }  // namespace
 
 Canceller StartBulkRead(WorkerInterface& worker, v1::ReadRequest request,
-                        absl::Span<const ByteRange> stripes, ChunkTaker take,
-                        CallDone done) {
-  const auto reads = std::make_shared<Reads>(std::move(done), std::move(take));
-  for (const ByteRange& stripe : stripes) {
+                        const Route& route, absl::Span<const ByteRange> missing,
+                        ChunkTaker take, CallDone done) {
+  const auto reads =
+      std::make_shared<Reads>(route, std::move(done), std::move(take));
+  for (const ByteRange& stripe : missing) {
     if (stripe.empty()) {
       reads->calls.NoteEnd(absl::OkStatus(), stripe.begin);
       continue;

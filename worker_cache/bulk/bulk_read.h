@@ -14,12 +14,12 @@ namespace farhand::internal {
 using ChunkTaker = absl::AnyInvocable<absl::Status(
     const v1::Chunk& chunk, Sink<v1::ReadRequest>& call)>;
 
-// Fetches a large tensor, with one Read call for each of `stripes` that is not
-// empty. Passes the chunks to `take`, one at a time. Calls `done` once, after
-// it has destroyed `take`.
+// Fetches a large tensor, with one Read call for each of `missing` that is not
+// empty: what is still to come of the route's stripes. Passes the chunks to
+// `take`, one at a time. Calls `done` once, after it has destroyed `take`.
 Canceller StartBulkRead(WorkerInterface& worker, v1::ReadRequest request,
-                        absl::Span<const ByteRange> stripes, ChunkTaker take,
-                        CallDone done);
+                        const Route& route, absl::Span<const ByteRange> missing,
+                        ChunkTaker take, CallDone done);
 
 }  // namespace farhand::internal
 

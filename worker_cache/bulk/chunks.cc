@@ -78,12 +78,21 @@ absl::Status ChunkAssembler::Accept(const v1::Chunk& chunk, Allocate allocate) {
 
 absl::Status ChunkAssembler::Add(const v1::Chunk& chunk, Allocate allocate) {
   FARHAND_RETURN_IF_ERROR(Accept(chunk, allocate));
-  std::byte* to = buffer_->data() + chunk.offset();
+  Copy(chunk, *buffer_);
+  return absl::OkStatus();
+}
+
+void ChunkAssembler::Copy(const v1::Chunk& chunk, const Buffer& buffer) {
+  std::byte* to = buffer.data() + chunk.offset();
   for (const std::string_view piece : chunk.data().Chunks()) {
     std::memcpy(to, piece.data(), piece.size());
     to += piece.size();
   }
-  return absl::OkStatus();
+}
+
+bool ChunkAssembler::HasBegun(uint32_t stripe) const {
+  return missing_[stripe].begin >
+         CutIntoStripes(size_, missing_.size())[stripe].begin;
 }
 
 bool ChunkAssembler::TryAdopt(

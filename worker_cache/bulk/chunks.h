@@ -82,6 +82,9 @@ class ChunkAssembler {
   // host memory.
   absl::Status Add(const v1::Chunk& chunk, Allocate allocate);
 
+  // Copies an accepted chunk into a buffer in host memory.
+  static void Copy(const v1::Chunk& chunk, const Buffer& buffer);
+
   // For a chunk from this process. If the chunk is the whole tensor, tries to
   // use its memory as the buffer, with no copy, and returns whether it did. The
   // buffer then keeps the result of `charge` alive, so that the caller can
@@ -91,6 +94,7 @@ class ChunkAssembler {
 
   // What is still to come of each stripe.
   std::vector<ByteRange> missing() const { return missing_; }
+  bool HasBegun(uint32_t stripe) const;
   int64_t received() const { return received_; }
   bool complete() const { return buffer_ != nullptr && received_ == size_; }
 

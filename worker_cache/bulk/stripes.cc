@@ -3,16 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "proto/protocol.h"
-
 namespace farhand::internal {
-
-uint32_t StripeCount(int64_t size, uint32_t version) {
-  // Below this length, a stripe would not pay for its call.
-  constexpr int64_t kShortest = 4 << 20;
-  if (version < kVersionWithStripes) return 1;
-  return std::clamp<int64_t>(size / kShortest, 1, kBulkConnections);
-}
 
 std::vector<ByteRange> CutIntoStripes(int64_t size, uint32_t count) {
   const auto total = static_cast<uint64_t>(size);
@@ -25,7 +16,18 @@ std::vector<ByteRange> CutIntoStripes(int64_t size, uint32_t count) {
   return stripes;
 }
 
-StripeCalls::~StripeCalls() { std::move(done_)(std::move(status_), progress_); }
+Route Route::For(int64_t size, std::shared_ptr<LinkGauge> gauge) {
+  const uint32_t count = gauge != nullptr ? gauge->ChooseStripes(size) : 1;
+  return {std::move(gauge), CutIntoStripes(size, count)};
+}
+
+StripeCalls::~StripeCalls() {
+  if (status_.ok() && route_.gauge != nullptr && route_.first_attempt) {
+    route_.gauge->NoteTransfer(static_cast<int64_t>(route_.stripes.back().end),
+                               route_.stripes.size(), age());
+  }
+  std::move(done_)(std::move(status_), progress_);
+}
 
 Canceller StripeCalls::canceller() const {
   return [stop = stop_] { stop->Finish(); };

@@ -12,6 +12,8 @@
 #include "absl/status/status.h"
 #include "base/future.h"
 #include "base/mutex.h"
+#include "base/stopwatch.h"
+#include "worker_cache/bulk/link_gauge.h"
 #include "worker_cache/calls/worker_interface.h"
 
 namespace farhand::internal {
@@ -28,22 +30,33 @@ struct ByteRange {
   uint64_t end = UINT64_MAX;
 };
 
-// How many stripes to use for `size` bytes, with a worker in another process
-// that speaks this version of the protocol.
-uint32_t StripeCount(int64_t size, uint32_t version);
-
 // Cuts a tensor as WriteRequest.stripes describes.
 std::vector<ByteRange> CutIntoStripes(int64_t size, uint32_t count);
+
+// How one tensor travels, through all attempts.
+struct Route {
+  static Route For(int64_t size, std::shared_ptr<LinkGauge> gauge);
+
+  // Null if the worker is in this process, or too old for stripes. The calls
+  // are then as plain as in the first version of the protocol.
+  std::shared_ptr<LinkGauge> gauge;
+  std::vector<ByteRange> stripes = {ByteRange()};
+  bool first_attempt = true;
+};
 
 // The calls that carry one tensor's stripes, which stand or fall together: the
 // first to fail cancels the others. Whatever works for the calls shares this
 // object, and its destructor reports their outcome. Thread-safe.
 class StripeCalls {
  public:
-  explicit StripeCalls(CallDone done) : done_(std::move(done)) {}
+  StripeCalls(Route route, CallDone done)
+      : route_(std::move(route)), done_(std::move(done)) {}
   StripeCalls(const StripeCalls&) = delete;
   StripeCalls& operator=(const StripeCalls&) = delete;
   ~StripeCalls();
+
+  const Route& route() const { return route_; }
+  absl::Duration age() const { return stopwatch_.elapsed(); }
 
   void Add(Canceller call) { stop_->OnResolved(std::move(call)); }
   // Cancels all the calls, and does not keep this object alive.
@@ -54,6 +67,8 @@ class StripeCalls {
       ABSL_LOCKS_EXCLUDED(mu_);
 
  private:
+  const Route route_;
+  const Stopwatch stopwatch_;
   CallDone done_;
   const std::shared_ptr<Completion> stop_ = std::make_shared<Completion>();
 

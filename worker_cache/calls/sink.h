@@ -32,6 +32,8 @@ class Sink {
   // finishes with it later keeps the returned "hold" until then. While a few
   // holds are alive, the transport reads no more messages of this call.
   virtual std::shared_ptr<void> HoldReads() { return nullptr; }
+  // A hold that is enough by itself.
+  virtual std::shared_ptr<void> PauseReads() { return nullptr; }
 
   // Whether messages arrive without being serialized, so that the two ends can
   // share memory.

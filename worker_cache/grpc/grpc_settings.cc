@@ -44,7 +44,7 @@ constexpr auto kBothEnds = std::to_array<Setting>({
     // Large reads, frames and flow-control windows speed up bulk transfers.
     {GRPC_ARG_TCP_READ_CHUNK_SIZE, 256 << 10},
     {GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 4 << 20},
-    {GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 16 << 20},
+    {GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 32 << 20},
     // With probing on, gRPC widens the flow-control window until a slow
     // receiver is buffering hundreds of megabytes.
     {GRPC_ARG_HTTP2_BDP_PROBE, 0},

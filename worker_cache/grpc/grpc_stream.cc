@@ -71,6 +71,7 @@ void GrpcStream::End(absl::Status status) {
     if (ending_.has_value()) return;
     ending_ = std::move(status);
   }
+  ChangeHolds(0, /*read_is_due=*/false);
   Advance();
 }
 
@@ -97,23 +98,23 @@ void GrpcStream::Advance() {
 }
 
 std::shared_ptr<void> GrpcStream::NewHold(
-    const std::weak_ptr<GrpcStream>& stream) {
+    const std::weak_ptr<GrpcStream>& stream, int weight) {
   const auto change = [stream](int by) {
     if (const auto live = stream.lock())
       live->ChangeHolds(by, /*read_is_due=*/false);
   };
-  change(+1);
-  return std::shared_ptr<void>(nullptr,
-                               [change](void* /*nothing*/) { change(-1); });
+  change(weight);
+  return std::shared_ptr<void>(
+      nullptr, [change, weight](void* /*nothing*/) { change(-weight); });
 }
 
 void GrpcStream::ChangeHolds(int change, bool read_is_due) {
-  constexpr int kMostHolds = 8;
   {
     MutexLock lock(mu_);
     holds_ += change;
     read_is_due_ |= read_is_due;
-    if (holds_ >= kMostHolds || !std::exchange(read_is_due_, false)) return;
+    const bool held = holds_ >= kMostHolds && !ending_.has_value();
+    if (held || !std::exchange(read_is_due_, false)) return;
   }
   StartRead(&incoming_, read_tag_.Arm());
 }

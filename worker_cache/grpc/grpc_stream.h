@@ -58,7 +58,10 @@ class GrpcStream : public PolledQueue::Activity {
       void Close(absl::Status status) override {
         if (const auto live = stream.lock()) live->Close(std::move(status));
       }
-      std::shared_ptr<void> HoldReads() override { return NewHold(stream); }
+      std::shared_ptr<void> HoldReads() override { return NewHold(stream, 1); }
+      std::shared_ptr<void> PauseReads() override {
+        return NewHold(stream, kMostHolds);
+      }
 
       std::weak_ptr<GrpcStream> stream;
     };
@@ -100,13 +103,17 @@ class GrpcStream : public PolledQueue::Activity {
   virtual absl::Status FinalStatus() = 0;
 
  private:
+  static constexpr int kMostHolds = 8;
+
   void Write(const grpc::ByteBuffer& bytes) ABSL_LOCKS_EXCLUDED(mu_);
   // Starts the next write, or else the finish after End(). Does nothing while
   // `busy_` is set.
   void Advance() ABSL_LOCKS_EXCLUDED(mu_);
-  static std::shared_ptr<void> NewHold(const std::weak_ptr<GrpcStream>& stream);
+  static std::shared_ptr<void> NewHold(const std::weak_ptr<GrpcStream>& stream,
+                                       int weight);
   // Adds `change` to the number of holds (see Sink::HoldReads()). Then starts
-  // the next read, if one is due and there are not too many holds.
+  // the next read, if one is due and there are not too many holds. Holds do not
+  // delay the end of the call.
   void ChangeHolds(int change, bool read_is_due) ABSL_LOCKS_EXCLUDED(mu_);
   bool IsEnding() ABSL_LOCKS_EXCLUDED(mu_);
 

@@ -1,0 +1,72 @@
+#include "worker_cache/bulk/pacer.h"
+
+#include <algorithm>
+
+#include "worker_cache/bulk/stripes.h"
+
+namespace farhand::internal {
+
+void Pacer::Expect(absl::Duration round_trip) {
+  {
+    MutexLock lock(mu_);
+    expected_ = round_trip;
+  }
+  SendDue();
+}
+
+void Pacer::Add(v1::Chunk chunk) {
+  {
+    MutexLock lock(mu_);
+    if (stopped_) return;
+    waiting_.push_back(std::move(chunk));
+  }
+  SendDue();
+}
+
+void Pacer::Confirm() {
+  {
+    MutexLock lock(mu_);
+    if (unconfirmed_.empty()) return;
+    const absl::Duration taken = unconfirmed_.front().elapsed();
+    quickest_ = std::min(quickest_.value_or(taken), taken);
+    unconfirmed_.pop_front();
+  }
+  SendDue();
+}
+
+void Pacer::Stop() {
+  std::deque<v1::Chunk> dropped;
+  MutexLock lock(mu_);  // Unlocks before `dropped` is destroyed.
+  stopped_ = true;
+  dropped.swap(waiting_);
+}
+
+absl::Duration Pacer::quickest() const {
+  MutexLock lock(mu_);
+  return quickest_.value_or(absl::InfiniteDuration());
+}
+
+void Pacer::SendDue() {
+  for (bool sending = false; std::optional<v1::Chunk> due = TakeDue(sending);
+       sending = true)
+    send_(*std::move(due));
+}
+
+std::optional<v1::Chunk> Pacer::TakeDue(bool sending) {
+  // About the most that a worker can take in, in bytes per second.
+  static const double kTopRate = getenv("RATE") ? atof(getenv("RATE")) : 5e9;
+  static const size_t kLeast = getenv("LEAST") ? atoi(getenv("LEAST")) : 2;
+  MutexLock lock(mu_);
+  if (sending_ && !sending) return std::nullopt;
+  const double link_holds =
+      kTopRate * absl::ToDoubleSeconds(quickest_.value_or(expected_));
+  const size_t chunks = kLeast + static_cast<size_t>(link_holds / kChunkBytes);
+  sending_ = !waiting_.empty() && unconfirmed_.size() * stripes_ < chunks;
+  if (!sending_) return std::nullopt;
+  v1::Chunk due = std::move(waiting_.front());
+  waiting_.pop_front();
+  unconfirmed_.emplace_back();
+  return due;
+}
+
+}  // namespace farhand::internal
