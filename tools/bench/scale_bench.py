@@ -140,7 +140,7 @@ def tail_latency(size: int) -> None:
         afar = large.to_device(far).wait()
         transfers: dict[str, Callable[[], object]] = {
             "nothing": lambda: time.sleep(size / 4e9),
-            "an upload": lambda: fh.asarray(host, device=near),
+            "an upload": lambda: fh.asarray(host, device=near).wait(),
             "a fetch": lambda: np.asarray(large),
             "a move in": lambda: afar.to_device(near).wait(),
         }

@@ -5,6 +5,14 @@
 #include "worker_cache/bulk/stripes.h"
 
 namespace farhand::internal {
+namespace {
+
+// About the most that a worker can take in, in bytes per second.
+constexpr double kTopRate = 5e9;
+// With two, one chunk travels while the receiver stores the other.
+constexpr size_t kFewestChunks = 2;
+
+}  // namespace
 
 void Pacer::Expect(absl::Duration round_trip) {
   {
@@ -53,14 +61,12 @@ void Pacer::SendDue() {
 }
 
 std::optional<v1::Chunk> Pacer::TakeDue(bool sending) {
-  // About the most that a worker can take in, in bytes per second.
-  static const double kTopRate = getenv("RATE") ? atof(getenv("RATE")) : 5e9;
-  static const size_t kLeast = getenv("LEAST") ? atoi(getenv("LEAST")) : 2;
   MutexLock lock(mu_);
   if (sending_ && !sending) return std::nullopt;
   const double link_holds =
       kTopRate * absl::ToDoubleSeconds(quickest_.value_or(expected_));
-  const size_t chunks = kLeast + static_cast<size_t>(link_holds / kChunkBytes);
+  const size_t chunks =
+      kFewestChunks + static_cast<size_t>(link_holds / kChunkBytes);
   sending_ = !waiting_.empty() && unconfirmed_.size() * stripes_ < chunks;
   if (!sending_) return std::nullopt;
   v1::Chunk due = std::move(waiting_.front());
