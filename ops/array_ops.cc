@@ -118,12 +118,14 @@ absl::StatusOr<OutputSpecs> CombineRule(InputSpecs inputs, const Attrs& attrs) {
 }
 
 // An upper bound, since indices may repeat.
-double ScatterCost(InputSpecs inputs, const TensorSpec& output) {
+double ScatterCost(InputSpecs inputs, const Attrs& /*attrs*/,
+                   const TensorSpec& output) {
   return static_cast<double>(inputs[2]->elements() + 1) *
          static_cast<double>(output.elements() + 1);
 }
 
-double GatherCost(InputSpecs inputs, const TensorSpec& output) {
+double GatherCost(InputSpecs inputs, const Attrs& /*attrs*/,
+                  const TensorSpec& output) {
   return static_cast<double>(inputs[1]->elements() + output.elements());
 }
 

@@ -56,7 +56,8 @@ absl::StatusOr<OutputSpecs> SearchRule(InputSpecs inputs,
   return OutputSpecs{{DType::kInt64, inputs[1]->shape}};
 }
 
-double SortCost(InputSpecs /*inputs*/, const TensorSpec& output) {
+double SortCost(InputSpecs /*inputs*/, const Attrs& /*attrs*/,
+                const TensorSpec& output) {
   return 32 * static_cast<double>(output.elements());
 }
 

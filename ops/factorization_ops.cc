@@ -67,7 +67,8 @@ absl::StatusOr<Matrices> MatricesOf(const TensorSpec& input, const Attrs& attrs,
 }
 
 // LAPACK may wait for its own threads, so none of these counts as tiny.
-double FactorizationCost(InputSpecs /*inputs*/, const TensorSpec& /*output*/) {
+double FactorizationCost(InputSpecs /*inputs*/, const Attrs& /*attrs*/,
+                         const TensorSpec& /*output*/) {
   return std::numeric_limits<double>::infinity();
 }
 

@@ -63,7 +63,8 @@ absl::StatusOr<OutputSpecs> IrfftRule(InputSpecs inputs, const Attrs& attrs) {
   return OutputSpecs{output};
 }
 
-double TransformCost(InputSpecs /*inputs*/, const TensorSpec& output) {
+double TransformCost(InputSpecs /*inputs*/, const Attrs& /*attrs*/,
+                     const TensorSpec& output) {
   return 32 * static_cast<double>(output.elements());
 }
 

@@ -85,16 +85,21 @@ absl::StatusOr<OutputSpecs> PlaceRuleExcept(InputSpecs inputs,
 }
 
 // An upper bound, since indices may share axes.
-double PickCost(InputSpecs inputs, const TensorSpec& output) {
+double PickCost(InputSpecs inputs, const Attrs& /*attrs*/,
+                const TensorSpec& output) {
   double picks = 1;
   for (const TensorSpec* index : inputs.subspan(1))
     picks *= static_cast<double>(index->elements());
   return picks + static_cast<double>(output.elements());
 }
 
-// It depends on the region, which a cost is not told.
-double PlaceCost(InputSpecs /*inputs*/, const TensorSpec& /*output*/) {
-  return HUGE_VAL;
+// The region may repeat elements, and so be larger than the tensor.
+double PlaceCost(InputSpecs inputs, const Attrs& attrs,
+                 const TensorSpec& output) {
+  const TensorSpec picked =
+      *PickedSpec(*RegionOf(output, attrs), inputs.subspan(2));
+  return PickCost(inputs.subspan(1), attrs, picked) +
+         static_cast<double>(output.elements());
 }
 
 // ---- Masks ----

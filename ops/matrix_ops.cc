@@ -28,7 +28,8 @@ absl::StatusOr<OutputSpecs> MatMulRule(InputSpecs inputs,
   return OutputSpecs{{inputs[0]->dtype, *shape}};
 }
 
-double MatMulCost(InputSpecs inputs, const TensorSpec& output) {
+double MatMulCost(InputSpecs inputs, const Attrs& /*attrs*/,
+                  const TensorSpec& output) {
   return static_cast<double>(output.elements()) *
          static_cast<double>(inputs[0]->shape.back() + 1);
 }

@@ -66,7 +66,8 @@ absl::StatusOr<OpDef> DefineCustomOp(const CustomOp& op) {
                .min_inputs = 0,
                .max_inputs = kMaxInputs,
                // Unknown, so it never runs on a network thread.
-               .cost = [](InputSpecs, const TensorSpec&) { return HUGE_VAL; },
+               .cost = [](InputSpecs, const Attrs&,
+                          const TensorSpec&) { return HUGE_VAL; },
                .custom = &op};
 }
 

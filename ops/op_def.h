@@ -92,8 +92,9 @@ struct OpDef {
   bool uses_lapack = false;
 
   // About how many element operations it takes. Null: as many as its inputs and
-  // outputs have elements.
-  double (*cost)(InputSpecs inputs, const TensorSpec& output) = nullptr;
+  // outputs have elements. It is asked only about what `rule` has accepted.
+  double (*cost)(InputSpecs inputs, const Attrs& attrs,
+                 const TensorSpec& output) = nullptr;
 
   // If set, its rule stands for `attrs` and `rule`.
   const CustomOp* custom = nullptr;

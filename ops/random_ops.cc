@@ -66,7 +66,8 @@ absl::StatusOr<OutputSpecs> GuardedSeedRule(InputSpecs inputs,
   return OutputSpecs{*inputs[0]};
 }
 
-double SamplerCost(InputSpecs inputs, const TensorSpec& output) {
+double SamplerCost(InputSpecs inputs, const Attrs& /*attrs*/,
+                   const TensorSpec& output) {
   return static_cast<double>(output.elements()) * (inputs.size() > 1 ? 32 : 4);
 }
 

@@ -220,11 +220,11 @@ absl::Status LaunchWrite(const KernelCall& call, bool last_wins) {
   constexpr int64_t kMostRivals = 4096;
   const int64_t threads =
       Write::template kRetriesEveryClash<T>
-          ? std::min({slices.elements, call.outputs[0].spec.elements(),
-                      kMostRivals})
+          ? std::min(
+                {slices.elements, call.outputs[0].spec.elements(), kMostRivals})
           : slices.elements;
-  return LaunchThreads(WritePicks<T, Write>, threads, StreamOf(call),
-                       picks, slices, last, reinterpret_cast<T*>(plan.tensor),
+  return LaunchThreads(WritePicks<T, Write>, threads, StreamOf(call), picks,
+                       slices, last, reinterpret_cast<T*>(plan.tensor),
                        reinterpret_cast<const T*>(plan.values));
 }
 

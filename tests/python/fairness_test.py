@@ -47,6 +47,18 @@ def test_an_endless_op_starves_nobody_and_ends_with_its_session(start_worker, en
         assert eventually(lambda: total(light, "bytes_in_use") == 0)
 
 
+def test_small_indexed_reads_and_writes_do_not_queue_behind_a_long_op(start_worker):
+    with fh.connect(start_worker().address):
+        endless = ENDLESS["sum"]()
+        with pytest.raises(TimeoutError):
+            endless.wait(0.05)
+        x = fh.zeros(3, dtype=fh.int64)
+        x[[1]] += 1
+        fh.add.at(x, [2, 2], 1)
+        x[x == 0] = 5
+        assert x.wait(PATIENCE).tolist() == [5, 1, 2]
+
+
 def test_a_frozen_peer_holds_up_only_what_depends_on_it(start_worker):
     near, far = start_worker("--memory_limit=64MiB"), start_worker()
     with fh.connect([near.address, far.address]) as session:

@@ -26,8 +26,9 @@ Kernel FindKernel(const KernelTable* table, const OpDef& op) {
 using SpecList = absl::InlinedVector<const TensorSpec*, 4>;
 
 // Estimates the op's work, in element operations.
-double Cost(const OpDef& op, InputSpecs inputs, const OutputSpecs& outputs) {
-  if (op.cost != nullptr) return op.cost(inputs, outputs[0]);
+double Cost(const OpDef& op, InputSpecs inputs, const Attrs& attrs,
+            const OutputSpecs& outputs) {
+  if (op.cost != nullptr) return op.cost(inputs, attrs, outputs[0]);
   double elements = 0;
   for (const TensorSpec* input : inputs)
     elements += static_cast<double>(input->elements());
@@ -172,7 +173,7 @@ absl::Status OpRunner::Check(uint64_t slot, uint64_t op_id,
   absl::StatusOr<OutputSpecs> output_specs =
       signature.op.Infer(specs, signature.attrs);
   if (!output_specs.ok()) return signature.Blame(output_specs.status());
-  order.cost = Cost(signature.op, specs, *output_specs);
+  order.cost = Cost(signature.op, specs, signature.attrs, *output_specs);
   for (TensorSpec& spec : *output_specs) {
     order.outputs.push_back(std::make_shared<TensorHandle>(
         HandleId(op_id, order.outputs.size()), std::move(spec), place));
