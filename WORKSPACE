@@ -14,6 +14,12 @@ conda_programs(
     programs = ["clang-tidy"],
 )
 
+# Only the tests need it.
+conda_programs(
+    name = "openssh",
+    environment = "//third_party:openssh.yml",
+)
+
 cuda_toolkit(name = "cuda")
 
 pocketfft(

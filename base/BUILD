@@ -84,3 +84,17 @@ farhand_library(
     hdrs = ["host_limits.h"],
     deps = ["@conda//:absl"],
 )
+
+farhand_library(
+    name = "own_binary",
+    srcs = ["own_binary.cc"],
+    hdrs = ["own_binary.h"],
+    linkopts = ["-ldl"],
+)
+
+farhand_library(
+    name = "progress_bar",
+    srcs = ["progress_bar.cc"],
+    hdrs = ["progress_bar.h"],
+    deps = [":errors"],
+)

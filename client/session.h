@@ -190,7 +190,9 @@ struct ConnectOptions {
 };
 
 // The workers become job "worker", tasks 0, 1 and so on. An address is
-// HOST:PORT, with an IPv6 host in brackets; the default port is 7070.
+// HOST:PORT, with an IPv6 host in brackets; the default port is 7070. For the
+// address ssh://[USER@]HOST[:PORT][?FLAG=VALUE&...], the session starts a
+// worker of its own on that host, and stops it when it closes.
 absl::StatusOr<Session> Connect(const std::vector<std::string>& addresses,
                                 const ConnectOptions& options = {});
 

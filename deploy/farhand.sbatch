@@ -27,13 +27,8 @@ certificate_names=""
 nodes="$(scontrol show hostnames)"
 for node in $nodes; do
   host="${node_addr[$node]:-$node}"
-  certificate_names+=",DNS:$node"
-  if [[ "$host" == *:* || "$host" =~ ^[0-9.]+$ ]]; then
-    certificate_names+=",IP:$host"
-  elif [[ "$host" != "$node" ]]; then
-    certificate_names+=",DNS:$host"
-  fi
   if [[ "$host" == *:* ]]; then host="[$host]"; fi
+  certificate_names+="+$node+$host"
   addresses+=",$host:$FARHAND_PORT"
 done
 export FARHAND_WORKERS="${addresses#,}"
@@ -41,10 +36,11 @@ export FARHAND_WORKERS="${addresses#,}"
 # A token and a certificate for this job alone. FARHAND_SECRETS_DIR must be shared too.
 secrets="$(mktemp -d "${FARHAND_SECRETS_DIR:-$HOME}/.farhand-job-XXXXXX")"
 trap 'rm -rf "$secrets"' EXIT
-openssl rand -hex 32 >"$secrets/token"
-openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365 -subj /CN=farhand \
-  -addext "subjectAltName=${certificate_names#,}" -keyout "$secrets/key.pem" -out "$secrets/cert.pem"
-export FARHAND_TOKEN_FILE="$secrets/token" FARHAND_TLS_CA="$secrets/cert.pem"
+# All nodes run one command, so they share one certificate, which is named after the first.
+farhand certs "$secrets" "${certificate_names#+}" >/dev/null
+first="${nodes%%$'\n'*}"
+certificate="$secrets/${first,,}"
+export FARHAND_TOKEN_FILE="$secrets/token" FARHAND_TLS_CA="$secrets/ca.pem"
 
 (
   # srun takes these as options, and would give the worker one task's share despite --whole.
@@ -55,7 +51,7 @@ export FARHAND_TOKEN_FILE="$secrets/token" FARHAND_TLS_CA="$secrets/cert.pem"
     --whole --overlap --cpu-bind=none \
     --kill-on-bad-exit=0 --wait=0 --no-kill \
     farhand-worker --listen="0.0.0.0:$FARHAND_PORT" --data_dir="$SLURM_SUBMIT_DIR" \
-    --token_file="$secrets/token" --tls_cert="$secrets/cert.pem" --tls_key="$secrets/key.pem"
+    --token_file="$secrets/token" --tls_cert="$certificate.pem" --tls_key="$certificate.key"
 ) &
 workers=$!
 

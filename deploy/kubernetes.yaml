@@ -4,7 +4,7 @@
 #
 # and the token, which you make first:
 #
-#   kubectl create secret generic farhand --from-literal=token="$(openssl rand -hex 32)"
+#   farhand certs keys farhand && kubectl create secret generic farhand --from-file=keys/token
 #
 # The kubelet's gRPC probes speak no TLS, so the port has none, and the token crosses the pod
 # network in the clear. For TLS, replace --insecure, and probe with tcpSocket instead.

@@ -68,8 +68,11 @@ farhand_library(
         "//base:errors",
         "//base:threads",
         "//ops",
+        "//proto:protocol",
+        "//tools/ssh",
         "//worker/server",
         "//worker_cache/cluster",
+        "//worker_cache/ssh",
     ],
 )
 
@@ -87,6 +90,7 @@ cc_binary(
         "//base:errors",
         "//client/binding",
         "//tools/bench",
+        "//tools/certs",
         "//tools/names",
         "//tools/selftest",
         "//tools/status",
@@ -169,7 +173,17 @@ farhand_library(
     hdrs = ["self_signed.h"],
     visibility = ["//:above_tools"],
     deps = [
+        ":temporary_folder",
+        "//base:errors",
         "//client:session",
-        "@conda//:crypto",
+        "//worker_cache/cluster",
     ],
+)
+
+farhand_library(
+    name = "temporary_folder",
+    srcs = ["temporary_folder.cc"],
+    hdrs = ["temporary_folder.h"],
+    visibility = ["//:above_tools"],
+    deps = ["@conda//:absl"],
 )

@@ -18,6 +18,7 @@ struct CommandHelp {
   std::string_view details;
   std::vector<std::string_view> flags;
   std::string_view example;
+  bool uses_workers = true;
 };
 
 std::vector<CommandHelp> Commands() {
@@ -72,6 +73,17 @@ std::vector<CommandHelp> Commands() {
        "this host.",
        {"quick", "json"},
        "farhand bench --workers=gpu1:7070,gpu2:7070"},
+      {"certs",
+       " FOLDER HOST...",
+       "Make a token and certificates for workers.",
+       "It writes them to FOLDER, for you alone to read, and prints the "
+       "commands\nthat start the workers and set up a client. It overwrites "
+       "nothing. Run it\nagain on the same folder to add hosts.\n\n"
+       "HOST is the name or IP address that clients will dial, with a port if "
+       "that\nis not 7070. Join several names of one host with \"+\".",
+       {},
+       "farhand certs keys gpu1 gpu2:7071+10.0.0.2",
+       /*uses_workers=*/false},
   };
 }
 
@@ -83,10 +95,13 @@ std::string ConnectionFlags() {
 }
 
 std::string HelpOf(const CommandHelp& command) {
+  const std::string flags =
+      command.uses_workers
+          ? DescribeFlags("Flags", command.flags) + ConnectionFlags()
+          : "";
   return absl::StrCat("Usage: farhand ", command.name, command.operands,
-                      " [FLAGS]\n\n", command.summary, "\n\n", command.details,
-                      "\n\nExample:\n  ", command.example, "\n",
-                      DescribeFlags("Flags", command.flags), ConnectionFlags());
+                      flags.empty() ? "\n\n" : " [FLAGS]\n\n", command.summary, "\n\n", command.details,
+                      "\n\nExample:\n  ", command.example, "\n", flags);
 }
 
 std::string Overview(absl::Span<const CommandHelp> commands) {
@@ -95,7 +110,7 @@ std::string Overview(absl::Span<const CommandHelp> commands) {
       "Inspects, fills and tests running Farhand workers. To start a worker, "
       "see\n`farhand-worker --help`.\n\nCommands:\n";
   for (const CommandHelp& command : commands) {
-    absl::StrAppendFormat(&text, "  %-15s %s\n",
+    absl::StrAppendFormat(&text, "  %-21s %s\n",
                           absl::StrCat(command.name, command.operands),
                           command.summary);
   }

@@ -1,5 +1,6 @@
 // farhand: the command line.
 
+#include <algorithm>
 #include <cstdlib>
 #include <iostream>
 #include <optional>
@@ -11,6 +12,7 @@
 #include "client/binding/binding.h"
 #include "tools/bench/bench.h"
 #include "tools/bench/floors.h"
+#include "tools/certs/certs.h"
 #include "tools/farhand_help.h"
 #include "tools/names/commands.h"
 #include "tools/names/listing.h"
@@ -22,7 +24,8 @@
 
 ABSL_FLAG(std::string, workers, "",
           "The workers. Default: those of FARHAND_WORKERS, else of TF_CONFIG, "
-          "else one on each node of the Slurm allocation.");
+          "else one on each node of the Slurm allocation. For ssh://HOST, the "
+          "command starts a worker there, which ends with it.");
 ABSL_FLAG(std::string, device, "",
           "A device, such as /task:1/gpu:0. put uploads to it, and otherwise "
           "to the first device. ls, get and rm see only its tensors.");
@@ -92,6 +95,12 @@ absl::Status Bench() {
 
 absl::Status WorkWithNames(const std::vector<std::string>& arguments) {
   FARHAND_ASSIGN_OR_RETURN(const ClusterSpec cluster, Cluster());
+  if (arguments[0] == "put" &&
+      std::ranges::any_of(cluster.tasks(),
+                          [](const auto& task) { return task.ssh.has_value(); })) {
+    std::cerr << "farhand: a worker at an ssh:// address ends with this command, "
+                 "and its names with it\n";
+  }
   FARHAND_ASSIGN_OR_RETURN(const Session session,
                            binding::Connect(cluster, ConnectFlags()));
   std::optional<Device> device;
@@ -108,9 +117,19 @@ absl::Status WorkWithNames(const std::vector<std::string>& arguments) {
   return absl::OkStatus();
 }
 
+absl::Status Certs(absl::Span<const std::string> arguments) {
+  if (arguments.size() < 3)
+    return Invalid("certs takes FOLDER HOST...; see --help");
+  FARHAND_ASSIGN_OR_RETURN(const std::string commands,
+                           MakeCerts(arguments[1], arguments.subspan(2)));
+  std::cout << commands;
+  return absl::OkStatus();
+}
+
 absl::Status Run(const std::vector<std::string>& arguments) {
   if (arguments.empty()) return Invalid("no command was given; see --help");
   const std::string& command = arguments[0];
+  if (command == "certs") return Certs(arguments);
   const size_t operands = command == "put" || command == "get" ? 2
                           : command == "rm"                    ? 1
                                                                : 0;

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/session.h"
+#include "tools/temporary_folder.h"
 
 namespace farhand::internal {
 
@@ -16,10 +17,9 @@ namespace farhand::internal {
 class SelfSigned {
  public:
   static absl::StatusOr<std::unique_ptr<SelfSigned>> Create();
-  ~SelfSigned();
 
-  std::string cert() const { return folder_ + "/cert.pem"; }
-  std::string key() const { return folder_ + "/key.pem"; }
+  std::string cert() const { return folder_.path() + "/cert.pem"; }
+  std::string key() const { return folder_.path() + "/key.pem"; }
 
   // For mutual TLS.
   std::vector<std::string> WorkerFlags() const {
@@ -31,9 +31,9 @@ class SelfSigned {
   }
 
  private:
-  explicit SelfSigned(std::string folder) : folder_(std::move(folder)) {}
+  explicit SelfSigned(TemporaryFolder folder) : folder_(std::move(folder)) {}
 
-  const std::string folder_;
+  const TemporaryFolder folder_;
 };
 
 }  // namespace farhand::internal

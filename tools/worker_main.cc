@@ -10,13 +10,18 @@
 #include <string>
 
 #include "absl/flags/flag.h"
+#include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "base/errors.h"
 #include "base/thread_pool.h"
+#include "proto/protocol.h"
 #include "tools/help.h"
 #include "tools/program.h"
+#include "tools/ssh/package.h"
+#include "tools/ssh/ssh_client.h"
 #include "worker/server/server.h"
 #include "worker_cache/cluster/address.h"
+#include "worker_cache/ssh/handshake.h"
 
 using farhand::internal::ByteSize;
 using farhand::internal::DeviceOptions;
@@ -198,15 +203,19 @@ absl::StatusOr<ServerOptions> OptionsFromFlags() {
   return options;
 }
 
-absl::Status Serve(const std::vector<std::string>& arguments,
-                   const std::vector<CustomOp>& ops) {
-  if (!arguments.empty())
-    return Invalid("unexpected argument ", Quote(arguments[0]), "; see --help");
+// `client` is the one that has started this worker over SSH, or null.
+absl::Status Serve(const std::vector<CustomOp>& ops, const SshClient* client) {
   FARHAND_ASSIGN_OR_RETURN(ServerOptions options, OptionsFromFlags());
   options.worker.custom_ops = ops;
+  if (client != nullptr) client->Configure(options);
   FARHAND_ASSIGN_OR_RETURN(const std::unique_ptr<Server> server,
                            Server::Start(options));
-  std::cout << "listening on " << server->address() << '\n';
+  if (client != nullptr) {
+    FARHAND_RETURN_IF_ERROR(client->Serve(*server, options.worker.lease,
+                                          [] { sem_post(&stop_requested); }));
+  } else {
+    std::cout << "listening on " << server->address() << '\n';
+  }
   if (!options.metrics_listen.empty())
     std::cout << "metrics on " << server->metrics_address() << '\n';
   std::cout << std::flush;
@@ -220,6 +229,30 @@ absl::Status Serve(const std::vector<std::string>& arguments,
   return absl::OkStatus();
 }
 
+absl::Status Print(const absl::StatusOr<std::string>& output) {
+  FARHAND_RETURN_IF_ERROR(output.status());
+  std::cout << *output << std::flush;
+  return absl::OkStatus();
+}
+
+absl::Status Run(const std::vector<std::string>& arguments,
+                 const std::vector<CustomOp>& ops) {
+  if (arguments.empty()) return Serve(ops, /*client=*/nullptr);
+  const std::string& command = arguments[0];
+  if (command == kSshServeCommand) {
+    FARHAND_ASSIGN_OR_RETURN(const SshClient client, SshClient::Greet());
+    return Serve(ops, &client);
+  }
+  if (command == kSshDigestCommand) return Print(OwnDigest());
+  if (command == kSshPackCommand) return Print(OwnArchive());
+  if (uint32_t version = 0; command == kSshCheckCommand &&
+                            absl::SimpleAtoi(arguments.back(), &version)) {
+    if (version <= kMaxProtocolVersion) return Print(std::string(kSshCompatible));
+    return Invalid("this worker is older than the client");
+  }
+  return Invalid("unexpected argument ", Quote(command), "; see --help");
+}
+
 }  // namespace
 }  // namespace farhand::internal
 
@@ -228,5 +261,5 @@ int farhand::WorkerMain(int argc, char** argv,
   using namespace internal;  // NOLINT(google-build-using-namespace)
   CatchStopSignals();
   return ExitStatus("farhand-worker",
-                    Serve(StartProgram(argc, argv, WorkerHelp), ops));
+                    Run(StartProgram(argc, argv, WorkerHelp), ops));
 }

@@ -77,19 +77,29 @@ Canceller GrpcWorkerCache::ListDevices(
 absl::StatusOr<std::shared_ptr<WorkerInterface>> GrpcWorkerCache::GetWorker(
     std::string_view name) {
   if (local_ != nullptr && name == local_name_) return local_;
-  const std::optional<Address> address = FindAddress(name);
-  if (!address.has_value()) {
+  const std::optional<ClusterSpec::Task> task = FindTask(name);
+  if (!task.has_value()) {
     return absl::NotFoundError(
         absl::StrCat("there is no worker ", Quote(name), "; the workers are ",
                      absl::StrJoin(ListWorkers(), ", ")));
   }
+  const std::string label = LabelOf(name);
   MutexLock lock(mu_);
-  std::shared_ptr<WorkerInterface>& worker = tasks_[name];
-  if (worker == nullptr) {
-    worker = NewRemote(absl::StrCat(name, " (", address->ToString(), ")"),
-                       *address, channel_options_);
-  }
-  return worker;
+  if (const auto known = tasks_.find(name); known != tasks_.end())
+    return known->second;
+  if (task->ssh.has_value())
+    return absl::FailedPreconditionError(label + " has not been started");
+  return tasks_[name] = NewRemote(label, task->address, channel_options_);
+}
+
+void GrpcWorkerCache::UseTunnel(const std::string& name,
+                                const Address& entrance,
+                                Credentials credentials) {
+  ChannelOptions options = channel_options_;
+  options.credentials = std::move(credentials);
+  std::string label = LabelOf(name);
+  MutexLock lock(mu_);
+  tasks_.emplace(name, NewRemote(std::move(label), entrance, std::move(options)));
 }
 
 std::shared_ptr<WorkerInterface> GrpcWorkerCache::GetWorkerAt(
@@ -142,16 +152,20 @@ void GrpcWorkerCache::DisconnectAll() {
 }
 
 std::string GrpcWorkerCache::AddressOf(std::string_view name) const {
-  const std::optional<Address> address = FindAddress(name);
-  return address.has_value() ? address->ToString() : std::string(kEmbedded);
+  const std::optional<ClusterSpec::Task> task = FindTask(name);
+  return task.has_value() ? task->ShownAddress() : std::string(kEmbedded);
 }
 
-std::optional<Address> GrpcWorkerCache::FindAddress(
+std::string GrpcWorkerCache::LabelOf(std::string_view name) const {
+  return absl::StrCat(name, " (", AddressOf(name), ")");
+}
+
+std::optional<ClusterSpec::Task> GrpcWorkerCache::FindTask(
     std::string_view name) const {
   ReaderMutexLock lock(mu_);
   const auto found =
       std::ranges::find(cluster_, name, &ClusterSpec::Task::name);
-  return found == cluster_.end() ? std::nullopt : std::optional(found->address);
+  return found == cluster_.end() ? std::nullopt : std::optional(*found);
 }
 
 // Safe under the lock, because the remote worker makes its channels only later.

@@ -80,12 +80,18 @@ class GrpcWorkerCache {
   void RemoveWorker(std::string_view name) ABSL_LOCKS_EXCLUDED(mu_);
   void DisconnectAll() ABSL_LOCKS_EXCLUDED(mu_);
 
-  // "HOST:PORT", or kEmbedded for a local worker outside the spec.
+  // Makes calls to a task with an SSH address go to `entrance`, with other
+  // credentials than the cache's own. Until then, GetWorker() fails for it.
+  void UseTunnel(const std::string& name, const Address& entrance,
+                 Credentials credentials) ABSL_LOCKS_EXCLUDED(mu_);
+
+  std::optional<ClusterSpec::Task> FindTask(std::string_view name) const
+      ABSL_LOCKS_EXCLUDED(mu_);
+  // The task's shown address, or kEmbedded for a local worker outside the spec.
   std::string AddressOf(std::string_view name) const;
 
  private:
-  std::optional<Address> FindAddress(std::string_view name) const
-      ABSL_LOCKS_EXCLUDED(mu_);
+  std::string LabelOf(std::string_view name) const;
   std::shared_ptr<WorkerInterface> NewRemote(std::string label,
                                              const Address& address,
                                              ChannelOptions options)

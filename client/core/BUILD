@@ -50,6 +50,7 @@ farhand_library(
         "//base:sync",
         "//base:version",
         "//client:types",
+        "//client/ssh",
         "//client/stream",
         "//device:memory_pool",
         "//device/cpu:host_allocator",

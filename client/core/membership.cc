@@ -44,9 +44,10 @@ WorkerStats StatsOf(const v1::Stats& counts) {
 
 }  // namespace
 
-Membership::Membership(GrpcWorkerCache& cache, Dispatcher& dispatcher,
+Membership::Membership(GrpcWorkerCache& cache, SshWorkers& ssh, Dispatcher& dispatcher,
                        Credentials credentials)
     : cache_(cache),
+      ssh_(ssh),
       dispatcher_(dispatcher),
       credentials_(std::move(credentials)),
       current_(&history_.emplace_back()) {}
@@ -66,13 +67,17 @@ absl::StatusOr<const DeviceInfo*> Membership::Resolve(
 
 absl::StatusOr<Topology> Membership::Join(absl::Span<const std::string> names,
                                           absl::Time deadline) {
-  absl::StatusOr<Topology> joining = Topology::Discover(
-      cache_, names, workers_joined_.fetch_add(static_cast<int>(names.size())),
-      deadline);
+  const absl::Duration timeout = deadline - absl::Now();
+  const absl::Status started = ssh_.Start(names, timeout);
+  deadline = absl::Now() + timeout;
+  const int first = workers_joined_.fetch_add(static_cast<int>(names.size()));
+  absl::StatusOr<Topology> joining =
+      started.ok() ? Topology::Discover(cache_, names, first, deadline) : started;
   // Closing the session ends the calls above with a less telling error.
   if (absl::Status closed = Transaction(dispatcher_).links().closed();
       !closed.ok())
     return closed;
+  FARHAND_RETURN_IF_ERROR(started);
   if (!joining.ok()) return WithCredentialsHint(joining.status(), credentials_);
   FARHAND_RETURN_IF_ERROR(OpenLinks(dispatcher_, joining->workers, deadline));
   MutexLock lock(mu_);
@@ -87,6 +92,7 @@ absl::StatusOr<std::vector<Device>> Membership::AddWorker(
   const absl::StatusOr<Topology> joined = Join({name}, deadline);
   if (!joined.ok()) {
     cache_.RemoveWorker(name);
+    ssh_.Stop({name});
     return joined.status();
   }
   return WrapAll(joined->devices);
@@ -118,6 +124,7 @@ absl::Status Membership::RemoveWorker(const Device& device,
              absl::FailedPreconditionError(worker->label() +
                                            " was removed from the session"));
   cache_.RemoveWorker(worker->name);
+  ssh_.Stop({worker->name});
   return absl::OkStatus();
 }
 

@@ -10,6 +10,7 @@
 #include "absl/time/time.h"
 #include "base/mutex.h"
 #include "client/session.h"
+#include "client/ssh/ssh_workers.h"
 #include "client/stream/dispatcher.h"
 #include "client/stream/topology.h"
 #include "worker_cache/grpc_worker_cache.h"
@@ -21,7 +22,7 @@ namespace farhand::internal {
 class Membership {
  public:
   // `credentials` serve only to explain why a worker would not answer.
-  Membership(GrpcWorkerCache& cache, Dispatcher& dispatcher,
+  Membership(GrpcWorkerCache& cache, SshWorkers& ssh, Dispatcher& dispatcher,
              Credentials credentials);
 
   // The members as of now. Both results last as long as the session, and never
@@ -36,7 +37,8 @@ class Membership {
   absl::StatusOr<const DeviceInfo*> Resolve(const Device& device) const;
 
   // Connects to workers that the cache knows by these names, makes them
-  // members, and returns them.
+  // members, and returns them. It first starts those that have SSH addresses,
+  // and puts the deadline off by the time that takes.
   absl::StatusOr<Topology> Join(absl::Span<const std::string> names,
                                 absl::Time deadline) ABSL_LOCKS_EXCLUDED(mu_);
 
@@ -57,6 +59,7 @@ class Membership {
   void SetMembers(Topology topology) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
   GrpcWorkerCache& cache_;
+  SshWorkers& ssh_;
   Dispatcher& dispatcher_;
   const Credentials credentials_;
 

@@ -45,7 +45,7 @@ SessionCore::SessionCore(const ClusterSpec& cluster,
       dispatcher_(std::make_shared<Dispatcher>(
           CommonHello(cache.channels.credentials), std::move(torch_secrets),
           env_.queues().front(), env_.callbacks())),
-      members_(cache_, *dispatcher_, cache.channels.credentials) {}
+      members_(cache_, ssh_, *dispatcher_, cache.channels.credentials) {}
 
 absl::StatusOr<Session> SessionCore::Connect(
     const ClusterSpec& cluster, const ConnectOptions& options,
@@ -74,6 +74,8 @@ void SessionCore::Close() {
     CloseAllLinks(*dispatcher_);
     env_.Shutdown();
     cache_.DisconnectAll();
+    ssh_.StopAll(absl::Now() +
+                 absl::FromChrono(deadline - std::chrono::steady_clock::now()));
     uploader_.ReleaseIdleMemory();
     data_.ReleaseIdleMemory();
     if (!embedded_) return;

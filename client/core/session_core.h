@@ -64,6 +64,7 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
 
   GrpcWorkerEnv env_;
   GrpcWorkerCache cache_;
+  SshWorkers ssh_{cache_};
   const std::shared_ptr<Dispatcher> dispatcher_;
 
   // Each of these uses only the ones before it.

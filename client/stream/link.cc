@@ -115,9 +115,8 @@ v1::Peer Link::Introduce(const Link& other) {
     *peer.mutable_session() = *other.session_;
     peer.set_version(other.terms_.version);
   }
-  // An embedded worker has no port, and no credentials to dial with. Without an
-  // address, the worker asks the client to relay.
-  if (!worker_->embedded() && !other.worker_->embedded())
+  // Without an address, the worker asks the client to relay.
+  if (worker_->MayDial(*other.worker_))
     peer.set_address(other.terms_.peer_address);
   return peer;
 }

@@ -30,7 +30,7 @@ void Relays::Relay(Dispatcher& dispatcher, const LinkPtr& from,
     // If either link is lost, the other's worker has been told so already.
     if (!from->partners().contains(failure.peer())) return;
     to = transaction.links().InSlot(failure.peer()).shared_from_this();
-    if (!warned_ && !from->worker().embedded() && !to->worker().embedded()) {
+    if (!warned_ && from->worker().MayDial(to->worker())) {
       to->DeferWarning(absl::StrCat(
           from->worker().label(), " cannot reach ", to->worker().name, " at ",
           Escape(to->terms().peer_address),

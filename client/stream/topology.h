@@ -20,6 +20,13 @@ namespace farhand::internal {
 struct WorkerInfo {
   std::string label() const { return name + " (" + address + ")"; }
   bool embedded() const { return address == kEmbedded; }
+  // An embedded worker has no port, and no credentials to dial with. Workers
+  // that were started over SSH have credentials that no others know.
+  bool MayDial(const WorkerInfo& other) const {
+    return !embedded() && !other.embedded() &&
+           SshAddress::HasScheme(address) ==
+               SshAddress::HasScheme(other.address);
+  }
 
   int index = 0;  // Never reused in the session.
   std::string name;

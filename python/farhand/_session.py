@@ -253,6 +253,9 @@ def connect(
 ) -> Session:
     """Opens a session with the workers at HOST:PORT addresses, in a list or one string.
 
+    For "ssh://[USER@]HOST[:PORT][?FLAG=VALUE&...]", it starts a worker on that host through ssh,
+    and stops it when the session closes.
+
     With no addresses it reads FARHAND_WORKERS, else TF_CONFIG, else the Slurm allocation, and
     failing those runs one worker inside this process. It keeps trying for `timeout` seconds. A
     credential that is not given comes from FARHAND_TOKEN, FARHAND_TLS_CA and so on.

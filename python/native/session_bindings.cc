@@ -92,7 +92,7 @@ void BindDevice(nb::module_& module) {
       .def_prop_ro("name", name, "Such as /job:worker/task:1/device:GPU:0.")
       .def_prop_ro(
           "address", [](Self it) { return it.device.address(); },
-          "Its worker's HOST:PORT.")
+          "Its worker's HOST:PORT, or ssh://HOST.")
       .def_prop_ro(
           "memory_limit", [](Self it) { return it.device.memory_limit(); },
           "How many bytes of arrays it may hold.")

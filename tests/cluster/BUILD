@@ -86,3 +86,14 @@ farhand_test(
     also_on_fake_gpu = True,
     deps = ["//tests/support:cluster"],
 )
+
+# Apart from the rest, since it changes the environment.
+farhand_test(
+    name = "ssh_test",
+    srcs = ["ssh_test.cc"],
+    data = ["//tools:farhand"],
+    deps = [
+        "//base:sync",
+        "//tests/support:cluster",
+    ],
+)

@@ -73,8 +73,9 @@ bool FuzzNames(std::string_view input) {
   const auto cluster = ClusterSpec::FromAddresses(SplitAddressList(input));
   if (Accepted(cluster.status())) {
     for (const ClusterSpec::Task& task : cluster->tasks()) {
-      const std::string address = task.address.ToString();
-      CHECK(Address::Parse(address).value().ToString() == address);
+      const std::string address = task.ShownAddress();
+      CHECK(ClusterSpec::FromAddresses({address})->tasks()[0].ShownAddress() ==
+            address);
     }
   }
   const auto jobs =

@@ -37,7 +37,10 @@ farhand_test(
 
 farhand_test(
     name = "deploy_test",
-    srcs = ["deploy_test.cc"],
+    srcs = [
+        "certs_test.cc",
+        "deploy_test.cc",
+    ],
     data = glob(["mock_slurm/*"]) + [
         "//deploy:Dockerfile",
         "//deploy:farhand.sbatch",

@@ -53,7 +53,7 @@ void ExpectJob(const std::vector<std::string>& variables,
 TEST(SlurmScript, DialsEachNodeAtItsNodeAddrWithTls) {
   ExpectJob({},
             R"(echo "workers ${FARHAND_WORKERS//:$FARHAND_PORT/}."
-               openssl x509 -in "$FARHAND_TLS_CA" -noout -ext subjectAltName
+               openssl x509 -in "${FARHAND_TLS_CA%/*}/node1.invalid.pem" -noout -ext subjectAltName
                farhand status && exit 7)",
             7,
             {"workers localhost,127.0.0.2.", "DNS:node1.invalid",

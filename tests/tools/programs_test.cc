@@ -153,7 +153,7 @@ TEST(Cli, HelpGoesByCommand) {
   const std::string overview = Help({kCli, "--help"});
   std::string all;
   for (const std::string command :
-       {"status", "ls", "put", "get", "rm", "selftest", "bench"}) {
+       {"status", "ls", "put", "get", "rm", "selftest", "bench", "certs"}) {
     EXPECT_THAT(overview, testing::HasSubstr("\n  " + command + " "));
     const std::string help = Help({kCli, command, "--help"});
     EXPECT_THAT(help, testing::StartsWith("Usage: farhand " + command));

@@ -10,6 +10,7 @@ farhand_test(
         "grpc_worker_cache_test.cc",
         "link_gauge_test.cc",
         "pacer_test.cc",
+        "ssh_address_test.cc",
     ],
     deps = [
         "//base:host_limits",

@@ -15,6 +15,7 @@ farhand_library(
     visibility = ["//:above_tools"],
     deps = [
         "//base:errors",
+        "//base:progress_bar",
         "//client/binding",
         "//tensor:files",
         "@conda//:json",

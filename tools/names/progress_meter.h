@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "absl/time/time.h"
 #include "base/cancel_scope.h"
+#include "base/progress_bar.h"
 
 namespace farhand::internal {
 
@@ -18,7 +18,7 @@ namespace farhand::internal {
 class ProgressMeter {
  public:
   ProgressMeter(std::string_view label, int64_t total_bytes);
-  ~ProgressMeter();
+  ~ProgressMeter() { Draw(); }
 
   // For the transfer that is next.
   const std::shared_ptr<std::atomic<int64_t>>& current() const {
@@ -29,13 +29,9 @@ class ProgressMeter {
   absl::Status Advance(int64_t bytes);
 
  private:
-  void Draw();
+  void Draw() { bar_.Update(finished_ + *current_); }
 
-  const std::string_view label_;
-  const int64_t total_;
-  const bool on_terminal_;
-  const absl::Time start_;
-  absl::Time drawn_ = absl::InfinitePast();
+  ProgressBar bar_;
   int64_t finished_ = 0;
   std::shared_ptr<std::atomic<int64_t>> current_ =
       std::make_shared<std::atomic<int64_t>>();

@@ -4,6 +4,7 @@
 
 #include "base/errors.h"
 #include "tools/selftest/checks.h"
+#include "worker_cache/cluster/ssh_address.h"
 
 namespace farhand::internal {
 namespace {
@@ -44,6 +45,12 @@ Tensor SlowOnes(const Subject& subject) {
   return ones;
 }
 
+// A worker that was started over SSH admits no other session.
+absl::StatusOr<Session> AnotherSession(const Subject& subject) {
+  if (SshAddress::HasScheme(subject.device.address())) return subject.session;
+  return Connect({subject.device.address()}, subject.connect);
+}
+
 // Half share the session and its stream. The rest have their own, and so share
 // only the launcher's cuBLAS handle and workspace.
 Note SixteenThreads(const Subject& subject) {
@@ -52,7 +59,7 @@ Note SixteenThreads(const Subject& subject) {
     Subject own = subject;
     if (thread % 2 == 1) {
       FARHAND_ASSIGN_OR_RETURN(
-          own.session, Connect({subject.device.address()}, subject.connect));
+          own.session, AnotherSession(subject));
     }
     const Tensor mean = Floats(own, {128, 128}, 1.0 / 128);
     Tensor x = Floats(own, {128, 128}, thread);
@@ -81,7 +88,7 @@ Note FetchAfterSlowMatMul(const Subject& subject) {
 Note ReleaseWhileRunning(const Subject& subject) {
   Subject other = subject;
   FARHAND_ASSIGN_OR_RETURN(
-      other.session, Connect({subject.device.address()}, subject.connect));
+      other.session, AnotherSession(subject));
   const Tensor ones = SlowOnes(subject);
   for (int i = 0; i < 8; ++i)
     FARHAND_RETURN_IF_ERROR(

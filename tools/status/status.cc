@@ -33,9 +33,12 @@ absl::StatusOr<std::vector<WorkerStatus>> InspectWorkers(
   std::vector<WorkerStatus> workers(cluster.tasks().size());
   std::deque<Completion> ends(cluster.tasks().size());
   GrpcWorkerEnv env;
-  GrpcWorkerCache cache(env, {}, {.channels = {.credentials = credentials}});
+  GrpcWorkerCache cache(env, cluster, {.channels = {.credentials = credentials}});
+  SshWorkers ssh(cache);
   for (size_t i = 0; i < workers.size(); ++i) {
-    cache.GetWorkerAt(cluster.tasks()[i].address, /*incarnation=*/0)
+    const std::string& name = cluster.tasks()[i].name;
+    if (absl::Status error = ssh.Start({name}, options.timeout); !error.ok()) { ends[i].Finish(error); continue; }
+    (*cache.GetWorker(name))
         ->Inspect(MakeSink<v1::InspectResponse>(
                       [&worker = workers[i]](const v1::InspectResponse& part) {
                         part.has_session()
@@ -51,7 +54,7 @@ absl::StatusOr<std::vector<WorkerStatus>> InspectWorkers(
   for (size_t i = 0; i < workers.size(); ++i) {
     if (const absl::Status error = ends[i].Wait(); !error.ok())
       workers[i] = {.error = Explain(error, options, credentials)};
-    workers[i].address = cluster.tasks()[i].address.ToString();
+    workers[i].address = cluster.tasks()[i].ShownAddress();
     std::ranges::sort(workers[i].sessions, {}, &v1::SessionReport::number);
   }
   return workers;

@@ -23,10 +23,10 @@ farhand_library(
         "torch_options.h",
         "worker_context.h",
     ],
-    linkopts = ["-ldl"],
     visibility = ["//worker:__subpackages__"],
     deps = [
         "//base:errors",
+        "//base:own_binary",
         "//base:threads",
         "//device",
         "//kernels:kernel",

@@ -1,7 +1,5 @@
 #include "worker/context/torch_options.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -12,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "base/errors.h"
+#include "base/own_binary.h"
 #include "worker_cache/cluster/credentials.h"
 
 namespace farhand::internal {
@@ -34,21 +33,10 @@ absl::StatusOr<std::string> FindProgram(std::string_view name) {
   return Invalid(Quote(name), " is not a program");
 }
 
-// The program, or the shared library, that holds this function.
-fs::path OwnBinary() {
-  Dl_info symbol;
-  link_map* object = nullptr;
-  dladdr1(reinterpret_cast<void*>(&OwnBinary), &symbol,
-          reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
-  std::error_code ignored;
-  return fs::canonical(
-      *object->l_name != '\0' ? object->l_name : "/proc/self/exe", ignored);
-}
-
 }  // namespace
 
 absl::StatusOr<TorchOptions> TorchOptions::ForPython(std::string_view python) {
-  TorchOptions options = {.folder = OwnBinary().parent_path().parent_path() /
+  TorchOptions options = {.folder = fs::path(OwnBinary()).parent_path().parent_path() /
                                     "lib/pytorch"};
   FARHAND_ASSIGN_OR_RETURN(options.python, FindProgram(python));
   if (access((options.folder + "/engine.py").c_str(), R_OK) != 0) {

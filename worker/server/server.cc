@@ -83,6 +83,11 @@ class GrpcServer final : public Server {
         WithContext(cannot_listen, CheckSafe(address_, options)));
     FARHAND_RETURN_IF_ERROR(WithContext(cannot_listen, BindPort()));
     WorkerOptions worker = options.worker;
+    if (std::optional<Address> advertised = options.advertised_host;
+        advertised.has_value() && worker.advertised_address.empty()) {
+      advertised->port = address_.port;
+      worker.advertised_address = advertised->ToString();
+    }
     if (!options.metrics_listen.empty()) {
       FARHAND_RETURN_IF_ERROR(WithContext(
           "--metrics_listen", ListenForMetrics(options.metrics_listen)));

@@ -2,10 +2,12 @@
 #define FARHAND_WORKER_SERVER_SERVER_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "worker/worker.h"
+#include "worker_cache/cluster/address.h"
 
 namespace farhand::internal {
 
@@ -17,6 +19,9 @@ struct ServerOptions {
   bool insecure = false;
   int completion_queues = 0;  // 0 chooses from the number of cores.
   WorkerOptions worker;
+  // Unless `worker` has an advertised address, it gets this host, with the port
+  // that was bound.
+  std::optional<Address> advertised_host;
 };
 
 // A worker behind a gRPC port: the daemon, as a library.

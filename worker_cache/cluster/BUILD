@@ -6,17 +6,22 @@ farhand_library(
     name = "cluster",
     srcs = [
         "address.cc",
+        "certificates.cc",
         "cluster_spec.cc",
         "credentials.cc",
+        "pem.h",
         "resolver.cc",
         "slurm_nodes.cc",
         "slurm_nodes.h",
+        "ssh_address.cc",
     ],
     hdrs = [
         "address.h",
+        "certificates.h",
         "cluster_spec.h",
         "credentials.h",
         "resolver.h",
+        "ssh_address.h",
     ],
     visibility = ["//:above_worker_cache"],
     deps = [

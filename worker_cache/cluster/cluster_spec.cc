@@ -7,6 +7,18 @@
 #include "tensor/device_name.h"
 
 namespace farhand::internal {
+namespace {
+
+absl::Status ParseTaskAddress(std::string_view text, ClusterSpec::Task& task) {
+  if (SshAddress::HasScheme(text)) {
+    FARHAND_ASSIGN_OR_RETURN(task.ssh, SshAddress::Parse(text));
+  } else {
+    FARHAND_ASSIGN_OR_RETURN(task.address, Address::Parse(text));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 absl::StatusOr<ClusterSpec> ClusterSpec::FromJobs(absl::Span<const Job> jobs) {
   ClusterSpec spec;
@@ -24,9 +36,8 @@ absl::StatusOr<ClusterSpec> ClusterSpec::FromJobs(absl::Span<const Job> jobs) {
       const std::string name =
           DeviceName{.job = job_name, .task = id}.ToString();
       if (id < 0) return Invalid(name, ": a task id cannot be negative");
-      const absl::StatusOr<Address> address = Address::Parse(text);
-      if (!address.ok()) return WithContext(name, address.status());
-      spec.tasks_.push_back({job_name, name, *address});
+      Task& task = spec.tasks_.emplace_back(job_name, name);
+      FARHAND_RETURN_IF_ERROR(WithContext(name, ParseTaskAddress(text, task)));
     }
   }
   return spec;

@@ -1,12 +1,14 @@
 #ifndef FARHAND_WORKER_CACHE_CLUSTER_CLUSTER_SPEC_H_
 #define FARHAND_WORKER_CACHE_CLUSTER_CLUSTER_SPEC_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "worker_cache/cluster/address.h"
+#include "worker_cache/cluster/ssh_address.h"
 #include "worker_cache/job.h"
 
 namespace farhand::internal {
@@ -16,9 +18,15 @@ class ClusterSpec {
  public:
   // One worker. As in TensorFlow, a worker is a numbered task of a named job.
   struct Task {
+    // The address as users know it.
+    std::string ShownAddress() const {
+      return ssh.has_value() ? ssh->ToString() : address.ToString();
+    }
+
     std::string job;   // "worker"
     std::string name;  // "/job:worker/task:1"
-    Address address;
+    Address address;   // Means nothing if there is `ssh`.
+    std::optional<SshAddress> ssh;
   };
 
   // No workers.

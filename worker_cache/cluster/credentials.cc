@@ -2,7 +2,6 @@
 
 #include <openssl/crypto.h>
 #include <openssl/err.h>
-#include <openssl/pem.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
@@ -15,6 +14,7 @@
 #include "absl/strings/strip.h"
 #include "base/errors.h"
 #include "proto/protocol.h"
+#include "worker_cache/cluster/pem.h"
 
 namespace farhand::internal {
 namespace {
@@ -35,24 +35,6 @@ absl::StatusOr<std::string> ReadSecretFile(const std::string& path) {
   return std::string(absl::StripPrefix(text, "\xEF\xBB\xBF"));  // A BOM.
 }
 
-// Returns the first object of type T in `pem`, or null.
-template <typename T>
-std::shared_ptr<T> ParsePem(std::string_view pem,
-                            T* (*read)(BIO*, T**, pem_password_cb*, void*),
-                            void (*free)(T*)) {
-  const std::unique_ptr<BIO, decltype(&BIO_free)> input(
-      BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
-  const auto no_password = [](char*, int, int, void*) { return -1; };
-  std::shared_ptr<T> parsed(read(input.get(), nullptr, no_password, nullptr),
-                            free);
-  ERR_clear_error();
-  return parsed;
-}
-
-std::shared_ptr<X509> ParseCertificate(std::string_view pem) {
-  return ParsePem(pem, PEM_read_bio_X509, X509_free);
-}
-
 absl::StatusOr<std::string> CheckCertificates(std::string_view pem) {
   if (ParseCertificate(pem) == nullptr)
     return Invalid("it holds no certificate in PEM format");
@@ -61,7 +43,7 @@ absl::StatusOr<std::string> CheckCertificates(std::string_view pem) {
 
 absl::StatusOr<std::string> CheckKey(std::string_view pem,
                                      std::string_view certificate) {
-  const auto key = ParsePem(pem, PEM_read_bio_PrivateKey, EVP_PKEY_free);
+  const auto key = ParsePrivateKey(pem);
   if (key == nullptr)
     return Invalid("it holds no unencrypted private key in PEM format");
   const bool matches = X509_check_private_key(

@@ -34,6 +34,9 @@ struct Credentials {
   std::string roots;
   std::string certificate;
   std::string key;
+  // If set, the name that a server's certificate must have, in place of the
+  // host that was dialled.
+  std::string server_name;
 };
 
 // Returns `text` without the white space around it. Fails if the rest is empty,

@@ -109,10 +109,11 @@ std::shared_ptr<grpc::Channel> NewChannel(const Address& address,
       GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
       static_cast<int>(absl::ToInt64Milliseconds(ConnectTimeout(lease))));
   const IpAddress literal = {address.host};
-  if (address.family == Address::Family::kName) {
+  if (address.family != Address::Family::kName) ips = {&literal, 1};
+  if (!credentials.server_name.empty()) {
+    arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, credentials.server_name);
+  } else if (address.family == Address::Family::kName) {
     arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, address.ToString());
-  } else {
-    ips = {&literal, 1};
   }
   return grpc::CreateCustomChannel(
       TargetUri(ips, address.port),
