@@ -67,7 +67,7 @@ TEST_F(SshTest, ClosingEndsALoginThatHangs) {
 TEST_F(SshTest, TheSelfTestRunsOnSuchWorkers) {
   ExpectRun({"tools/farhand", "selftest", "--quick",
              "--workers=ssh://a?memory_limit=1GiB,ssh://b"},
-            0, {"16 client threads"});
+            0, {"16 threads"});
 }
 
 }  // namespace

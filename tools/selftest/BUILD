@@ -22,6 +22,7 @@ farhand_library(
         "//ops",
         "//tensor",
         "//tools:worker_pair",
+        "//worker_cache/cluster",
         "@conda//:protobuf",
     ],
 )

@@ -12,6 +12,7 @@ farhand_library(
         "//base:errors",
         "//client:session",
         "//client/core",
+        "//client/ssh",
         "//proto:protocol",
         "//worker_cache",
     ],
