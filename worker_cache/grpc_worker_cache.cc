@@ -97,6 +97,11 @@ void GrpcWorkerCache::UseTunnel(const std::string& name,
                                 Credentials credentials) {
   ChannelOptions options = channel_options_;
   options.credentials = std::move(credentials);
+  options.new_channel = [](const Address& address, const Credentials& own,
+                           absl::Duration /*lease*/,
+                           absl::Span<const IpAddress> ips) {
+    return NewChannel(address, own, kUncheckedLease, ips);
+  };
   std::string label = LabelOf(name);
   MutexLock lock(mu_);
   tasks_.emplace(name, NewRemote(std::move(label), entrance, std::move(options)));

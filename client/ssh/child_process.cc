@@ -53,7 +53,9 @@ absl::StatusOr<pid_t> Spawn(const std::vector<std::string>& argv, int socket,
   posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
   sigset_t blocked;
   sigemptyset(&blocked);
-  sigaddset(&blocked, SIGINT);
+  struct sigaction on_interrupt = {};
+  sigaction(SIGINT, nullptr, &on_interrupt);
+  if (on_interrupt.sa_handler != SIG_DFL) sigaddset(&blocked, SIGINT);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &blocked);

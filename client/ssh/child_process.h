@@ -26,8 +26,9 @@ namespace farhand::internal {
 // One thread at a time may read and write. The other methods are thread-safe.
 class ChildProcess {
  public:
-  // Looks `argv[0]` up on PATH. The child starts with SIGINT blocked. Each line
-  // of its standard error is passed on to this process's, after `label`.
+  // Looks `argv[0]` up on PATH. Each line of the child's standard error is
+  // passed on to this process's, after `label`. If this process would survive a
+  // Ctrl-C, the child starts with SIGINT blocked, so that it does too.
   static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(
       const std::vector<std::string>& argv, std::string label);
 

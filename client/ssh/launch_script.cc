@@ -38,10 +38,11 @@ read -r size || exit 1
 head -c "$size" | (cd "$part" && tar -xzmof -) ||
   fail "cannot unpack the worker in $cache"
 runs "$part/bin/farhand-worker" ||
-  fail "the worker does not run on this host; it needs glibc 2.28 or later"
-# A folder that is in the way is another client's copy, or a damaged one.
+  fail "the worker does not run on this host; it needs glibc 2.28 or later, and leave to run programs in $cache"
+# A folder that is in the way is another client's copy, or a damaged one. That
+# is kept, since a worker on another host may be running from it.
 mv -T "$part" "$folder" 2>/dev/null || runs "$worker" 2>/dev/null ||
-  { rm -rf "$folder" && mv -T "$part" "$folder"; } || exit 1
+  { mv -T "$folder" "$cache/damaged-${part##*-}" && mv -T "$part" "$folder"; } || exit 1
 rm -rf "$part"
 serve "$worker"
 }

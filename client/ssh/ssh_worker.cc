@@ -33,15 +33,16 @@ constexpr absl::Duration kTimeForStep = absl::Minutes(1);
 std::vector<std::string> SshCommand(const SshAddress& address) {
   const std::string_view chosen = absl::StripAsciiWhitespace(
       absl::NullSafeStringView(std::getenv("FARHAND_SSH")));
-  // Only FARHAND_SSH is shell code. ssh ignores SIGINT, since a Ctrl-C that is
-  // meant for the program must not end its session.
+  // Only FARHAND_SSH is shell code.
   std::vector<std::string> argv = {
       "/bin/sh", "-c",
-      absl::StrCat("trap '' INT; exec env ", chosen.empty() ? "ssh" : chosen,
+      absl::StrCat("exec env ", chosen.empty() ? "ssh" : chosen,
                    " \"$@\""),
       "FARHAND_SSH",
       // These undo what a configuration may have for interactive logins.
-      "-T", "-o", "RemoteCommand=none", "-o", "ClearAllForwardings=yes"};
+      "-T", "-o", "RemoteCommand=none", "-o", "ClearAllForwardings=yes",
+      // As a master, ssh would take the user's other logins with it at the end.
+      "-o", "ControlMaster=no"};
   if (!address.user.empty()) argv.insert(argv.end(), {"-l", address.user});
   if (address.port != 0)
     argv.insert(argv.end(), {"-p", absl::StrCat(address.port)});
@@ -175,7 +176,7 @@ absl::Status SshWorker::Explain(const absl::Status& failure) {
   if (absl::IsDeadlineExceeded(failure)) {
     return absl::DeadlineExceededError(
         absl::StrCat(step_, ": no answer from ssh within ",
-                     absl::FormatDuration(absl::Ceil(patience_, absl::Milliseconds(100))), ssh_->LastWords()));
+                     absl::FormatDuration(absl::Ceil(patience_, absl::Milliseconds(100))), ", so check the host or raise the timeout", ssh_->LastWords()));
   }
   if (!absl::IsOutOfRange(failure)) return failure;
   const std::optional<int> status =

@@ -11,6 +11,7 @@ farhand_test(
         "link_gauge_test.cc",
         "pacer_test.cc",
         "ssh_address_test.cc",
+        "tunnel_window_test.cc",
     ],
     deps = [
         "//base:host_limits",
@@ -21,6 +22,7 @@ farhand_test(
         "//worker_cache/bulk",
         "//worker_cache/cluster",
         "//worker_cache/cluster:discovery",
+        "//worker_cache/ssh",
     ],
 )
 

@@ -84,6 +84,7 @@ absl::StatusOr<SshClient> SshClient::Greet() {
 void SshClient::Configure(ServerOptions& options) const {
   options.worker.credentials = credentials_;
   options.advertised_host = host_;
+  options.checks_connections = false;
 }
 
 absl::Status SshClient::Serve(const Server& server, absl::Duration lease,

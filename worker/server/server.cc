@@ -95,7 +95,9 @@ class GrpcServer final : public Server {
     }
 
     grpc::ServerBuilder builder;
-    ConfigureServer(builder, worker.lease);
+    const absl::Duration connection_lease =
+        options.checks_connections ? worker.lease : kUncheckedLease;
+    ConfigureServer(builder, connection_lease);
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
         NewServerCredentials(worker.credentials));
@@ -111,7 +113,7 @@ class GrpcServer final : public Server {
                    env_->queues());
     if (metrics_ != nullptr) metrics_->Expose(*worker_);
     FARHAND_RETURN_IF_ERROR(
-        WithContext(cannot_listen, StartAccepting(worker.lease)));
+        WithContext(cannot_listen, StartAccepting(connection_lease)));
 
     if (const std::string reason =
             worker_->Report().description().no_gpu_reason();

@@ -22,6 +22,8 @@ struct ServerOptions {
   // Unless `worker` has an advertised address, it gets this host, with the port
   // that was bound.
   std::optional<Address> advertised_host;
+  // Whether a connection that is stuck for a third of the lease is dropped.
+  bool checks_connections = true;
 };
 
 // A worker behind a gRPC port: the daemon, as a library.

@@ -42,6 +42,10 @@ inline absl::Duration ConnectTimeout(absl::Duration lease) { return lease / 3; }
 // The time allowed for acknowledging a ping, or any data.
 inline absl::Duration PingTimeout(absl::Duration lease) { return lease / 6; }
 
+// Stands for the lease where a connection goes through a tunnel. On a slow link
+// it may be stuck for long and yet be sound, and the tunnel has its own checks.
+inline constexpr absl::Duration kUncheckedLease = absl::Hours(24 * 7);
+
 // Returns a channel that shares its connection with no other channel, and
 // connects on first use. Calls fail if their connection is silent for a third
 // of `lease`. ConfigureServer() sets the same limit for a server.

@@ -7,10 +7,12 @@ farhand_library(
     srcs = [
         "handshake.cc",
         "tunnel.cc",
+        "tunnel_window.cc",
     ],
     hdrs = [
         "handshake.h",
         "tunnel.h",
+        "tunnel_window.h",
     ],
     visibility = ["//:above_worker_cache"],
     deps = [

@@ -27,6 +27,7 @@
 #include "tensor/file.h"
 #include "worker_cache/grpc/grpc_settings.h"
 #include "worker_cache/grpc/port_listener.h"
+#include "worker_cache/ssh/tunnel_window.h"
 
 namespace farhand::internal {
 namespace {
@@ -35,6 +36,7 @@ struct FrameHeader {
   static constexpr int32_t kHeartbeat = 0;
   static constexpr int32_t kOpen = -1;
   static constexpr int32_t kClose = -2;
+  static constexpr int32_t kReceipt = -3;
 
   uint32_t connection = 0;
   int32_t size = kHeartbeat;
@@ -70,9 +72,8 @@ Descriptor Dial(const Address& address) {
   return Descriptor(-1);
 }
 
-// One end. It reads a source only once all that it read before is on its way,
-// so it buffers a frame for each connection at most. A socket that takes no
-// more holds up the others, but gRPC reads all that its windows have allowed.
+// One end. It reads its sockets only while its window has room. A socket that
+// takes no more holds up the others, but gRPC always reads what comes.
 class Tunnel {
  public:
   struct Options {
@@ -109,13 +110,14 @@ class Tunnel {
                         .events = static_cast<int16_t>(events)});
     };
     watch(options_.input, stalled_ ? POLLRDHUP : POLLIN);
-    watch(options_.accepted, outgoing_.empty() ? POLLIN : 0);
+    watch(options_.accepted, POLLIN);
     watch(options_.output, outgoing_.empty() ? 0 : POLLOUT);
+    const bool has_room = outgoing_.empty() && window_.HasRoom(clock_.elapsed());
     std::vector<uint32_t> connections;
     for (const auto& [connection, socket] : sockets_) {
       connections.push_back(connection);
       watch(socket.get(),
-            (outgoing_.empty() ? POLLIN : 0) |
+            (has_room ? POLLIN : 0) |
                 (stalled_ && connection == arriving_.connection ? POLLOUT : 0));
     }
     const absl::Duration tick = options_.lease / kTicksInLease;
@@ -125,7 +127,7 @@ class Tunnel {
         errno != EINTR)
       return absl::ErrnoToStatus(errno, "poll");
 
-    if (outgoing_.empty()) {
+    if (has_room) {
       for (size_t i = 0; i < connections.size(); ++i) {
         if (polled[kFirstSocket + i].revents != 0) ReadSocket(connections[i]);
       }
@@ -176,6 +178,7 @@ class Tunnel {
     if (size > 0) {
       Send({connection, static_cast<int32_t>(size)});
       outgoing_.append(scratch_.data(), size);
+      window_.NoteSent(size, clock_.elapsed());
     } else if (size == 0 || !MustTryAgain()) {
       Drop(connection);
     }
@@ -209,6 +212,7 @@ class Tunnel {
         const size_t taken = WriteSocket(rest.substr(0, arriving_.size));
         arriving_.size -= static_cast<int32_t>(taken);
         rest.remove_prefix(taken);
+        if (arriving_.size == 0) Send({.size = FrameHeader::kReceipt});
       } else if (rest.size() >= sizeof(arriving_)) {
         std::memcpy(&arriving_, rest.data(), sizeof(arriving_));
         rest.remove_prefix(sizeof(arriving_));
@@ -230,7 +234,9 @@ class Tunnel {
       socket.valid()
           ? (void)sockets_.insert_or_assign(connection, std::move(socket))
           : Drop(connection);
-    } else if (size < 0 || std::cmp_greater(size, kFrameBytes)) {
+    } else if (size == FrameHeader::kReceipt) {
+      window_.NoteReceipt(clock_.elapsed());
+    } else if (std::cmp_greater(size, kFrameBytes)) {
       return absl::DataLossError(
           "something else has written to ssh's input or output");
     }
@@ -257,6 +263,8 @@ class Tunnel {
   // The frame that `incoming_` continues, with the size that is left of it.
   FrameHeader arriving_;
   bool stalled_ = false;  // That frame's socket takes no more for now.
+  TunnelWindow window_;
+  const Stopwatch clock_;
   Stopwatch since_tick_;
   int silent_ticks_ = 0;
 };
@@ -280,7 +288,7 @@ absl::Status RunClientEndOfTunnel(
   FARHAND_ASSIGN_OR_RETURN(const std::unique_ptr<PortListener> listener,
                            PortListener::Bind(address));
   FARHAND_RETURN_IF_ERROR(
-      listener->Start(PingTimeout(lease), [&](int /*listening*/, int socket) {
+      listener->Start(PingTimeout(kUncheckedLease), [&](int /*listening*/, int socket) {
         if (write(accepting.get(), &socket, sizeof(socket)) < 0) close(socket);
       }));
   address.port = listener->port();

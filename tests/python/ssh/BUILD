@@ -11,6 +11,7 @@ pytest(
     data = [
         "ssh_hosts.py",
         "//tests/python:conftest.py",
+        "//tools/bench:scripts",
     ],
     env = {"FARHAND_TEST_OPENSSH": PREFIX},
     with_torch = True,

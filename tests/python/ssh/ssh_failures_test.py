@@ -86,7 +86,8 @@ def test_a_host_that_never_answers_times_out_or_is_interrupted(lab):
             """,
             f"ssh://127.0.0.1:{mute.getsockname()[1]}",
         )
-    assert result.stdout.endswith("cannot log in: no answer from ssh within 300ms\ninterrupted\n")
+    assert "cannot log in: no answer from ssh within 300ms" in result.stdout
+    assert result.stdout.endswith("\ninterrupted\n")
 
 
 def test_a_dead_worker_fails_its_arrays_and_no_others(lab):

@@ -84,7 +84,7 @@ def test_a_damaged_copy_is_replaced_and_a_terminal_shows_a_bar(bare):
     os.close(screen)
     assert b"Copying Farhand to lab: [##########] 100%" in shown
     assert b"[1.0]" in shown
-    assert list(bare.cache.iterdir()) == [copy]
+    assert list(bare.cache.glob("worker-*")) == [copy]
 
 
 def test_flags_arrive_as_text(lab):
@@ -180,7 +180,21 @@ def test_the_worker_stops_if_the_client_is_killed_or_silent(lab, fate, lease):
 def test_ctrl_c_leaves_the_session_open(lab, shared, monkeypatch):
     if shared:
         monkeypatch.chdir(lab.folder)  # A socket's path must be short.
-        lab.configure("ControlMaster auto", "ControlPath master", "ControlPersist 1")
+        lab.configure("ControlMaster auto", "ControlPath master", "ControlPersist 5")
+        subprocess.check_call(f"{lab.ssh} lab true </dev/null >/dev/null 2>&1", shell=True)
     with start_client("ssh://lab") as client:
         os.killpg(client.pid, signal.SIGINT)
         assert client.communicate(b"\n", timeout=PATIENCE)[0] == b"[2.0]\n"
+    if shared:
+        subprocess.run(f"{lab.ssh} -O exit lab", shell=True, check=False)
+
+
+def test_a_slow_link_loses_nothing(lab):
+    relay = [sys.executable, "tools/bench/slow_link.py", f"127.0.0.1:{lab.port}", "--rate=1e6"]
+    with subprocess.Popen(relay, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as link:
+        port = link.stdout.readline().strip().rpartition(":")[2]
+        lab.configure(f"HostKeyAlias [127.0.0.1]:{lab.port}")
+        # What ssh alone would queue takes this link a whole lease.
+        with fh.connect(f"ssh://lab:{port}?lease=2s"):
+            data = np.random.default_rng(0).integers(0, 256, 5 * MIB, np.uint8)
+            np.testing.assert_array_equal(np.asarray(fh.asarray(data)), data)
