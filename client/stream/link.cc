@@ -76,7 +76,7 @@ absl::Status Link::AcceptWelcome(const v1::Welcome& welcome) {
   session_ = welcome.session();
   terms_ = TermsOf(welcome, *worker_);
   if (terms_.version >= kVersionWithStripes && !worker_->embedded())
-    gauge_ = std::make_shared<LinkGauge>();
+    gauge_ = std::make_shared<LinkGauge>(age_.elapsed());
   for (const auto& place : places_)
     place->incarnation = session_->incarnation();
   return absl::OkStatus();

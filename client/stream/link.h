@@ -13,6 +13,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "base/future.h"
+#include "base/stopwatch.h"
 #include "client/stream/awaited_replies.h"
 #include "client/stream/batch_queue.h"
 #include "client/stream/op_stream.h"
@@ -161,6 +162,7 @@ class Link : public std::enable_shared_from_this<Link> {
   std::shared_ptr<OpStream> stream_;
 
   Terms terms_;
+  const Stopwatch age_;
   std::shared_ptr<LinkGauge> gauge_;
   std::optional<v1::SessionRef> session_;  // From the Welcome.
   // The session of an earlier link, which the worker can free at once.

@@ -588,6 +588,34 @@ TEST_F(ProtocolTest, EarlyPushesAreParkedWithinABudgetAndStaleOnesDropped) {
   ExpectIntact();
 }
 
+TEST_F(ProtocolTest, APacedReadWaitsForConfirmations) {
+  constexpr uint64_t kChunks = 16;
+  const uint64_t receive = Expect(kChunks * kMiB);
+  const auto write = Offer(receive);
+  ASSERT_OK(write.responses->Next());
+  for (uint64_t i = 0; i < kChunks; ++i)
+    write.requests->Send(ChunkOf(i * kMiB, std::string(kMiB, 'x')));
+  ASSERT_OK(write.responses->End());
+  v1::ReadRequest request;
+  *request.mutable_source() = session_;
+  request.mutable_tensor()->set_incarnation(session_.incarnation());
+  request.mutable_tensor()->set_handle(Word(receive));
+  request.set_stripes(1);
+
+  const RawCall silent(*worker_, &WorkerInterface::Read, request);
+  ASSERT_OK(silent.responses->Next());
+  ASSERT_OK(silent.responses->Next());
+  const RawCall confirming(*worker_, &WorkerInterface::Read, request);
+  for (uint64_t i = 0; i < kChunks; ++i) {
+    ASSERT_OK_AND_ASSIGN(const auto response, confirming.responses->Next());
+    EXPECT_EQ(response.chunk().offset(), i * kMiB);
+    confirming.requests->Send({});
+  }
+  EXPECT_OK(confirming.responses->End());
+  silent.requests->Close(absl::CancelledError("enough"));
+  EXPECT_ERROR(silent.responses->Next(), Code::kCancelled, "enough");
+}
+
 TEST_F(ProtocolTest, SideCallsNeedTheRightSessionAndAReadyTensor) {
   v1::SessionRef guessed = session_;
   guessed.mutable_session()->back() ^= 1;

@@ -4,6 +4,7 @@
 #include <thread>
 #include <vector>
 
+#include "absl/time/clock.h"
 #include "tests/support/matchers.h"
 
 namespace farhand::internal {
@@ -39,6 +40,23 @@ TEST_F(PacerTest, FillsALongLink) {
   Add(1000);
   EXPECT_GE(sent_.size(), 64U);
   EXPECT_LT(sent_.size(), 256U);
+}
+
+TEST_F(PacerTest, DoesNotTakeASlowReceiverForALongLink) {
+  pacer_.Expect(absl::Microseconds(100));
+  Add(1000);
+  absl::SleepFor(absl::Milliseconds(20));
+  pacer_.Confirm();
+  EXPECT_LE(sent_.size(), 6U);
+}
+
+TEST_F(PacerTest, TellsWhenTheLastChunkHasBeenSent) {
+  Add(3);
+  std::vector<size_t> sent_when_told;
+  pacer_.WhenAllSent([&] { sent_when_told.push_back(sent_.size()); });
+  EXPECT_THAT(sent_when_told, testing::IsEmpty());
+  for (int i = 0; i < 3; ++i) pacer_.Confirm();
+  EXPECT_THAT(sent_when_told, ElementsAre(3));
 }
 
 TEST_F(PacerTest, SendsNothingOnceStopped) {

@@ -32,6 +32,7 @@ farhand_library(
         "//worker/questions",
         "//worker/torch",
         "//worker/transfer",
+        "//worker_cache/bulk",
         "//worker_cache/calls",
     ],
 )

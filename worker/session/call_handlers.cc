@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "worker_cache/bulk/chunks.h"
+#include "worker_cache/bulk/pacer.h"
 
 namespace farhand::internal {
 namespace {
@@ -138,6 +140,19 @@ class WriteCall final
   uint64_t receive_ = 0;
 };
 
+// Returns a sink that leads through `pacer` to `responses`.
+SinkPtr<v1::ReadResponse> Paced(const std::shared_ptr<Pacer>& pacer,
+                                SinkPtr<v1::ReadResponse> responses) {
+  return MakeSink<v1::ReadResponse>(
+      [pacer](v1::ReadResponse response) {
+        pacer->Add(std::move(*response.mutable_chunk()));
+      },
+      [pacer, responses = std::move(responses)](absl::Status status) {
+        if (!status.ok()) return responses->Close(std::move(status));
+        pacer->WhenAllSent([responses] { responses->Close(absl::OkStatus()); });
+      });
+}
+
 class ReadCall final : public SessionCall<v1::ReadRequest, v1::ReadResponse> {
   using SessionCall::SessionCall;
 
@@ -147,14 +162,25 @@ class ReadCall final : public SessionCall<v1::ReadRequest, v1::ReadResponse> {
   }
   void OnFirstRequest(WorkerSession& session,
                       v1::ReadRequest request) override {
-    session.Read(std::move(request), responses(), ended_);
+    if (request.stripes() == 0)
+      return session.Read(std::move(request), responses(), ended_);
+    pacer_ =
+        std::make_shared<Pacer>(TargetFor(responses()).send, request.stripes());
+    pacer_->Expect(absl::Microseconds(request.round_trip_us()));
+    session.Read(std::move(request), Paced(pacer_, responses()), ended_);
+  }
+  void OnRequest(WorkerSession& /*session*/,
+                 v1::ReadRequest&& /*confirmation*/) override {
+    if (pacer_ != nullptr) pacer_->Confirm();
   }
   void OnEnd(WorkerSession& /*session*/,
              const absl::Status& /*status*/) override {
+    if (pacer_ != nullptr) pacer_->Stop();
     ended_->Finish();
   }
 
   const std::shared_ptr<Completion> ended_ = std::make_shared<Completion>();
+  std::shared_ptr<Pacer> pacer_;  // Null if the caller confirms no chunks.
 };
 
 }  // namespace

@@ -29,9 +29,14 @@ class ChunkListener final : public Sink<v1::ReadResponse> {
   }
 
   void Send(v1::ReadResponse response) override {
+    LinkGauge* const gauge = reads_->calls.route().gauge.get();
+    if (gauge != nullptr && !std::exchange(has_begun_, true))
+      gauge->NoteRoundTrip(reads_->calls.age());
     reached_ = response.chunk().offset() + response.chunk().data().size();
     const SinkPtr<v1::ReadRequest> requests = call();
     if (requests == nullptr || !refusal_.ok()) return;
+    // The confirmation goes first, so that the next chunk overlaps the copy.
+    if (gauge != nullptr) requests->Send({});
     refusal_ = reads_->take(response.chunk(), *requests);
     if (!refusal_.ok()) requests->Close(refusal_);
   }
@@ -49,6 +54,7 @@ class ChunkListener final : public Sink<v1::ReadResponse> {
 
   std::shared_ptr<Reads> reads_;
   uint64_t reached_;
+  bool has_begun_ = false;
   absl::Status refusal_;
 
   Mutex mu_;
@@ -62,6 +68,11 @@ Canceller StartBulkRead(WorkerInterface& worker, v1::ReadRequest request,
                         ChunkTaker take, CallDone done) {
   const auto reads =
       std::make_shared<Reads>(route, std::move(done), std::move(take));
+  if (route.gauge != nullptr) {
+    request.set_stripes(missing.size());
+    request.set_round_trip_us(
+        absl::ToInt64Microseconds(route.gauge->round_trip()));
+  }
   for (const ByteRange& stripe : missing) {
     if (stripe.empty()) {
       reads->calls.NoteEnd(absl::OkStatus(), stripe.begin);

@@ -13,6 +13,9 @@ namespace farhand::internal {
 // worker, and so how the next one should travel. Thread-safe.
 class LinkGauge {
  public:
+  LinkGauge() = default;
+  explicit LinkGauge(absl::Duration round_trip) : round_trip_(round_trip) {}
+
   // Stripes pay off if the network limits each connection. If the limit is the
   // processors at the two ends, as on loopback, they only cost. So after a
   // striped transfer that was very fast, the gauge tries one stripe, and keeps
@@ -23,7 +26,7 @@ class LinkGauge {
       ABSL_LOCKS_EXCLUDED(mu_);
 
   // The least that was noted, since any answer may have waited for something
-  // else too. At first, zero.
+  // else too. Zero if none is known.
   absl::Duration round_trip() const ABSL_LOCKS_EXCLUDED(mu_);
   void NoteRoundTrip(absl::Duration round_trip) ABSL_LOCKS_EXCLUDED(mu_);
 

@@ -11,6 +11,9 @@ namespace {
 constexpr double kTopRate = 5e9;
 // With two, one chunk travels while the receiver stores the other.
 constexpr size_t kFewestChunks = 2;
+// What a chunk may add to the round trip of an empty message. The rest is time
+// in a queue, which a wider window would only make longer.
+constexpr absl::Duration kLongestCrossing = absl::Microseconds(500);
 
 }  // namespace
 
@@ -42,6 +45,14 @@ void Pacer::Confirm() {
   SendDue();
 }
 
+void Pacer::WhenAllSent(absl::AnyInvocable<void() &&> then) {
+  {
+    MutexLock lock(mu_);
+    when_all_sent_ = std::move(then);
+  }
+  SendDue();
+}
+
 void Pacer::Stop() {
   std::deque<v1::Chunk> dropped;
   MutexLock lock(mu_);  // Unlocks before `dropped` is destroyed.
@@ -58,13 +69,24 @@ void Pacer::SendDue() {
   for (bool sending = false; std::optional<v1::Chunk> due = TakeDue(sending);
        sending = true)
     send_(*std::move(due));
+  absl::AnyInvocable<void() &&> then;
+  {
+    MutexLock lock(mu_);
+    if (!sending_ && waiting_.empty()) then.swap(when_all_sent_);
+  }
+  if (then != nullptr) std::move(then)();
+}
+
+absl::Duration Pacer::RoundTrip() const {
+  if (!quickest_.has_value()) return expected_;
+  if (expected_ == absl::ZeroDuration()) return *quickest_;
+  return std::min(*quickest_, expected_ + kLongestCrossing);
 }
 
 std::optional<v1::Chunk> Pacer::TakeDue(bool sending) {
   MutexLock lock(mu_);
   if (sending_ && !sending) return std::nullopt;
-  const double link_holds =
-      kTopRate * absl::ToDoubleSeconds(quickest_.value_or(expected_));
+  const double link_holds = kTopRate * absl::ToDoubleSeconds(RoundTrip());
   const size_t chunks =
       kFewestChunks + static_cast<size_t>(link_holds / kChunkBytes);
   sending_ = !waiting_.empty() && unconfirmed_.size() * stripes_ < chunks;

@@ -25,12 +25,14 @@ class Pacer {
   Pacer(absl::AnyInvocable<void(v1::Chunk)> send, size_t stripes)
       : send_(std::move(send)), stripes_(stripes) {}
 
-  // Sets the round trip to go by until a chunk has been confirmed.
+  // Sets the round trip of an empty message. Zero means that it is unknown.
   void Expect(absl::Duration round_trip) ABSL_LOCKS_EXCLUDED(mu_);
   // Sends the chunk after those added before it, once there is room.
   void Add(v1::Chunk chunk) ABSL_LOCKS_EXCLUDED(mu_);
   // Notes that the receiver has stored one more chunk.
   void Confirm() ABSL_LOCKS_EXCLUDED(mu_);
+  // Calls `then` once every chunk that was added has been sent. Call it once.
+  void WhenAllSent(absl::AnyInvocable<void() &&> then) ABSL_LOCKS_EXCLUDED(mu_);
   // Drops the chunks that wait, and all that are added later.
   void Stop() ABSL_LOCKS_EXCLUDED(mu_);
 
@@ -39,6 +41,7 @@ class Pacer {
 
  private:
   void SendDue() ABSL_LOCKS_EXCLUDED(mu_);
+  absl::Duration RoundTrip() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   // Only the thread that has set `sending_` gets chunks. It clears that flag
   // when none is due.
   std::optional<v1::Chunk> TakeDue(bool sending) ABSL_LOCKS_EXCLUDED(mu_);
@@ -49,6 +52,7 @@ class Pacer {
   mutable Mutex mu_;
   std::deque<v1::Chunk> waiting_ ABSL_GUARDED_BY(mu_);
   std::deque<Stopwatch> unconfirmed_ ABSL_GUARDED_BY(mu_);
+  absl::AnyInvocable<void() &&> when_all_sent_ ABSL_GUARDED_BY(mu_);
   absl::Duration expected_ ABSL_GUARDED_BY(mu_);
   std::optional<absl::Duration> quickest_ ABSL_GUARDED_BY(mu_);
   bool sending_ ABSL_GUARDED_BY(mu_) = false;
