@@ -1,5 +1,6 @@
 #include "worker_cache/bulk/bulk_read.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -69,7 +70,7 @@ Canceller StartBulkRead(WorkerInterface& worker, v1::ReadRequest request,
   const auto reads =
       std::make_shared<Reads>(route, std::move(done), std::move(take));
   if (route.gauge != nullptr) {
-    request.set_stripes(missing.size());
+    request.set_stripes(std::ranges::count(missing, false, &ByteRange::empty));
     request.set_round_trip_us(
         absl::ToInt64Microseconds(route.gauge->round_trip()));
   }
