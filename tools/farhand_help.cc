@@ -100,8 +100,9 @@ std::string HelpOf(const CommandHelp& command) {
           ? DescribeFlags("Flags", command.flags) + ConnectionFlags()
           : "";
   return absl::StrCat("Usage: farhand ", command.name, command.operands,
-                      flags.empty() ? "\n\n" : " [FLAGS]\n\n", command.summary, "\n\n", command.details,
-                      "\n\nExample:\n  ", command.example, "\n", flags);
+                      flags.empty() ? "\n\n" : " [FLAGS]\n\n", command.summary,
+                      "\n\n", command.details, "\n\nExample:\n  ",
+                      command.example, "\n", flags);
 }
 
 std::string Overview(absl::Span<const CommandHelp> commands) {

@@ -96,10 +96,12 @@ absl::Status Bench() {
 absl::Status WorkWithNames(const std::vector<std::string>& arguments) {
   FARHAND_ASSIGN_OR_RETURN(const ClusterSpec cluster, Cluster());
   if (arguments[0] == "put" &&
-      std::ranges::any_of(cluster.tasks(),
-                          [](const auto& task) { return task.ssh.has_value(); })) {
-    std::cerr << "farhand: a worker at an ssh:// address ends with this command, "
-                 "and its names with it\n";
+      std::ranges::any_of(cluster.tasks(), [](const auto& task) {
+        return task.ssh.has_value();
+      })) {
+    std::cerr
+        << "farhand: a worker at an ssh:// address ends with this command, "
+           "and its names with it\n";
   }
   FARHAND_ASSIGN_OR_RETURN(const Session session,
                            binding::Connect(cluster, ConnectFlags()));

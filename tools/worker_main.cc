@@ -247,7 +247,8 @@ absl::Status Run(const std::vector<std::string>& arguments,
   if (command == kSshPackCommand) return Print(OwnArchive());
   if (uint32_t version = 0; command == kSshCheckCommand &&
                             absl::SimpleAtoi(arguments.back(), &version)) {
-    if (version >= kMinProtocolVersion && version <= kMaxProtocolVersion) return Print(std::string(kSshCompatible));
+    if (version >= kMinProtocolVersion && version <= kMaxProtocolVersion)
+      return Print(std::string(kSshCompatible));
     return Invalid("this worker does not speak protocol version ", version);
   }
   return Invalid("unexpected argument ", Quote(command), "; see --help");

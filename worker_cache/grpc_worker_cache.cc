@@ -104,7 +104,8 @@ void GrpcWorkerCache::UseTunnel(const std::string& name,
   };
   std::string label = LabelOf(name);
   MutexLock lock(mu_);
-  tasks_.emplace(name, NewRemote(std::move(label), entrance, std::move(options)));
+  tasks_.emplace(name,
+                 NewRemote(std::move(label), entrance, std::move(options)));
 }
 
 std::shared_ptr<WorkerInterface> GrpcWorkerCache::GetWorkerAt(

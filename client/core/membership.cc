@@ -44,8 +44,8 @@ WorkerStats StatsOf(const v1::Stats& counts) {
 
 }  // namespace
 
-Membership::Membership(GrpcWorkerCache& cache, SshWorkers& ssh, Dispatcher& dispatcher,
-                       Credentials credentials)
+Membership::Membership(GrpcWorkerCache& cache, SshWorkers& ssh,
+                       Dispatcher& dispatcher, Credentials credentials)
     : cache_(cache),
       ssh_(ssh),
       dispatcher_(dispatcher),
@@ -72,7 +72,8 @@ absl::StatusOr<Topology> Membership::Join(absl::Span<const std::string> names,
   deadline = absl::Now() + timeout;
   const int first = workers_joined_.fetch_add(static_cast<int>(names.size()));
   absl::StatusOr<Topology> joining =
-      started.ok() ? Topology::Discover(cache_, names, first, deadline) : started;
+      started.ok() ? Topology::Discover(cache_, names, first, deadline)
+                   : started;
   // Closing the session ends the calls above with a less telling error.
   if (absl::Status closed = Transaction(dispatcher_).links().closed();
       !closed.ok())

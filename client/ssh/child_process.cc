@@ -89,7 +89,9 @@ bool AppendFrom(int socket, std::string& text) {
   return size > 0;
 }
 
-absl::Status ChildHungUp() { return absl::OutOfRangeError("the child hung up"); }
+absl::Status ChildHungUp() {
+  return absl::OutOfRangeError("the child hung up");
+}
 
 }  // namespace
 
@@ -191,7 +193,8 @@ std::optional<int> ChildProcess::AwaitExit(absl::Time deadline) const {
 void ChildProcess::PassOnErrors() {
   std::string text;
   while (AppendFrom(errors_.get(), text)) {
-    while (const std::optional<std::string> line = TakeLine(text)) PassOn(*line);
+    while (const std::optional<std::string> line = TakeLine(text))
+      PassOn(*line);
   }
   PassOn(text);
   errors_ended_.Finish();

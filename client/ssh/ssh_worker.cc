@@ -36,8 +36,7 @@ std::vector<std::string> SshCommand(const SshAddress& address) {
   // Only FARHAND_SSH is shell code.
   std::vector<std::string> argv = {
       "/bin/sh", "-c",
-      absl::StrCat("exec env ", chosen.empty() ? "ssh" : chosen,
-                   " \"$@\""),
+      absl::StrCat("exec env ", chosen.empty() ? "ssh" : chosen, " \"$@\""),
       "FARHAND_SSH",
       // These undo what a configuration may have for interactive logins.
       "-T", "-o", "RemoteCommand=none", "-o", "ClearAllForwardings=yes",
@@ -174,9 +173,10 @@ absl::StatusOr<std::string> SshWorker::Hear() {
 
 absl::Status SshWorker::Explain(const absl::Status& failure) {
   if (absl::IsDeadlineExceeded(failure)) {
-    return absl::DeadlineExceededError(
-        absl::StrCat(step_, ": no answer from ssh within ",
-                     absl::FormatDuration(absl::Ceil(patience_, absl::Milliseconds(100))), ", so check the host or raise the timeout", ssh_->LastWords()));
+    return absl::DeadlineExceededError(absl::StrCat(
+        step_, ": no answer from ssh within ",
+        absl::FormatDuration(absl::Ceil(patience_, absl::Milliseconds(100))),
+        ", so check the host or raise the timeout", ssh_->LastWords()));
   }
   if (!absl::IsOutOfRange(failure)) return failure;
   const std::optional<int> status =

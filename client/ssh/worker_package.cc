@@ -33,7 +33,8 @@ absl::StatusOr<std::string> OutputOfWorker(std::string_view command) {
       const std::unique_ptr<ChildProcess> child,
       ChildProcess::Start({program, std::string(command)}, "this host"));
   absl::StatusOr<std::string> output = child->ReadToEnd(deadline);
-  if (output.ok() && !output->empty() && child->AwaitExit(deadline) == 0) return output;
+  if (output.ok() && !output->empty() && child->AwaitExit(deadline) == 0)
+    return output;
   return absl::UnavailableError(
       absl::StrCat(Quote(program), " failed", child->LastWords()));
 }

@@ -21,12 +21,13 @@ class SshTest : public testing::Test {
  protected:
   // "sh -c sh" ignores ssh's arguments, and reads the launch script.
   static void SetUpTestSuite() {
-    setenv("FARHAND_SSH",
-           absl::StrCat("PATH='", std::filesystem::absolute("tools").string(),
-                        "':\"$PATH\" sh -c 'case $* in *mute*) exec sleep 600;; "
-                        "esac; exec sh' ssh")
-               .c_str(),
-           /*overwrite=*/1);
+    setenv(
+        "FARHAND_SSH",
+        absl::StrCat("PATH='", std::filesystem::absolute("tools").string(),
+                     "':\"$PATH\" sh -c 'case $* in *mute*) exec sleep 600;; "
+                     "esac; exec sh' ssh")
+            .c_str(),
+        /*overwrite=*/1);
     unsetenv("SSH_CONNECTION");
   }
 };
@@ -38,9 +39,8 @@ TEST_F(SshTest, ThreadsShareTheTunnels) {
     threads.emplace_back([&, size] {
       std::vector<int32_t> values(size);
       std::iota(values.begin(), values.end(), 0);
-      const Tensor there =
-          session.Upload(*HostTensor::FromVector({size}, values),
-                         session.devices()[0]);
+      const Tensor there = session.Upload(
+          *HostTensor::FromVector({size}, values), session.devices()[0]);
       EXPECT_TRUE(Values<int32_t>(there.To(session.devices()[1])) == values);
     });
   }

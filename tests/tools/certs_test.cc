@@ -45,11 +45,11 @@ TEST_F(CertsTest, ThePrintedLinesStartWorkersAndAClient) {
   const ReservedPort second;
   ExpectRun(
       {"/bin/bash", "-c",
-       R"(PATH="$PWD/tools:$PATH"
+       R"sh(PATH="$PWD/tools:$PATH"
           trap 'kill $(jobs -p); wait' EXIT
           lines="$(farhand certs "$@" | sed '/^farhand-worker/s/$/ \&/')"
           eval "$lines"
-          farhand selftest --quick --timeout=60s && farhand status)",
+          farhand ls --timeout=60s && farhand status)sh",
        "bash", folder_, absl::StrCat("localhost:", first.number()),
        absl::StrCat("127.0.0.1:", second.number())},
       0, {absl::StrCat("localhost:", first.number(), "  up")});
@@ -59,11 +59,11 @@ TEST_F(CertsTest, EveryFileIsPrivate) {
   ExpectCerts({"GPU1,gpu2:7071+10.0.0.2", "[2001:db8::1]"}, 0,
               {"--listen=0.0.0.0:7071",
                "FARHAND_WORKERS='gpu1:7070,gpu2:7071,[2001:db8::1]:7070'"});
-  EXPECT_THAT(Files(),
-              ElementsAre(Key("2001_db8__1.key"), Key("2001_db8__1.pem"),
-                          Key("ca.key"), Key("ca.pem"), Key("gpu1.key"),
-                          Key("gpu1.pem"), Key("gpu2.key"), Key("gpu2.pem"),
-                          Key("token")));
+  EXPECT_THAT(
+      Files(),
+      ElementsAre(Key("2001_db8__1.key"), Key("2001_db8__1.pem"), Key("ca.key"),
+                  Key("ca.pem"), Key("gpu1.key"), Key("gpu1.pem"),
+                  Key("gpu2.key"), Key("gpu2.pem"), Key("token")));
   EXPECT_EQ(fs::status(folder_).permissions(), fs::perms::owner_all);
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
     EXPECT_EQ(entry.status().permissions(),

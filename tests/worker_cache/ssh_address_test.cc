@@ -10,7 +10,8 @@ TEST(SshAddress, TakesUsersAliasesAndPorts) {
            {"ssh://lab1", "ssh://lab1"},
            {" SSH://Lab_1/ ", "ssh://Lab_1"},
            {"ssh://me@lab2:2222?torch=", "ssh://me@lab2:2222"},
-           {"ssh://a.b@corp.example@10.0.0.1", "ssh://a.b@corp.example@10.0.0.1"},
+           {"ssh://a.b@corp.example@10.0.0.1",
+            "ssh://a.b@corp.example@10.0.0.1"},
            {"ssh://me@[2001:DB8::1]:22/?", "ssh://me@[2001:db8::1]:22"}}) {
     ASSERT_OK_AND_ASSIGN(const SshAddress address, SshAddress::Parse(text));
     EXPECT_EQ(address.ToString(), shown);
@@ -27,10 +28,16 @@ TEST(SshAddress, DecodesFlags) {
 }
 
 TEST(SshAddress, RefusesWhatCouldBeAnOptionOrShellCode) {
-  for (const std::string login :
-       {"", "-oProxyCommand=x", "-F@a", "a@-v", "@a", "a@", "a b", "a;b", "$(a)",
-        "`a`@b", "a%h", "a\nb", "a:", "a:0", "a:65536", "a:-p", "::1", "[a]",
-        "[::1", "[::1]x"}) {
+  for (const std::string login : {"",        "-oProxyCommand=x",
+                                  "-F@a",    "a@-v",
+                                  "@a",      "a@",
+                                  "a b",     "a;b",
+                                  "$(a)",    "`a`@b",
+                                  "a%h",     "a\nb",
+                                  "a:",      "a:0",
+                                  "a:65536", "a:-p",
+                                  "::1",     "[a]",
+                                  "[::1",    "[::1]x"}) {
     EXPECT_ERROR(SshAddress::Parse("ssh://" + login), Code::kInvalidArgument,
                  "bad address");
   }

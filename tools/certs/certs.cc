@@ -115,7 +115,8 @@ absl::Status WritePrivately(const fs::path& folder, const NewFiles& files) {
   fs::create_directories(folder, error);
   umask(old_mask);
   if (error)
-    return Invalid("cannot make ", Quote(folder.string()), ": ", error.message());
+    return Invalid("cannot make ", Quote(folder.string()), ": ",
+                   error.message());
 
   std::vector<fs::path> created;
   absl::Cleanup undo = [&] {
@@ -154,8 +155,9 @@ std::string Instructions(const fs::path& folder, absl::Span<const Host> hosts) {
     absl::StrAppend(
         &text, "# On ", address.host, ", with a copy of these three files:\n",
         "farhand-worker --listen=",
-        ShellWord(address.IsLoopback() ? address.ToString()
-                                       : absl::StrCat("0.0.0.0:", address.port)),
+        ShellWord(address.IsLoopback()
+                      ? address.ToString()
+                      : absl::StrCat("0.0.0.0:", address.port)),
         " --token_file=", ShellWord(folder / "token"),
         " --tls_cert=", ShellWord(folder / (host.stem() + ".pem")),
         " --tls_key=", ShellWord(folder / (host.stem() + ".key")), "\n\n");

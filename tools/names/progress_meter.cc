@@ -11,8 +11,7 @@ std::atomic<bool> signalled = false;
 }  // namespace
 
 ProgressMeter::ProgressMeter(std::string_view label, int64_t total_bytes)
-    : bar_(std::string(label), total_bytes),
-      while_waiting_([this] {
+    : bar_(std::string(label), total_bytes), while_waiting_([this] {
         Draw();
         return signalled.load();
       }) {

@@ -58,8 +58,7 @@ Note SixteenThreads(const Subject& subject) {
   const auto work = [&](int thread) -> absl::Status {
     Subject own = subject;
     if (thread % 2 == 1) {
-      FARHAND_ASSIGN_OR_RETURN(
-          own.session, AnotherSession(subject));
+      FARHAND_ASSIGN_OR_RETURN(own.session, AnotherSession(subject));
     }
     const Tensor mean = Floats(own, {128, 128}, 1.0 / 128);
     Tensor x = Floats(own, {128, 128}, thread);
@@ -87,8 +86,7 @@ Note FetchAfterSlowMatMul(const Subject& subject) {
 // SlowOnes() drops its inputs while they are in use. Others must not get them.
 Note ReleaseWhileRunning(const Subject& subject) {
   Subject other = subject;
-  FARHAND_ASSIGN_OR_RETURN(
-      other.session, AnotherSession(subject));
+  FARHAND_ASSIGN_OR_RETURN(other.session, AnotherSession(subject));
   const Tensor ones = SlowOnes(subject);
   for (int i = 0; i < 8; ++i)
     FARHAND_RETURN_IF_ERROR(

@@ -54,7 +54,8 @@ std::map<std::string, fs::path> OwnFiles() {
   }
   for (const fs::path& library : libraries) {
     if (folder_of(library) != system)
-      files["lib/" + library.filename().string()] = fs::absolute(library, ignored);
+      files["lib/" + library.filename().string()] =
+          fs::absolute(library, ignored);
   }
 
   const fs::path root = fs::path(OwnBinary()).parent_path().parent_path();
@@ -95,7 +96,8 @@ absl::StatusOr<std::string> OwnArchive() {
     fs::create_directories(link.parent_path(), error);
     if (!error) fs::create_symlink(path, link, error);
     if (error)
-      return Invalid("cannot make ", Quote(link.string()), ": ", error.message());
+      return Invalid("cannot make ", Quote(link.string()), ": ",
+                     error.message());
   }
   // Higher levels of gzip save a tenth of the size, in three times the time.
   FARHAND_ASSIGN_OR_RETURN(

@@ -75,8 +75,8 @@ absl::StatusOr<SshClient> SshClient::Greet() {
     settings.flags.try_emplace("torch", "python3");
   for (const auto& [name, value] : settings.flags)
     FARHAND_RETURN_IF_ERROR(SetFlag(name, value));
-  FARHAND_ASSIGN_OR_RETURN(
-      const Address listen, Address::ParseForListening(settings.flags["listen"]));
+  FARHAND_ASSIGN_OR_RETURN(const Address listen, Address::ParseForListening(
+                                                     settings.flags["listen"]));
   if (listen.host != "0.0.0.0" && listen.host != "::") client.host_ = listen;
   return client;
 }
@@ -90,14 +90,15 @@ void SshClient::Configure(ServerOptions& options) const {
 absl::Status SshClient::Serve(const Server& server, absl::Duration lease,
                               Closure on_gone) const {
   FARHAND_ASSIGN_OR_RETURN(Address address, Address::Parse(server.address()));
-  const std::string ready =
-      absl::StrCat("\n", kSshPrefix, "ready ", absl::FormatDuration(lease), "\n");
+  const std::string ready = absl::StrCat("\n", kSshPrefix, "ready ",
+                                         absl::FormatDuration(lease), "\n");
   if (write(output_, ready.data(), ready.size()) != std::ssize(ready))
     return absl::ErrnoToStatus(errno, "cannot answer the client");
   StartThread("farhand-ssh", [input = input_, output = output_, lease,
                               address = std::move(address),
                               on_gone = std::move(on_gone)]() mutable {
-    const absl::Status end = RunWorkerEndOfTunnel(input, output, lease, address);
+    const absl::Status end =
+        RunWorkerEndOfTunnel(input, output, lease, address);
     std::move(on_gone)();
     LOG_IF(WARNING, !absl::IsUnavailable(end)) << "stopping: " << end.message();
   }).detach();

@@ -10,8 +10,8 @@
 
 namespace farhand::internal {
 
-// The client that has started this worker over SSH, at the other end of standard
-// input and output. See kSshServeCommand.
+// The client that has started this worker over SSH, at the other end of
+// standard input and output. See kSshServeCommand.
 class SshClient {
  public:
   // Reads the client's settings, and sets this program's flags by them. From

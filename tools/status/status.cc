@@ -8,6 +8,7 @@
 #include "base/errors.h"
 #include "base/future.h"
 #include "client/core/client_credentials.h"
+#include "client/ssh/ssh_workers.h"
 #include "worker_cache/grpc_worker_cache.h"
 
 namespace farhand::internal {
@@ -33,11 +34,15 @@ absl::StatusOr<std::vector<WorkerStatus>> InspectWorkers(
   std::vector<WorkerStatus> workers(cluster.tasks().size());
   std::deque<Completion> ends(cluster.tasks().size());
   GrpcWorkerEnv env;
-  GrpcWorkerCache cache(env, cluster, {.channels = {.credentials = credentials}});
+  GrpcWorkerCache cache(env, cluster,
+                        {.channels = {.credentials = credentials}});
   SshWorkers ssh(cache);
   for (size_t i = 0; i < workers.size(); ++i) {
     const std::string& name = cluster.tasks()[i].name;
-    if (absl::Status error = ssh.Start({name}, options.timeout); !error.ok()) { ends[i].Finish(error); continue; }
+    if (absl::Status error = ssh.Start({name}, options.timeout); !error.ok()) {
+      ends[i].Finish(error);
+      continue;
+    }
     (*cache.GetWorker(name))
         ->Inspect(MakeSink<v1::InspectResponse>(
                       [&worker = workers[i]](const v1::InspectResponse& part) {

@@ -36,8 +36,9 @@ absl::StatusOr<std::string> FindProgram(std::string_view name) {
 }  // namespace
 
 absl::StatusOr<TorchOptions> TorchOptions::ForPython(std::string_view python) {
-  TorchOptions options = {.folder = fs::path(OwnBinary()).parent_path().parent_path() /
-                                    "lib/pytorch"};
+  TorchOptions options = {
+      .folder =
+          fs::path(OwnBinary()).parent_path().parent_path() / "lib/pytorch"};
   FARHAND_ASSIGN_OR_RETURN(options.python, FindProgram(python));
   if (access((options.folder + "/engine.py").c_str(), R_OK) != 0) {
     return Invalid("the PyTorch engine is missing from ", Quote(options.folder),

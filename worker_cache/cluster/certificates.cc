@@ -44,8 +44,9 @@ absl::Time Yesterday() { return absl::Now() - absl::Hours(24); }
 
 Extensions HostExtensions(absl::Span<const Address> names) {
   const auto append = [](std::string* list, const Address& name) {
-    absl::StrAppend(list, name.family == Address::Family::kName ? "DNS:" : "IP:",
-                    name.host);
+    absl::StrAppend(
+        list,
+        name.family == Address::Family::kName ? "DNS:" : "IP:", name.host);
   };
   return {{NID_basic_constraints, "critical,CA:FALSE"},
           {NID_ext_key_usage, "serverAuth,clientAuth"},
@@ -75,7 +76,8 @@ bool Fill(X509* certificate, EVP_PKEY* key, X509* issuer, Request request) {
   // These tell authorities of one name apart.
   request.extensions.emplace_back(NID_subject_key_identifier, "hash");
   if (issuer != certificate)
-    request.extensions.emplace_back(NID_authority_key_identifier, "keyid,issuer");
+    request.extensions.emplace_back(NID_authority_key_identifier,
+                                    "keyid,issuer");
   X509V3_CTX context = {};
   X509V3_set_ctx(&context, issuer, certificate, nullptr, nullptr, 0);
   return std::ranges::all_of(request.extensions, [&](const auto& wanted) {

@@ -89,7 +89,8 @@ absl::Status ParseFlags(std::string_view query, SshAddress& address) {
     std::optional<std::string> value = PercentDecoded(flag.substr(equals + 1));
     if (!value.has_value())
       return Invalid(name, ": a % must begin an escape; write it as %25");
-    if (absl::StrContains(*value, '\0')) return Invalid(name, " has a NUL byte");
+    if (absl::StrContains(*value, '\0'))
+      return Invalid(name, " has a NUL byte");
     if (!address.flags.emplace(name, *std::move(value)).second)
       return Invalid(name, " is given twice");
   }

@@ -100,7 +100,9 @@ class Tunnel {
   }
 
  private:
-  static absl::Status Ended() { return absl::UnavailableError("ssh has ended"); }
+  static absl::Status Ended() {
+    return absl::UnavailableError("ssh has ended");
+  }
 
   absl::Status Step() {
     enum : uint8_t { kInput, kAccepted, kOutput, kFirstSocket };
@@ -112,7 +114,8 @@ class Tunnel {
     watch(options_.input, stalled_ ? POLLRDHUP : POLLIN);
     watch(options_.accepted, POLLIN);
     watch(options_.output, outgoing_.empty() ? 0 : POLLOUT);
-    const bool has_room = outgoing_.empty() && window_.HasRoom(clock_.elapsed());
+    const bool has_room =
+        outgoing_.empty() && window_.HasRoom(clock_.elapsed());
     std::vector<uint32_t> connections;
     for (const auto& [connection, socket] : sockets_) {
       connections.push_back(connection);
@@ -287,8 +290,8 @@ absl::Status RunClientEndOfTunnel(
   Address address = {Address::Family::kIPv4, "127.0.0.1", 0};
   FARHAND_ASSIGN_OR_RETURN(const std::unique_ptr<PortListener> listener,
                            PortListener::Bind(address));
-  FARHAND_RETURN_IF_ERROR(
-      listener->Start(PingTimeout(kUncheckedLease), [&](int /*listening*/, int socket) {
+  FARHAND_RETURN_IF_ERROR(listener->Start(
+      PingTimeout(kUncheckedLease), [&](int /*listening*/, int socket) {
         if (write(accepting.get(), &socket, sizeof(socket)) < 0) close(socket);
       }));
   address.port = listener->port();

@@ -5,8 +5,8 @@
 // The stream holds frames. Each has a connection's number and a size, both as
 // little-endian 32-bit integers, and then that many bytes. A size of -1 opens
 // the connection, -2 closes it, -3 is the receipt for one frame of data, and 0
-// is a heartbeat. Other negative sizes are skipped. As with handshake.h, none of
-// this may change.
+// is a heartbeat. Other negative sizes are skipped. As with handshake.h, none
+// of this may change.
 
 #ifndef FARHAND_WORKER_CACHE_SSH_TUNNEL_H_
 #define FARHAND_WORKER_CACHE_SSH_TUNNEL_H_

@@ -9,10 +9,10 @@
 namespace farhand::internal {
 
 // Limits the bytes that one end of a tunnel has on their way. ssh would queue
-// megabytes, and on a slow link every op and heartbeat would wait seconds behind
-// them. The limit is what the link has carried in the last two round trips and a
-// moment more. So it doubles until the link is full, and then keeps the queue
-// short at any speed. Each `now` is a reading of one steady clock.
+// megabytes, and on a slow link every op and heartbeat would wait seconds
+// behind them. The limit is what the link has carried in the last two round
+// trips and a moment more. So it doubles until the link is full, and then keeps
+// the queue short at any speed. Each `now` is a reading of one steady clock.
 class TunnelWindow {
  public:
   bool HasRoom(absl::Duration now);
