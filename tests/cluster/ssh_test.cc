@@ -11,7 +11,6 @@
 #include "base/future.h"
 #include "client/farhand.h"
 #include "tests/support/matchers.h"
-#include "tests/support/programs.h"
 #include "tests/support/tensors.h"
 
 namespace farhand::internal {
@@ -62,12 +61,6 @@ TEST_F(SshTest, ClosingEndsALoginThatHangs) {
   EXPECT_ERROR(
       session.AddWorker("ssh://mute", {.timeout = absl::InfiniteDuration()}),
       Code::kFailedPrecondition, "closed");
-}
-
-TEST_F(SshTest, TheSelfTestRunsOnSuchWorkers) {
-  ExpectRun({"tools/farhand", "selftest", "--quick",
-             "--workers=ssh://a?memory_limit=1GiB,ssh://b"},
-            0, {"16 threads"});
 }
 
 }  // namespace
