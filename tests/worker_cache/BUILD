@@ -10,6 +10,8 @@ farhand_test(
         "grpc_worker_cache_test.cc",
         "link_gauge_test.cc",
         "pacer_test.cc",
+        "ssh_address_test.cc",
+        "tunnel_window_test.cc",
     ],
     deps = [
         "//base:host_limits",
@@ -20,6 +22,7 @@ farhand_test(
         "//worker_cache/bulk",
         "//worker_cache/cluster",
         "//worker_cache/cluster:discovery",
+        "//worker_cache/ssh",
     ],
 )
 

@@ -83,6 +83,11 @@ class GrpcServer final : public Server {
         WithContext(cannot_listen, CheckSafe(address_, options)));
     FARHAND_RETURN_IF_ERROR(WithContext(cannot_listen, BindPort()));
     WorkerOptions worker = options.worker;
+    if (std::optional<Address> advertised = options.advertised_host;
+        advertised.has_value() && worker.advertised_address.empty()) {
+      advertised->port = address_.port;
+      worker.advertised_address = advertised->ToString();
+    }
     if (!options.metrics_listen.empty()) {
       FARHAND_RETURN_IF_ERROR(WithContext(
           "--metrics_listen", ListenForMetrics(options.metrics_listen)));
@@ -90,7 +95,9 @@ class GrpcServer final : public Server {
     }
 
     grpc::ServerBuilder builder;
-    ConfigureServer(builder, worker.lease);
+    const absl::Duration connection_lease =
+        options.checks_connections ? worker.lease : kUncheckedLease;
+    ConfigureServer(builder, connection_lease);
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
         NewServerCredentials(worker.credentials));
@@ -106,7 +113,7 @@ class GrpcServer final : public Server {
                    env_->queues());
     if (metrics_ != nullptr) metrics_->Expose(*worker_);
     FARHAND_RETURN_IF_ERROR(
-        WithContext(cannot_listen, StartAccepting(worker.lease)));
+        WithContext(cannot_listen, StartAccepting(connection_lease)));
 
     if (const std::string reason =
             worker_->Report().description().no_gpu_reason();
