@@ -66,6 +66,11 @@ farhand_library(
 )
 
 farhand_library(
+    name = "time_span",
+    hdrs = ["time_span.h"],
+)
+
+farhand_library(
     name = "version",
     hdrs = ["version.h"],
 )

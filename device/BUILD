@@ -15,6 +15,15 @@ farhand_library(
 )
 
 farhand_library(
+    name = "timed_launch",
+    hdrs = ["timed_launch.h"],
+    deps = [
+        ":device",
+        "//base:time_span",
+    ],
+)
+
+farhand_library(
     name = "device",
     srcs = [
         "device_resources.cc",

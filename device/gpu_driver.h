@@ -15,6 +15,17 @@ namespace farhand::internal {
 // A driver's own event: a cudaEvent_t.
 using NativeEvent = void*;
 
+// Times some of a stream's work on the GPU itself, with an event at each end.
+class GpuTimer {
+ public:
+  virtual ~GpuTimer() = default;
+
+  // Queues the second event. Call it once.
+  virtual absl::Status Stop() = 0;
+  // Requires that the stream has got past that event.
+  virtual absl::StatusOr<int64_t> ElapsedNanos() = 0;
+};
+
 // The few calls that Farhand makes to one GPU. All ordering, lifetimes and
 // threads lie above this, where a simulated GPU can test them.
 //
@@ -59,6 +70,10 @@ class GpuDriver {
   // HasPassed() has said yes, the event must not be used again.
   virtual absl::StatusOr<NativeEvent> Record(NativeStream stream) = 0;
   virtual absl::StatusOr<bool> HasPassed(NativeEvent event) = 0;
+
+  // Queues the first event of a timer, which must not outlive the driver.
+  virtual absl::StatusOr<std::unique_ptr<GpuTimer>> StartTimer(
+      NativeStream stream) = 0;
 };
 
 }  // namespace farhand::internal

@@ -1,5 +1,6 @@
 #include "device/cuda/cuda_driver.h"
 
+#include <cmath>
 #include <utility>
 
 #include "base/errors.h"
@@ -13,6 +14,47 @@
 
 namespace farhand::internal::cuda {
 namespace {
+
+class CudaTimer final : public GpuTimer {
+ public:
+  CudaTimer(int ordinal, cudaStream_t stream)
+      : ordinal_(ordinal), stream_(stream) {}
+
+  ~CudaTimer() override {
+    const ScopedDevice device(ordinal_);
+    for (cudaEvent_t event : {start_, end_}) {
+      if (event != nullptr) LogIfFailed(FARHAND_CUDA(cudaEventDestroy, event));
+    }
+  }
+
+  absl::Status Start() {
+    const ScopedDevice device(ordinal_);
+    FARHAND_RETURN_IF_ERROR(device.status());
+    FARHAND_CUDA_OR_RETURN(cudaEventCreateWithFlags, &start_, cudaEventDefault);
+    FARHAND_CUDA_OR_RETURN(cudaEventCreateWithFlags, &end_, cudaEventDefault);
+    return FARHAND_CUDA(cudaEventRecord, start_, stream_);
+  }
+
+  absl::Status Stop() override {
+    const ScopedDevice device(ordinal_);
+    FARHAND_RETURN_IF_ERROR(device.status());
+    return FARHAND_CUDA(cudaEventRecord, end_, stream_);
+  }
+
+  absl::StatusOr<int64_t> ElapsedNanos() override {
+    const ScopedDevice device(ordinal_);
+    FARHAND_RETURN_IF_ERROR(device.status());
+    float milliseconds = 0;
+    FARHAND_CUDA_OR_RETURN(cudaEventElapsedTime, &milliseconds, start_, end_);
+    return static_cast<int64_t>(std::llround(milliseconds * 1e6));
+  }
+
+ private:
+  const int ordinal_;
+  cudaStream_t stream_;
+  cudaEvent_t start_ = nullptr;
+  cudaEvent_t end_ = nullptr;
+};
 
 class CudaDriver final : public GpuDriver {
  public:
@@ -100,6 +142,14 @@ class CudaDriver final : public GpuDriver {
     MutexLock lock(mu_);
     idle_events_.push_back(static_cast<cudaEvent_t>(event));
     return true;
+  }
+
+  absl::StatusOr<std::unique_ptr<GpuTimer>> StartTimer(
+      NativeStream stream) override {
+    auto timer = std::make_unique<CudaTimer>(facts_.ordinal,
+                                             static_cast<cudaStream_t>(stream));
+    FARHAND_RETURN_IF_ERROR(timer->Start());
+    return timer;
   }
 
  private:

@@ -21,5 +21,6 @@ farhand_library(
         "//base:sync",
         "//base:threads",
         "//device",
+        "//device:timed_launch",
     ],
 )

@@ -1,6 +1,9 @@
 #include "device/gpu/gpu_stream.h"
 
+#include <algorithm>
 #include <utility>
+
+#include "device/timed_launch.h"
 
 namespace farhand::internal {
 namespace {
@@ -11,12 +14,13 @@ constexpr size_t kLaunchesInATurn = 32;
 }  // namespace
 
 // An entry, from its start to its finish.
-class GpuStream::Flight final : public internal::Launch {
+class GpuStream::Flight final : public TimedLaunch {
  public:
   Flight(GpuStream& stream, Entry entry)
       : driver_(stream.driver_),
         stream_(stream.native_),
         error_words_(stream.error_words_),
+        last_timed_end_(stream.last_timed_end_),
         entry_(std::move(entry)) {}
 
   // The work fails with `readiness`, if that is an error.
@@ -24,6 +28,7 @@ class GpuStream::Flight final : public internal::Launch {
     status_ = readiness;
     if (status_.ok() && entry_.Inherited().ok())
       status_.Update(std::move(entry_.work.run)(this));
+    if (timer_ != nullptr && !timer_->Stop().ok()) timer_ = nullptr;
     entry_.Started(/*may_fail=*/!status_.ok() || !checks_.empty());
   }
 
@@ -34,6 +39,7 @@ class GpuStream::Flight final : public internal::Launch {
       if (status.ok() && word->failed != 0) status = describe(word->value);
       error_words_.Return(reinterpret_cast<std::byte*>(word));
     }
+    if (span_ != nullptr) FillInSpan();
     kept_.clear();
     std::move(entry_).Finish(status);
   }
@@ -52,12 +58,33 @@ class GpuStream::Flight final : public internal::Launch {
         .first;
   }
 
+  void Time(TimeSpan& span) override {
+    span_ = &span;
+    span.start = SteadyNanos();
+    timer_ = driver_.StartTimer(stream_).value_or(nullptr);
+  }
+
  private:
+  // The GPU says how long the work took, but not when. It began once it was
+  // queued and the work before it had ended. If the timer has failed, the work
+  // is taken to have lasted until now.
+  void FillInSpan() {
+    span_->start = std::max(span_->start, last_timed_end_);
+    const int64_t longest = SteadyNanos() - span_->start;
+    const int64_t elapsed =
+        timer_ != nullptr ? timer_->ElapsedNanos().value_or(longest) : longest;
+    last_timed_end_ = span_->end = span_->start + std::min(elapsed, longest);
+    timer_ = nullptr;
+  }
+
   GpuDriver& driver_;
   const NativeStream stream_;
   PinnedSlots& error_words_;
+  int64_t& last_timed_end_;
   Entry entry_;
   absl::Status status_;
+  TimeSpan* span_ = nullptr;  // Null unless the work is timed.
+  std::unique_ptr<GpuTimer> timer_;
   std::vector<BufferPtr> kept_;
   std::vector<std::pair<ErrorWord*, absl::AnyInvocable<absl::Status(int64_t)>>>
       checks_;

@@ -1,6 +1,7 @@
 #ifndef FARHAND_DEVICE_GPU_GPU_STREAM_H_
 #define FARHAND_DEVICE_GPU_GPU_STREAM_H_
 
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -30,6 +31,8 @@ class GpuStream final : public Stream {
   const NativeStream native_;
   EventPoller& poller_;
   PinnedSlots& error_words_;
+  // When the latest timed work ended. Only the poller's thread uses it.
+  int64_t last_timed_end_ = 0;
 };
 
 }  // namespace farhand::internal

@@ -2,14 +2,21 @@
 
 #include <cuda_runtime_api.h>
 
+#include <chrono>
+#include <memory>
 #include <optional>
 
 #include "tests/support/cuda/runtime.h"
 
 // What a cudaEvent_t points to.
 struct CUevent_st {  // NOLINT(readability-identifier-naming)
+  using Time = std::optional<std::chrono::steady_clock::time_point>;
+
   int gpu;
+  bool timed;
   std::optional<farhand::internal::stand_in::Moment> recorded;
+  // For a timed event that was recorded: when its stream got to it, if it has.
+  std::shared_ptr<Time> passed;
 };
 
 namespace farhand::internal::stand_in {
@@ -51,9 +58,10 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t handle, cudaEvent_t event,
   });
 }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   return CallInContext(__func__, [&](Runtime&) {
-    *event = new CUevent_st{ThisThread().gpu};
+    *event =
+        new CUevent_st{ThisThread().gpu, (flags & cudaEventDisableTiming) == 0};
     return cudaSuccess;
   });
 }
@@ -66,8 +74,14 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t handle) {
-  return CallOnStream(__func__, handle, [&](Runtime&, Stream& stream) {
+  return CallOnStream(__func__, handle, [&](Runtime& runtime, Stream& stream) {
     if (event->gpu != stream.gpu) return cudaErrorInvalidResourceHandle;
+    if (event->timed) {
+      event->passed = std::make_shared<CUevent_st::Time>();
+      runtime.Enqueue(stream, {.on_end = [passed = event->passed] {
+                        *passed = std::chrono::steady_clock::now();
+                      }});
+    }
     event->recorded = stream.tail;
     return cudaSuccess;
   });
@@ -76,6 +90,20 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t handle) {
 cudaError_t cudaEventQuery(cudaEvent_t event) {
   return CallInContext(__func__, [&](Runtime& runtime) {
     return event->recorded ? runtime.Query(*event->recorded) : cudaSuccess;
+  });
+}
+
+cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start,
+                                 cudaEvent_t end) {
+  return CallInContext(__func__, [&](Runtime&) {
+    if (start->passed == nullptr || end->passed == nullptr)
+      return cudaErrorInvalidResourceHandle;
+    if (!start->passed->has_value() || !end->passed->has_value())
+      return cudaErrorNotReady;
+    *ms = std::chrono::duration<float, std::milli>(**end->passed -
+                                                   **start->passed)
+              .count();
+    return cudaSuccess;
   });
 }
 

@@ -7,6 +7,7 @@ farhand_gpu_plugin(
     visibility = ["//tests:__subpackages__"],
     deps = [
         "//base:threads",
+        "//base:time_span",
         "//device/cpu:host_allocator",
         "//kernels:kernel",
         "//kernels/cpu",

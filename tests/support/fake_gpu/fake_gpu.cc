@@ -18,6 +18,7 @@
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
 #include "base/thread_pool.h"
+#include "base/time_span.h"
 #include "device/cpu/host_allocator.h"
 #include "kernels/cpu/cpu_kernels.h"
 #include "kernels/gpu_plugin.h"
@@ -87,6 +88,23 @@ class FakeStream {
   std::unique_ptr<ThreadPool> thread_;
 };
 
+class FakeTimer final : public GpuTimer {
+ public:
+  explicit FakeTimer(FakeStream& stream) : stream_(stream) {
+    stream_.Enqueue([span = span_] { span->start = SteadyNanos(); });
+  }
+
+  absl::Status Stop() override {
+    stream_.Enqueue([span = span_] { span->end = SteadyNanos(); });
+    return absl::OkStatus();
+  }
+  absl::StatusOr<int64_t> ElapsedNanos() override { return span_->duration(); }
+
+ private:
+  FakeStream& stream_;
+  const std::shared_ptr<TimeSpan> span_ = std::make_shared<TimeSpan>();
+};
+
 class FakeDriver final : public GpuDriver {
  public:
   explicit FakeDriver(int ordinal) : facts_{"GPU", ordinal, kMemoryBytes} {}
@@ -141,6 +159,11 @@ class FakeDriver final : public GpuDriver {
     if (faulted)
       return absl::InternalError("an illegal memory access was encountered");
     return true;
+  }
+
+  absl::StatusOr<std::unique_ptr<GpuTimer>> StartTimer(
+      NativeStream stream) override {
+    return std::make_unique<FakeTimer>(*static_cast<FakeStream*>(stream));
   }
 
  private:
