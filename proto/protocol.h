@@ -28,6 +28,8 @@ inline constexpr uint32_t kVersionWithNumbers = 4;
 inline constexpr uint32_t kVersionWithStripes = 5;
 // The first that reads sharded checkpoints, and some of a tensor's rows.
 inline constexpr uint32_t kVersionWithShards = 5;
+// The first with PROFILE entries.
+inline constexpr uint32_t kVersionWithProfiles = 5;
 
 // A tensor up to this size travels inside the op stream or a peer stream.
 inline constexpr int64_t kMaxInlineBytes = 64 << 10;
@@ -46,6 +48,8 @@ inline constexpr size_t kMaxInstructionBytes = 1 << 20;
 inline constexpr size_t kMaxResultBytes = 512 << 10;
 inline constexpr size_t kMaxErrorBytes = 2048;
 inline constexpr uint64_t kSignatureSlots = 4096;
+// Of a profile, in each process.
+inline constexpr size_t kMaxTraceEvents = 500'000;
 // The source of a receive that the client fills. Peers count from 1.
 inline constexpr uint64_t kClientSlot = 0;
 inline constexpr int kEntryKindBits = 8;

@@ -37,6 +37,17 @@ v1::DescribeResponse DescriptionOf(const WorkerContext& worker,
   return description;
 }
 
+void ReportOnNames(const NameTable& names, v1::WorkerReport& report) {
+  constexpr size_t kNamesReported = 100;
+  report.set_names_bytes(names.bytes());
+  for (const auto& tensor : names.Largest(kNamesReported)) {
+    v1::NameReport& entry = *report.add_largest_names();
+    entry.set_name(tensor->name.substr(0, kMaxNameBytes));
+    entry.set_device(tensor->device);
+    entry.set_bytes(tensor->value.buffer->size());
+  }
+}
+
 ChannelOptions PeerChannels(const WorkerOptions& options) {
   ChannelOptions channels = {.credentials = options.credentials};
   if (options.lease != absl::ZeroDuration()) channels.lease = options.lease;
@@ -102,6 +113,7 @@ class WorkerImpl final : public Worker {
                                       absl::Time /*deadline*/) override {
     v1::InspectResponse first;
     *first.mutable_worker() = Report();
+    ReportOnNames(names_, *first.mutable_worker());
     responses->Send(std::move(first));
     const std::shared_ptr<void> until_all_have_answered(
         nullptr,

@@ -32,10 +32,11 @@ std::string Summary(c10::ScalarType dtype, c10::IntArrayRef sizes) {
 }  // namespace
 
 Call::Call(Reader& instruction, Devices& devices, Storages& storages,
-           Failures& failures)
+           Failures& failures, Timeline& timeline)
     : devices_(devices),
       storages_(storages),
       failures_(failures),
+      timeline_(timeline),
       major_version_(instruction.Number()),
       minor_version_(instruction.Number()),
       device_(instruction.Number()),
@@ -117,6 +118,8 @@ void Call::Run() {
   for (Storage* const output : outputs_) {
     if (output != nullptr) storages_.Reserve(*output);
   }
+  const Timeline::Scope timed(timeline_, op_->handle.operator_name().name,
+                              device_);
   op_->Run(stack_);
 }
 

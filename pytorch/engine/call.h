@@ -10,6 +10,7 @@
 
 #include "pytorch/engine/operators.h"
 #include "pytorch/engine/storages.h"
+#include "pytorch/engine/timeline.h"
 
 namespace farhand::pytorch {
 
@@ -19,7 +20,7 @@ class Call {
  public:
   // Reads the operands that both kinds of call have.
   Call(Reader& instruction, Devices& devices, Storages& storages,
-       Failures& failures);
+       Failures& failures, Timeline& timeline);
 
   // For kCall. Reads the rest of the instruction.
   void RunAsPredicted(Reader& instruction);
@@ -61,6 +62,7 @@ class Call {
   Devices& devices_;
   Storages& storages_;
   Failures& failures_;
+  Timeline& timeline_;
 
   // In the order of the instruction.
   const uint64_t major_version_;

@@ -72,6 +72,10 @@ void Engine::Handle(const Request& request) {
     }
     case Request::Kind::kLabel:
       return devices_.SetLabel(request.device, channel_.ReadText(request.size));
+    case Request::Kind::kStartTiming:
+      return timeline_.Start(static_cast<int64_t>(request.id));
+    case Request::Kind::kStopTiming:
+      return timeline_.Stop();
   }
   Die("the engine and the worker are of different releases");
 }
@@ -98,6 +102,7 @@ void Engine::Report(bool with_result) {
   }
   reply.size = payload.size();
   ledger_.Settle(devices_);
+  timeline_.SendFinished();
   channel_.Write(reply, payload);
   if (with_result) channel_.Flush();
   // The worker may now give that room to others.
@@ -205,7 +210,7 @@ Engine::Result Engine::Dispatch(Reader& instruction) {
 }
 
 Engine::Result Engine::RunCall(Opcode opcode, Reader& instruction) {
-  Call call(instruction, devices_, storages_, failures_);
+  Call call(instruction, devices_, storages_, failures_, timeline_);
   std::string answer;
   FailurePtr failure = Try(
       [&] {
@@ -238,6 +243,7 @@ void Engine::Write(Storage& storage, Reader& instruction) {
   const int64_t offset = instruction.Size();
   const bool starts_over = instruction.Number() != 0;
   const bool is_last_piece = instruction.Number() != 0;
+  const Timeline::Scope timed(timeline_, "(copy into PyTorch)", storage.device);
   const at::Tensor destination =
       storages_.Bytes(storage, offset, static_cast<int64_t>(unread_data_));
   const at::Tensor host = destination.is_cpu()
@@ -258,6 +264,8 @@ at::Tensor Engine::Read(Reader& instruction) {
   const int64_t offset = instruction.Size();
   storage.CheckUsable();
   failures_.ThrowIfOrphanUnseen();
+  const Timeline::Scope timed(timeline_, "(copy out of PyTorch)",
+                              storage.device);
   return storages_.Bytes(storage, offset, instruction.Size()).cpu();
 }
 

@@ -12,6 +12,7 @@
 #include "pytorch/engine/failures.h"
 #include "pytorch/engine/ledger.h"
 #include "pytorch/engine/storages.h"
+#include "pytorch/engine/timeline.h"
 #include "pytorch/wire/codec.h"
 
 namespace farhand::pytorch {
@@ -57,6 +58,7 @@ class Engine {
   Ledger ledger_;
   Failures failures_;
   Storages storages_{devices_, ledger_, failures_};
+  Timeline timeline_{channel_, devices_};
 
   std::string instruction_;
   // The present instruction's data: how much the channel still has of it, or

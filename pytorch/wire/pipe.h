@@ -2,11 +2,13 @@
 // release and run on one host, so the structs travel as they lie in memory.
 //
 // The worker sends requests, and the engine carries them out in order. Only
-// kReport gets a reply. The engine also sends claims for memory, unasked.
+// kReport gets a reply. The engine also sends claims for memory, and the spans
+// of a profile, unasked.
 
 #ifndef FARHAND_PYTORCH_WIRE_PIPE_H_
 #define FARHAND_PYTORCH_WIRE_PIPE_H_
 
+#include <array>
 #include <cstdint>
 
 namespace farhand::pytorch {
@@ -38,6 +40,11 @@ struct Request {
     kEarlierLoss,
     // `size` bytes of text follow, by which errors are to name `device`.
     kLabel,
+    // The engine is to time its instructions from now on. If `id` is not 0, the
+    // worker started the engine for them at that time, which is a span too.
+    kStartTiming,
+    // The engine is to stop that, and to send the spans that it still has.
+    kStopTiming,
   };
 
   Kind kind;
@@ -61,6 +68,8 @@ struct Reply {
     kLastClaim,
     // The engine holds `size` bytes in all on `device`.
     kHolding,
+    // `size` Spans follow, at most kMostSpansInAReply.
+    kSpans,
   };
 
   Kind kind;
@@ -68,6 +77,17 @@ struct Reply {
   uint64_t size = 0;
   uint64_t ops = 0;  // That have succeeded since the last answer to kReport.
 };
+
+// When an instruction ran, in nanoseconds by std::chrono::steady_clock.
+struct Span {
+  int64_t start;
+  int64_t end;
+  uint32_t device;
+  uint32_t failed;            // 0 or 1.
+  std::array<char, 88> name;  // Padded with zeros.
+};
+
+inline constexpr uint64_t kMostSpansInAReply = 512;
 
 struct Grant {
   uint64_t granted;  // 0 or 1.

@@ -409,6 +409,8 @@ TEST_F(ProtocolTest, OtherBadEntriesAreRejectedAndSkipped) {
                "9:0");
   EXPECT_ERROR(Rejection(Batch({{200, 1, 2}})), Code::kInvalidArgument,
                "unknown entry kind 200");
+  EXPECT_ERROR(Rejection(Batch({{v1::PROFILE, 1, 77}})), Code::kInvalidArgument,
+               "unknown profile step 77");
   EXPECT_ERROR(Rejection(Batch({{v1::SEND, Word(1)}})), Code::kInvalidArgument,
                "SEND takes at least 3");
   EXPECT_ERROR(Rejection(Batch({{v1::SEND, Word(1), 4, 4}})),

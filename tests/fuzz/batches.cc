@@ -42,7 +42,8 @@ class BatchBuilder {
       } else if (choice < 30) {
         batch_.add_lost_peers()->set_slot(Byte() % 3);
       } else if (choice < 31) {
-        batch_.add_entries(Number());
+        Byte() % 2 == 0 ? batch_.add_entries(Number())
+                        : Append(v1::PROFILE, {/*token=*/Byte(), Byte() % 7U});
       } else {
         (void)batch_.MergeFromString(Take(Byte()));
       }

@@ -6,11 +6,14 @@
 //   put       the register gets the data, or the error that stands for it
 //   get       the result is the register
 //   claim N   claims N bytes; the result is "1" or "0"
-//   crash, hang, babble
+//   crash, hang, babble, flood
+//
+// While it is timing, each instruction is a span that is named after the word.
 
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <string>
 
@@ -39,6 +42,15 @@ void Send(const Reply& reply, const std::string& payload = "") {
   send(kStreamFd, payload.data(), payload.size(), 0);
 }
 
+void SendSpan(const std::string& name) {
+  const int64_t now =
+      std::chrono::steady_clock::now().time_since_epoch().count();
+  Span span = {.start = now, .end = now};
+  name.copy(span.name.data(), span.name.size());
+  Send({.kind = Reply::Kind::kSpans, .size = 1},
+       {reinterpret_cast<const char*>(&span), sizeof(span)});
+}
+
 Value Execute(const std::string& word, const Value& data) {
   static Value held;
   if (word == "put") held = data;
@@ -46,6 +58,7 @@ Value Execute(const std::string& word, const Value& data) {
   if (word == "crash") raise(SIGKILL);
   if (word == "hang") pause();
   if (word == "babble") Send({.kind = Reply::Kind::kClaim, .device = 99});
+  if (word == "flood") Send({.kind = Reply::Kind::kSpans, .size = UINT64_MAX});
   if (!word.starts_with("claim ")) return {};
   Send({.kind = Reply::Kind::kLastClaim, .size = std::stoull(word.substr(6))});
   Grant grant = {};
@@ -55,6 +68,7 @@ Value Execute(const std::string& word, const Value& data) {
 
 [[noreturn]] void Serve() {
   using enum Request::Kind;
+  bool timing = false;
   for (Value result;;) {
     Request request = {};
     Receive(kStreamFd, &request, sizeof(request));
@@ -63,10 +77,13 @@ Value Execute(const std::string& word, const Value& data) {
       Send({.kind = result.is_error ? Reply::Kind::kFailed : Reply::Kind::kDone,
             .size = result.bytes.size()},
            result.bytes);
+    } else if (request.kind == kStartTiming || request.kind == kStopTiming) {
+      timing = request.kind == kStartTiming;
     } else if (request.kind != kDeclare && request.kind != kRelease) {
       const std::string word = ReceiveText(request.size);
       result = Execute(word, {ReceiveText(request.data_size),
                               request.kind == kInstructionWithoutData});
+      if (timing && request.kind == kInstruction) SendSpan(word);
     }
   }
 }

@@ -22,6 +22,7 @@ farhand_library(
     deps = [
         "//base:errors",
         "//device",
+        "//device:timed_launch",
         "//kernels:kernel",
         "//kernels/cpu",
         "//ops",

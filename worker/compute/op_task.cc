@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "base/allocation.h"
 #include "base/errors.h"
+#include "device/timed_launch.h"
 #include "kernels/gpu_plugin.h"
 #include "kernels/scratch.h"
 #include "worker/compute/cpu_fallback.h"
@@ -32,7 +33,8 @@ OpTask::OpTask(SessionContext& session, Order&& order)
       outputs_(std::move(order.outputs)),
       cost_(order.cost),
       launches_(*order.launches),
-      on_host_(order.on_host) {
+      on_host_(order.on_host),
+      probe_(session.recording) {
   if (session.worker.options.observe_op) arrival_ = Clock::now();
 }
 
@@ -136,6 +138,7 @@ void OpTask::Prepare() {
 
 void OpTask::Start() {
   if (std::optional<Layout> view = TryView()) {
+    probe_.Begin();
     results_.push_back(
         {outputs_[0]->spec(), *std::move(view), inputs()[0]->value()->buffer});
     Conclude(absl::OkStatus());
@@ -182,6 +185,7 @@ bool OpTask::Launch() {
 }
 
 void OpTask::LaunchOnHost() {
+  probe_.Begin();
   ++session_.worker.counters->cpu_fallbacks;
   RunOnCpu(session_,
            {signature_->cpu_kernel, op(), signature_->attrs, device(), inputs(),
@@ -234,7 +238,11 @@ StatusCallback OpTask::WhenDone() {
 
 absl::Status OpTask::RunKernel(internal::Launch* launch, ThreadPool* helpers) {
   if (cancelled()) return absl::CancelledError("cancelled");
-  FARHAND_RETURN_IF_ERROR(CatchRefusal([&]() -> absl::Status {
+  if (probe_.recording() != nullptr) [[unlikely]] {
+    launch != nullptr ? TimedLaunch::Of(*launch).Time(probe_.span())
+                      : probe_.Begin();
+  }
+  const absl::Status status = CatchRefusal([&]() -> absl::Status {
     absl::InlinedVector<const StridedTensor*, 4> values;
     for (const HandlePtr& input : inputs()) values.push_back(input->value());
     FARHAND_ASSIGN_OR_RETURN(DeviceResources* const resources,
@@ -244,7 +252,9 @@ absl::Status OpTask::RunKernel(internal::Launch* launch, ThreadPool* helpers) {
     return kernel({signature_->attrs, values, results_, *resources,
                    &*reservation(), launch, Team{helpers, &cancelled()},
                    op().custom});
-  }));
+  });
+  if (launch == nullptr) probe_.End();
+  FARHAND_RETURN_IF_ERROR(status);
   // A kernel that was cancelled while it ran may have left unfinished results.
   return cancelled() ? absl::CancelledError("cancelled") : absl::OkStatus();
 }
@@ -259,9 +269,22 @@ void OpTask::Resolve(const absl::Status& status) {
 }
 
 void OpTask::Conclude(const absl::Status& status) {
+  if (probe_.recording() != nullptr) [[unlikely]]
+    Record(status);
   Resolve(status);
   Count(status);
   Finish();
+}
+
+void OpTask::Record(const absl::Status& status) {
+  if (!probe_.begun() && cancelled()) probe_.recording()->CountCancelledOp();
+  const bool is_gpu_view = on_gpu() && status.ok() && TryView().has_value();
+  probe_.Record({.kind = v1::Trace::OP,
+                 .name = op().PublicName(signature_->attrs),
+                 .device = device(),
+                 .id = outputs_[0]->id().op(),
+                 .failed = !status.ok(),
+                 .view_of = is_gpu_view ? inputs()[0]->id().op() : 0});
 }
 
 void OpTask::Count(const absl::Status& status) const {

@@ -129,6 +129,7 @@ class OpTask : public Task {
   absl::Status RunKernel(internal::Launch* launch, ThreadPool* helpers);
 
   void Count(const absl::Status& status) const;
+  void Record(const absl::Status& status);
 
   SessionContext& session_;
   const std::shared_ptr<const OpSignature> signature_;
@@ -137,6 +138,7 @@ class OpTask : public Task {
   LaunchQueue& launches_;
   const bool on_host_;
   Clock::time_point arrival_;
+  Probe probe_;
   absl::InlinedVector<StridedTensor, 1> results_;
 };
 

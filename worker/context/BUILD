@@ -7,6 +7,7 @@ farhand_library(
     name = "context",
     srcs = [
         "op_catalog.cc",
+        "recording.cc",
         "replier.cc",
         "session_devices.cc",
         "session_handles.cc",
@@ -16,6 +17,7 @@ farhand_library(
         "counters.h",
         "op_catalog.h",
         "options.h",
+        "recording.h",
         "replier.h",
         "session_context.h",
         "session_devices.h",
@@ -28,6 +30,7 @@ farhand_library(
     deps = [
         "//base:errors",
         "//base:threads",
+        "//base:time_span",
         "//device",
         "//kernels:kernel",
         "//ops",

@@ -51,6 +51,13 @@ void Replier::Answer(uint64_t token, v1::Stats stats) {
   Added(answer.ByteSizeLong());
 }
 
+void Replier::Answer(uint64_t token, v1::Trace trace) {
+  v1::Answer& answer = *next_.add_answers();
+  answer.set_token(token);
+  *answer.mutable_trace() = std::move(trace);
+  Added(answer.ByteSizeLong());
+}
+
 void Replier::List(uint64_t token,
                    absl::StatusOr<std::vector<v1::Listed>> tensors,
                    uint64_t clock) {

@@ -46,6 +46,7 @@ class Replier {
                uint64_t source = kClientSlot);
   void Answer(uint64_t token, absl::StatusOr<std::string> data);
   void Answer(uint64_t token, v1::Stats stats);
+  void Answer(uint64_t token, v1::Trace trace);
   void List(uint64_t token, absl::StatusOr<std::vector<v1::Listed>> tensors,
             uint64_t clock = 0);
   void SendFailure(v1::SendFailure failure);

@@ -2,8 +2,10 @@
 #define FARHAND_WORKER_CONTEXT_SESSION_CONTEXT_H_
 
 #include <functional>
+#include <memory>
 #include <utility>
 
+#include "worker/context/recording.h"
 #include "worker/context/replier.h"
 #include "worker/context/session_devices.h"
 #include "worker/context/session_handles.h"
@@ -36,6 +38,8 @@ struct SessionContext {
   Replier replier;
   Executor executor;
   SessionHandles handles{executor, replier};
+  // Where new tasks record their work. Null unless the client is profiling.
+  std::shared_ptr<Recording> recording;
 };
 
 }  // namespace farhand::internal

@@ -210,7 +210,8 @@ class LoadTask final : public Task {
         source_(opened.stored),
         index_(index),
         rows_(std::move(rows)),
-        output_(std::move(output)) {}
+        output_(std::move(output)),
+        probe_(session.recording) {}
 
  private:
   int64_t BytesNeeded() const override { return rows_.spec().bytes(); }
@@ -226,6 +227,7 @@ class LoadTask final : public Task {
   }
 
   absl::Status Read() {
+    probe_.Begin();
     FARHAND_RETURN_IF_ERROR(reservation().status());
     FARHAND_ASSIGN_OR_RETURN(buffer_, reservation()->Allocate(BytesNeeded()));
     return source_->WithFileOf(
@@ -255,6 +257,12 @@ class LoadTask final : public Task {
   }
 
   void Conclude(const absl::Status& status) {
+    probe_.Record({.kind = v1::Trace::LOAD,
+                   .name = path_,
+                   .device = output_->place()->device,
+                   .id = output_->id().op(),
+                   .bytes = BytesNeeded(),
+                   .failed = !status.ok()});
     // A file in Fortran order is read as it is, and only its strides differ.
     const Shape& shape = rows_.spec().shape;
     const View view = rows_.fortran_order() ? View::ColumnMajor(shape)
@@ -271,13 +279,15 @@ class LoadTask final : public Task {
   const StoredRows rows_;
   const HandlePtr output_;
   BufferPtr buffer_;
+  Probe probe_;
 };
 
 class SaveTask final : public QuestionTask {
  public:
   SaveTask(SessionContext& session, std::shared_ptr<OpenQuestion> question,
            Inputs tensors)
-      : QuestionTask(session, std::move(question), std::move(tensors)) {}
+      : QuestionTask(session, std::move(question), std::move(tensors)),
+        probe_(session.recording) {}
 
  private:
   const v1::Question::File& file() const { return question().text.save(); }
@@ -289,13 +299,24 @@ class SaveTask final : public QuestionTask {
     WhenFilled(session(), inputs(), [this](absl::Status filled) {
       filled.Update(InheritedError());
       if (!filled.ok()) return Answer(filled);
+      probe_.Begin();
       OffStrand(
           session(),
           [this] { return BlameFile(session(), file().path(), Write()); },
           [this](const absl::Status& status) {
+            Record(status);
             status.ok() ? Answer(Listing()) : Answer(status);
           });
     });
+  }
+
+  void Record(const absl::Status& status) {
+    int64_t bytes = 0;
+    for (const HandlePtr& input : inputs()) bytes += input->spec().bytes();
+    probe_.Record({.kind = v1::Trace::SAVE,
+                   .name = file().path(),
+                   .bytes = bytes,
+                   .failed = !status.ok()});
   }
 
   absl::Status Write() const {
@@ -333,6 +354,8 @@ class SaveTask final : public QuestionTask {
       return output.Append(staged.data(), staged.size());
     });
   }
+
+  Probe probe_;
 };
 
 }  // namespace

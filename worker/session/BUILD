@@ -8,6 +8,7 @@ farhand_library(
     srcs = [
         "batch_interpreter.cc",
         "call_handlers.cc",
+        "profile_handler.cc",
         "session_registry.cc",
         "session_report.cc",
         "session_report.h",
@@ -18,6 +19,7 @@ farhand_library(
     hdrs = [
         "batch_interpreter.h",
         "call_handlers.h",
+        "profile_handler.h",
         "session_registry.h",
         "worker_session.h",
     ],

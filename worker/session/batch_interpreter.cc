@@ -19,7 +19,7 @@ constexpr int64_t kMaxTasks = 1 << 20;
 
 // The fewest operands that an entry may have, indexed by v1::EntryKind.
 constexpr auto kFewestOperands = std::to_array<size_t>(
-    {0, 2, 2, 1, 4, 3, 1, 2, 1, 3, 1, 3, 2, 4, 1, 5, 3, 3, 2, 3});
+    {0, 2, 2, 1, 4, 3, 1, 2, 1, 3, 1, 3, 2, 4, 1, 5, 3, 3, 2, 3, 2});
 static_assert(kFewestOperands.size() == v1::EntryKind_ARRAYSIZE);
 
 }  // namespace
@@ -139,6 +139,8 @@ absl::Status BatchInterpreter::ApplyEntry(int kind, Operands operands,
     case v1::TORCH_IMPORT:
     case v1::TORCH_EXPORT:
       return Torch(kind, operands);
+    case v1::PROFILE:
+      return profiles_.Apply(operands[0], operands[1]);
     default:
       break;
   }

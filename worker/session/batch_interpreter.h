@@ -9,6 +9,7 @@
 #include "worker/compute/op_runner.h"
 #include "worker/context/session_context.h"
 #include "worker/questions/question_handler.h"
+#include "worker/session/profile_handler.h"
 #include "worker/torch/torch_handler.h"
 #include "worker/transfer/inbox.h"
 #include "worker/transfer/outbox.h"
@@ -28,7 +29,8 @@ class BatchInterpreter {
         outbox_(outbox),
         ops_(session),
         questions_(session),
-        torch_(session) {}
+        torch_(session),
+        profiles_(session, torch_) {}
 
   // An error means that the client has broken the rules of the stream itself,
   // and that the session must end.
@@ -74,6 +76,7 @@ class BatchInterpreter {
   OpRunner ops_;
   QuestionHandler questions_;
   TorchHandler torch_;
+  ProfileHandler profiles_;
   std::string_view torch_bytes_;  // What is left of the present batch's.
   uint64_t last_sequence_ = 0;
   uint64_t last_op_id_ = 0;

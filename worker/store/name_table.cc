@@ -48,8 +48,10 @@ absl::StatusOr<PublishedList> NameTable::Publish(std::vector<Published> tensors,
     if (entry != nullptr && entry->begun > tensor.begun) {
       later.push_back(entry);
     } else {
+      if (entry != nullptr) Uncount(*entry);
       replaced.push_back(
           std::exchange(entry, std::make_shared<Published>(tensor)));
+      Count(*entry);
     }
   }
   return later;
@@ -93,6 +95,7 @@ PublishedList NameTable::Remove(const std::set<std::string>& names,
         entry->second->stamp <= moved_up_to.value_or(UINT64_MAX))
       removed.push_back(std::move(by_name_.extract(entry).mapped()));
   }
+  for (const auto& tensor : removed) Uncount(*tensor);
   if (!moved_up_to.has_value()) return removed;
   for (const std::weak_ptr<Watch>& each : watches_) {
     Watch* const watch = watches.emplace_back(each.lock()).get();
@@ -107,6 +110,34 @@ PublishedList NameTable::Remove(const std::set<std::string>& names,
 int64_t NameTable::size() const {
   ReaderMutexLock lock(mu_);
   return std::ssize(by_name_);
+}
+
+int64_t NameTable::bytes() const {
+  ReaderMutexLock lock(mu_);
+  return bytes_;
+}
+
+PublishedList NameTable::Largest(size_t count) const {
+  PublishedList largest;
+  ReaderMutexLock lock(mu_);
+  for (auto next = by_size_.begin();
+       next != by_size_.end() && largest.size() < count; ++next)
+    largest.push_back(by_name_.at(std::string(next->second)));
+  return largest;
+}
+
+void NameTable::Count(const Published& tensor) {
+  const Buffer& buffer = *tensor.value.buffer;
+  by_size_.emplace(-buffer.size(), tensor.name);
+  if (++sharers_[&buffer] == 1) bytes_ += buffer.size();
+}
+
+void NameTable::Uncount(const Published& tensor) {
+  const Buffer& buffer = *tensor.value.buffer;
+  by_size_.erase({-buffer.size(), tensor.name});
+  if (--sharers_[&buffer] > 0) return;
+  sharers_.erase(&buffer);
+  bytes_ -= buffer.size();
 }
 
 }  // namespace farhand::internal

@@ -7,8 +7,11 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "base/mutex.h"
 #include "tensor/strided_tensor.h"
@@ -77,9 +80,16 @@ class NameTable {
       ABSL_LOCKS_EXCLUDED(mu_);
 
   int64_t size() const ABSL_LOCKS_EXCLUDED(mu_);
+  // What the tensors hold. A buffer that several share counts once.
+  int64_t bytes() const ABSL_LOCKS_EXCLUDED(mu_);
+  // The tensors with the largest buffers, largest first, and then by name.
+  PublishedList Largest(size_t count) const ABSL_LOCKS_EXCLUDED(mu_);
 
  private:
   uint64_t NextStamp() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  // Call as a tensor enters or leaves `by_name_`.
+  void Count(const Published& tensor) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void Uncount(const Published& tensor) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
   const int64_t max_names_;
   mutable Mutex mu_;
@@ -87,6 +97,12 @@ class NameTable {
       ABSL_GUARDED_BY(mu_);
   std::vector<std::weak_ptr<Watch>> watches_ ABSL_GUARDED_BY(mu_);
   uint64_t last_stamp_ ABSL_GUARDED_BY(mu_) = 0;
+
+  // These are kept up to date, so that a report need not visit every name.
+  // Each entry is a buffer's size, negated, and its tensor's name.
+  std::set<std::pair<int64_t, std::string_view>> by_size_ ABSL_GUARDED_BY(mu_);
+  absl::flat_hash_map<const Buffer*, int64_t> sharers_ ABSL_GUARDED_BY(mu_);
+  int64_t bytes_ ABSL_GUARDED_BY(mu_) = 0;
 };
 
 }  // namespace farhand::internal

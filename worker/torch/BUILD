@@ -21,6 +21,7 @@ farhand_library(
     deps = [
         "//base:errors",
         "//base:host_limits",
+        "//base:time_span",
         "//pytorch:pipe",
         "//worker/context",
         "//worker/execution",

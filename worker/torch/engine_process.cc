@@ -188,6 +188,8 @@ bool EngineProcess::HandleReply() {
     case pytorch::Reply::Kind::kLastClaim:
     case pytorch::Reply::Kind::kHolding:
       return HandleClaim(reply);
+    case pytorch::Reply::Kind::kSpans:
+      return HandleSpans(reply);
   }
   return false;
 }
@@ -248,6 +250,14 @@ bool EngineProcess::HandleClaim(const pytorch::Reply& reply) {
   return reply.kind == pytorch::Reply::Kind::kHolding ||
          send(grants_.ours, &grant, sizeof(grant),
               MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof(grant);
+}
+
+bool EngineProcess::HandleSpans(const pytorch::Reply& reply) const {
+  if (reply.size > pytorch::kMostSpansInAReply) return false;
+  std::vector<pytorch::Span> spans(reply.size);
+  if (!Read(spans.data(), spans.size() * sizeof(pytorch::Span))) return false;
+  listener_.on_spans(std::move(spans));
+  return true;
 }
 
 // A program that fits when it runs step by step must fit when it runs ahead.

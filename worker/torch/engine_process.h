@@ -33,6 +33,8 @@ class EngineProcess : public std::enable_shared_from_this<EngineProcess> {
   struct Listener {
     // Once for each Send(), in order, until the process ends.
     std::function<void(absl::StatusOr<std::string> result)> on_reply;
+    // For the spans of a profile. They belong to the next reply.
+    std::function<void(std::vector<pytorch::Span> spans)> on_spans;
     // Whether the session has unfinished tasks from before the engine's present
     // work. They may yet free memory. It may block for a moment.
     std::function<bool()> is_behind_other_work;
@@ -75,6 +77,7 @@ class EngineProcess : public std::enable_shared_from_this<EngineProcess> {
   bool HandleReply();
   bool HandleResult(const pytorch::Reply& reply) ABSL_LOCKS_EXCLUDED(mu_);
   bool HandleClaim(const pytorch::Reply& reply);
+  bool HandleSpans(const pytorch::Reply& reply) const;
   bool ResizeOnceEarlierWorkAllows(Reservation& claim, int64_t bytes) const;
   bool Read(void* data, size_t size) const;
   // Ends the process, and says why it ended.

@@ -6,6 +6,7 @@
 #include "absl/log/log.h"
 #include "absl/random/random.h"
 #include "base/errors.h"
+#include "base/time_span.h"
 #include "worker/torch/requests.h"
 
 namespace farhand::internal {
@@ -52,7 +53,9 @@ void EngineQueue::SendWhatIsReady() {
     Parcel& parcel = *unsent_.front();
     unsent_.pop_front();
     absl::Status status = closed_;
+    int64_t started = 0;
     if (status.ok() && engine_ == nullptr && parcel.needs_engine) {
+      started = SteadyNanos();
       status = StartEngine();
       parcel.requests.Prepend(Greeting());
     }
@@ -62,6 +65,7 @@ void EngineQueue::SendWhatIsReady() {
       std::exchange(parcel.done, nullptr)("");
     } else {
       last_storage_sent_ = std::max(last_storage_sent_, parcel.last_storage);
+      if (parcel.recording != recording_) SwitchTiming(parcel, started);
       sent_.push_back(&parcel);
       engine_->Send(std::move(parcel.requests), parcel.destination);
     }
@@ -86,6 +90,10 @@ absl::Status EngineQueue::StartEngine() {
              enter([this, result = std::move(result)]() mutable {
                OnReply(std::move(result));
              });
+           },
+       .on_spans =
+           [this, enter](std::vector<pytorch::Span> spans) {
+             enter([this, spans = std::move(spans)] { OnSpans(spans); });
            },
        .is_behind_other_work =
            [this, enter] {
@@ -119,6 +127,31 @@ std::string EngineQueue::Greeting() const {
   return requests;
 }
 
+void EngineQueue::SwitchTiming(Parcel& parcel, int64_t started) {
+  const bool on = parcel.recording != nullptr;
+  parcel.requests.Prepend(BytesOf(pytorch::Request{
+      .kind = on ? RequestKind::kStartTiming : RequestKind::kStopTiming,
+      .id = static_cast<uint64_t>(started)}));
+  if (on) {
+    recording_ = parcel.recording;
+  } else {
+    // The parcel that stops the timing brings the recording's last spans.
+    parcel.recording = std::exchange(recording_, nullptr);
+  }
+}
+
+void EngineQueue::OnSpans(const std::vector<pytorch::Span>& spans) {
+  if (sent_.empty() || sent_.front()->recording == nullptr) return;
+  for (const pytorch::Span& span : spans) {
+    const std::string_view padded(span.name.data(), span.name.size());
+    sent_.front()->recording->Add({.kind = v1::Trace::TORCH_OP,
+                                   .name = padded.substr(0, padded.find('\0')),
+                                   .device = span.device,
+                                   .failed = span.failed != 0},
+                                  {span.start, span.end});
+  }
+}
+
 void EngineQueue::OnReply(absl::StatusOr<std::string> result) {
   Parcel& parcel = *sent_.front();
   sent_.pop_front();
@@ -128,6 +161,7 @@ void EngineQueue::OnReply(absl::StatusOr<std::string> result) {
 
 void EngineQueue::OnExit(const std::string& cause) {
   engine_ = nullptr;
+  recording_ = nullptr;
   absl::Status loss = closed_;
   if (closed_.ok()) {
     loss = Loss("has ended, and its tensors are lost", cause);

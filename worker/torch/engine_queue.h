@@ -5,6 +5,7 @@
 #include <deque>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/cord.h"
@@ -27,6 +28,8 @@ class EngineQueue {
     uint64_t last_storage = 0;
     // If false, it only releases storages, and no engine is started for it.
     bool needs_engine = true;
+    // Where its instructions are recorded, or null.
+    std::shared_ptr<Recording> recording;
     // A parcel that is not ready holds up those behind it.
     bool ready = false;
     // If set, called once the engine has finished all earlier parcels.
@@ -61,6 +64,10 @@ class EngineQueue {
   absl::Status StartEngine();
   // The requests that a new engine gets first.
   std::string Greeting() const;
+  // Has the engine time its instructions if, and only if, `parcel` has a
+  // recording. `started` is when the engine was started for this parcel, or 0.
+  void SwitchTiming(Parcel& parcel, int64_t started);
+  void OnSpans(const std::vector<pytorch::Span>& spans);
   void OnReply(absl::StatusOr<std::string> result);
   void OnExit(const std::string& cause);
   absl::Status Loss(std::string_view what, std::string_view cause) const;
@@ -70,6 +77,8 @@ class EngineQueue {
   std::deque<Parcel*> unsent_;
   std::deque<Parcel*> sent_;
   uint64_t last_storage_sent_ = 0;
+  // That of the last parcel which this engine was sent.
+  std::shared_ptr<Recording> recording_;
   // What the next engine is to say of the storages that it never had.
   absl::Status earlier_loss_;
   absl::Status closed_;

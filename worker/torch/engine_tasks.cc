@@ -18,6 +18,7 @@ class EngineTask : public Task {
              Needs&& needs)
       : Task(credit, std::move(needs)), session_(session), queue_(queue) {
     parcel_.task = this;
+    parcel_.recording = session.recording;
     parcel_.done = [this](absl::StatusOr<std::string> result) {
       Conclude(std::move(result));
       Finish();

@@ -38,6 +38,9 @@ void TorchHandler::Instruct(std::string_view instruction, std::string_view data,
   if (!data.empty()) {
     run_.requests.append(data);
     session_.worker.counters->bytes_from_clients += std::ssize(data);
+    Probe probe(session_.recording);
+    probe.Begin();
+    probe.Record({.kind = v1::Trace::UPLOAD, .bytes = std::ssize(data)});
   }
   run_.token = token;
   if (token != 0) Submit();

@@ -37,6 +37,10 @@ class TorchHandler {
   // any other entry that makes a task, Import() and Export() included.
   void Submit();
 
+  // Call once the session has let go of its recording. Submits a task that
+  // lasts until the engine has sent the last spans of that recording.
+  void CollectSpans() { SubmitRun(session_, queue_, {}); }
+
   void Close(const absl::Status& reason) { queue_.Close(reason); }
 
   // Adds the engine and its memory to a report on the session.

@@ -34,7 +34,8 @@ class Inbox::ReceiveTask final : public Task {
         output_(std::move(output)),
         source_(source),
         assembler_(output_->spec().bytes()),
-        copier_(inbox.session_, device()) {}
+        copier_(inbox.session_, device()),
+        probe_(inbox.session_.recording) {}
 
   uint64_t source() const { return source_; }
   Offers& offers() { return arrival_.offers; }
@@ -56,6 +57,7 @@ class Inbox::ReceiveTask final : public Task {
       arrival_.content = std::move(arrival.content);
     offers().Add(std::move(arrival.offers));
     if (!offers().empty()) assembler_.UseStripes(offers().stripes());
+    if (arrival_.content.has_value() || !offers().empty()) probe_.Begin();
     Progress();
   }
 
@@ -77,6 +79,7 @@ class Inbox::ReceiveTask final : public Task {
     inbox_.expected_.erase(output_->id().op());
     concluded_ = true;
     const absl::Status status = buffer.status();
+    if (probe_.begun()) Record(status);
     if (status.ok()) {
       Counters& counters = *session.worker.counters;
       (arrival_.origin == Origin::kClient ? counters.bytes_from_clients
@@ -197,6 +200,19 @@ class Inbox::ReceiveTask final : public Task {
     }
   }
 
+  void Record(const absl::Status& status) {
+    const std::string source = inbox_.peers_.NameOf(source_);
+    probe_.Record({.kind = source_ == kClientSlot ? v1::Trace::UPLOAD
+                           : arrival_.origin == Origin::kClient
+                               ? v1::Trace::RELAYED_RECEIVE
+                               : v1::Trace::RECEIVE,
+                   .name = source,
+                   .device = device(),
+                   .id = output_->id().op(),
+                   .bytes = size(),
+                   .failed = !status.ok()});
+  }
+
   absl::Status Blame(const absl::Status& error) const {
     inbox_.session_.worker.counters->Count(ErrorKind::kTransfer);
     return WithContext(
@@ -211,6 +227,7 @@ class Inbox::ReceiveTask final : public Task {
   Arrival arrival_;
   ChunkAssembler assembler_;
   ChunkCopier copier_;
+  Probe probe_;
   int copies_ = 0;  // Those that are under way in the background.
   bool started_ = false;
   bool concluded_ = false;

@@ -16,7 +16,8 @@ class CopyTask final : public Task {
       : Task(Credit::ForOp(1),
              {.inputs = {std::move(source)}, .memory = &memory}),
         session_(session),
-        output_(std::move(output)) {}
+        output_(std::move(output)),
+        probe_(session.recording) {}
 
  private:
   int64_t BytesNeeded() const override { return output_->spec().bytes(); }
@@ -39,6 +40,7 @@ class CopyTask final : public Task {
     FARHAND_RETURN_IF_ERROR(reservation().status());
     FARHAND_ASSIGN_OR_RETURN(BufferSlice from, RowMajorBytes(source));
     FARHAND_ASSIGN_OR_RETURN(buffer_, reservation()->Allocate(BytesNeeded()));
+    probe_.Begin();
     CopyBetween(
         session_, source.place()->device, std::move(from),
         output_->place()->device, {buffer_, 0, BytesNeeded()},
@@ -55,6 +57,13 @@ class CopyTask final : public Task {
   }
 
   void Conclude(const absl::Status& status) {
+    probe_.Record(
+        {.kind = v1::Trace::COPY,
+         .name = session_.devices[inputs()[0]->place()->device].short_name,
+         .device = output_->place()->device,
+         .id = output_->id().op(),
+         .bytes = BytesNeeded(),
+         .failed = !status.ok()});
     status.ok()
         ? output_->SetValue(StridedTensor::RowMajor(output_->spec(), buffer_))
         : session_.handles.FailCopy(*output_, status);
@@ -64,6 +73,7 @@ class CopyTask final : public Task {
   SessionContext& session_;
   const HandlePtr output_;
   BufferPtr buffer_;
+  Probe probe_;
 };
 
 absl::Status TryCopy(SessionContext& session, uint64_t op_id, HandlePtr source,

@@ -19,7 +19,8 @@ class Outbox::SendTask final : public Task {
              {.inputs = {std::move(tensor)}, .demand = Demand::kTransfer}),
         outbox_(outbox),
         peer_(std::move(peer)),
-        receive_(receive) {}
+        receive_(receive),
+        probe_(outbox.session_.recording) {}
 
   State state() const { return state_; }
   const Peer& peer() const { return *peer_; }
@@ -58,6 +59,7 @@ class Outbox::SendTask final : public Task {
   void Send(const absl::Status& filled) {
     if (cancelled()) return End();
     if (!filled.ok()) return Push(filled);
+    probe_.Begin();
     if (goes_inline()) {
       return CopyPayload(
           session(), *tensor(),
@@ -82,6 +84,7 @@ class Outbox::SendTask final : public Task {
     // While this tensor was being copied from a GPU, other relays may have used
     // up the room for replies.
     if (content.ok() && !goes_inline()) return Send(absl::OkStatus());
+    probe_.End();
     v1::Delivery delivery;
     delivery.set_receive(receive_);
     content.ok() ? delivery.set_data(*std::move(content))
@@ -126,6 +129,13 @@ class Outbox::SendTask final : public Task {
   }
 
   void End() {
+    if (probe_.begun()) {
+      probe_.Record({.kind = v1::Trace::SEND,
+                     .name = peer_->name(),
+                     .device = tensor()->place()->device,
+                     .id = receive_,
+                     .bytes = tensor()->spec().bytes()});
+    }
     outbox_.sends_.erase(receive_);
     Finish();
   }
@@ -141,6 +151,7 @@ class Outbox::SendTask final : public Task {
   Outbox& outbox_;
   const std::shared_ptr<Peer> peer_;
   const uint64_t receive_;
+  Probe probe_;
   State state_ = State::kPreparing;
   Route route_;
   Canceller stop_write_;
