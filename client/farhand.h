@@ -11,6 +11,7 @@
 #include "client/linalg.h"
 #include "client/nn.h"
 #include "client/ops.h"
+#include "client/profile.h"
 #include "client/session.h"
 #include "client/tensor.h"
 #include "ops/attrs.h"

@@ -35,7 +35,8 @@ absl::Status Session::RemoveWorker(const Device& device,
 }
 
 Tensor Session::Upload(const HostTensor& tensor, const Device& device,
-                       absl::Duration timeout) const {
+                       absl::Duration timeout, internal::Caller caller) const {
+  const internal::CallerScope scope(caller);
   return core_->uploader().Upload(tensor, device, DeadlineAfter(timeout));
 }
 
@@ -55,32 +56,40 @@ absl::StatusOr<std::vector<Tensor>> Session::Call(
 }
 
 absl::Status Session::Publish(std::string_view name, const Tensor& tensor,
-                              absl::Duration timeout) const {
+                              absl::Duration timeout,
+                              internal::Caller caller) const {
+  const internal::CallerScope scope(caller);
   return core_->names().Publish({{std::string(name), tensor}},
                                 DeadlineAfter(timeout));
 }
 
 absl::StatusOr<Tensor> Session::Lookup(std::string_view name,
-                                       absl::Duration timeout) const {
+                                       absl::Duration timeout,
+                                       internal::Caller caller) const {
+  const internal::CallerScope scope(caller);
   FARHAND_ASSIGN_OR_RETURN(
       const NamedTensors found,
       core_->names().Lookup({std::string(name)}, DeadlineAfter(timeout)));
   return found.begin()->second;
 }
 
-absl::Status Session::Unpublish(std::string_view name,
-                                absl::Duration timeout) const {
+absl::Status Session::Unpublish(std::string_view name, absl::Duration timeout,
+                                internal::Caller caller) const {
+  const internal::CallerScope scope(caller);
   return core_->names().Unpublish({std::string(name)}, DeadlineAfter(timeout));
 }
 
 absl::StatusOr<std::vector<PublishedTensor>> Session::Names(
-    absl::Duration timeout) const {
+    absl::Duration timeout, internal::Caller caller) const {
+  const internal::CallerScope scope(caller);
   return core_->names().List("", DeadlineAfter(timeout));
 }
 
 absl::StatusOr<Tensor> Session::LoadNpy(std::string_view path,
                                         const Device& device,
-                                        absl::Duration timeout) const {
+                                        absl::Duration timeout,
+                                        internal::Caller caller) const {
+  const internal::CallerScope scope(caller);
   return core_->files().LoadNpy(path, device, std::nullopt,
                                 DeadlineAfter(timeout));
 }
@@ -88,13 +97,16 @@ absl::StatusOr<Tensor> Session::LoadNpy(std::string_view path,
 absl::StatusOr<Tensor> Session::LoadNpyRows(std::string_view path,
                                             const Device& device,
                                             const Range& rows,
-                                            absl::Duration timeout) const {
+                                            absl::Duration timeout,
+                                            internal::Caller caller) const {
+  const internal::CallerScope scope(caller);
   return core_->files().LoadNpy(path, device, rows, DeadlineAfter(timeout));
 }
 
 absl::StatusOr<NamedTensors> Session::LoadSafetensors(
-    std::string_view path, const Device& device,
-    const LoadOptions& options) const {
+    std::string_view path, const Device& device, const LoadOptions& options,
+    internal::Caller caller) const {
+  const internal::CallerScope scope(caller);
   // SaveSafetensors() takes any name, so the suffix alone does not tell.
   const bool is_index =
       internal::IsIndexPath(path) &&
@@ -106,19 +118,25 @@ absl::StatusOr<NamedTensors> Session::LoadSafetensors(
 }
 
 absl::Status Session::SaveNpy(std::string_view path, const Tensor& tensor,
-                              absl::Duration timeout) const {
+                              absl::Duration timeout,
+                              internal::Caller caller) const {
+  const internal::CallerScope scope(caller);
   return core_->files().Save({path, FileFormat::kNpy}, {{"", tensor}},
                              DeadlineAfter(timeout));
 }
 
 absl::Status Session::SaveSafetensors(std::string_view path,
                                       const NamedTensors& tensors,
-                                      absl::Duration timeout) const {
+                                      absl::Duration timeout,
+                                      internal::Caller caller) const {
+  const internal::CallerScope scope(caller);
   return core_->files().Save({path, FileFormat::kSafetensors}, tensors,
                              DeadlineAfter(timeout));
 }
 
-std::vector<WorkerStats> Session::Stats(absl::Duration timeout) const {
+std::vector<WorkerStats> Session::Stats(absl::Duration timeout,
+                                        internal::Caller caller) const {
+  const internal::CallerScope scope(caller);
   return core_->members().Stats(DeadlineAfter(timeout));
 }
 

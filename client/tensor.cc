@@ -37,14 +37,18 @@ Tensor Tensor::To(const Device& device) const {
   return session_ != nullptr ? session_->data().Move(*this, device) : *this;
 }
 
-absl::Status Tensor::Wait(absl::Duration timeout) const {
+absl::Status Tensor::Wait(absl::Duration timeout,
+                          internal::Caller caller) const {
+  const internal::CallerScope scope(caller);
   if (session_ == nullptr) return status();
   return session_->data()
       .Wait(*this, internal::DeadlineAfter(timeout))
       .status();
 }
 
-absl::StatusOr<HostTensor> Tensor::Fetch(absl::Duration timeout) const {
+absl::StatusOr<HostTensor> Tensor::Fetch(absl::Duration timeout,
+                                         internal::Caller caller) const {
+  const internal::CallerScope scope(caller);
   if (session_ == nullptr) return status();
   return session_->data().Fetch(*this, internal::DeadlineAfter(timeout));
 }

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <source_location>
 #include <string>
 #include <utility>
 #include <variant>
@@ -26,6 +27,9 @@ class SessionCore;
 class TensorAccess;
 class TensorHandle;
 struct DeviceInfo;
+// The last parameter of a call that waits, by which a Profile names the
+// caller's line. Leave it out.
+using Caller = std::source_location;
 }  // namespace internal
 
 // Python's start:stop:step.
@@ -89,11 +93,14 @@ class Tensor {
 
   // Blocks until the tensor exists. After DeadlineExceeded, or Cancelled by a
   // CancelScope, it is still usable.
-  absl::Status Wait(absl::Duration timeout = absl::InfiniteDuration()) const;
+  absl::Status Wait(
+      absl::Duration timeout = absl::InfiniteDuration(),
+      internal::Caller caller = internal::Caller::current()) const;
 
   // The same, then brings its elements here.
   absl::StatusOr<HostTensor> Fetch(
-      absl::Duration timeout = absl::InfiniteDuration()) const;
+      absl::Duration timeout = absl::InfiniteDuration(),
+      internal::Caller caller = internal::Caller::current()) const;
 
  private:
   friend class internal::TensorAccess;

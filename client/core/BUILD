@@ -41,6 +41,7 @@ farhand_library(
     visibility = [
         "//client:__pkg__",
         "//client/binding:__pkg__",
+        "//client/profiler:__pkg__",
         "//embedded:__pkg__",
         "//tests:__subpackages__",
         "//tools/status:__pkg__",

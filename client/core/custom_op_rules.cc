@@ -29,6 +29,7 @@ absl::StatusOr<OutputSpecs> CustomOpRules::Infer(const OpDef& op,
     EncodeSpec(*input, *infer.add_inputs());
   FARHAND_ASSIGN_OR_RETURN(const AnswerPtr answer,
                            AskOnce(device.worker, question));
+  const LoggedWait wait(dispatcher_.log(), "wait for a custom op's rule");
   if (const absl::Status status = answer->Wait(deadline); !status.ok())
     return absl::IsUnimplemented(status) ? WithContext(device.label(), status)
                                          : status;

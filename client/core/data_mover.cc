@@ -94,6 +94,7 @@ absl::StatusOr<v1::RemoteHandle> DataMover::Wait(const Tensor& tensor,
                                                  absl::Time deadline) {
   const HandlePtr& handle = HandleOf(tensor);
   FARHAND_RETURN_IF_ERROR(handle->status());
+  const LoggedWait wait(dispatcher_.log(), "wait for a result");
   FARHAND_RETURN_IF_ERROR(AskForOutcome(dispatcher_, tensor));
   absl::StatusOr<v1::RemoteHandle> address =
       dispatcher_.handles().Serialize(handle, *handle->place(), deadline);
@@ -105,6 +106,7 @@ absl::StatusOr<v1::RemoteHandle> DataMover::Wait(const Tensor& tensor,
 absl::StatusOr<HostTensor> DataMover::Fetch(const Tensor& tensor,
                                             absl::Time deadline,
                                             const Progress& progress) {
+  const LoggedWait wait(dispatcher_.log(), "wait for a fetch");
   const Tensor packed = ops_.Packed(tensor, deadline);
   FARHAND_RETURN_IF_ERROR(HandleOf(packed)->status());
   return HandleOf(packed)->spec().bytes() <= kMaxInlineBytes
@@ -121,6 +123,7 @@ absl::StatusOr<HostTensor> DataMover::FetchSmall(const Tensor& tensor,
   FARHAND_RETURN_IF_ERROR(answer->result().status());
   // The bytes are copied, since a short string is not aligned for every dtype.
   const std::string& data = answer->result()->data();
+  LogFetch(tensor, dispatcher_.log().Now());
   FARHAND_ASSIGN_OR_RETURN(const BufferPtr buffer,
                            fetch_memory_->Allocate(std::ssize(data)));
   data.copy(reinterpret_cast<char*>(buffer->data()), data.size());
@@ -146,6 +149,7 @@ absl::StatusOr<HostTensor> DataMover::FetchLarge(const Tensor& tensor,
       return absl::OkStatus();
     return assembler->Add(chunk, [&] { return memory->Allocate(size); });
   };
+  const int64_t start = dispatcher_.log().Now();
   const absl::Status read = RunBulkCall(
       dispatcher_, link, size, deadline,
       [request, assembler, take](const Endpoint& worker, const Route& route,
@@ -160,8 +164,15 @@ absl::StatusOr<HostTensor> DataMover::FetchLarge(const Tensor& tensor,
     return absl::DataLossError(absl::StrCat(
         "the worker sent ", assembler->received(), " of ", size, " bytes"));
   }
+  LogFetch(tensor, start);
   const BufferPtr buffer = assembler->TakeBuffer();
   return AsHostTensor(handle.spec(), buffer, buffer->size());
+}
+
+void DataMover::LogFetch(const Tensor& tensor, int64_t start) const {
+  const TensorHandle& handle = *HandleOf(tensor);
+  dispatcher_.log().AddFetch(handle.place()->worker, handle.id().op(),
+                             handle.spec().bytes(), start);
 }
 
 }  // namespace farhand::internal

@@ -46,6 +46,8 @@ class DataMover {
   absl::StatusOr<HostTensor> FetchLarge(const Tensor& tensor,
                                         absl::Time deadline,
                                         const Progress& progress);
+  // `start` is from ClientLog::Now().
+  void LogFetch(const Tensor& tensor, int64_t start) const;
 
   Dispatcher& dispatcher_;
   const Membership& members_;

@@ -95,6 +95,7 @@ absl::StatusOr<std::vector<Device>> Membership::AddWorker(
 absl::Status Membership::RemoveWorker(const Device& device,
                                       absl::Time deadline) {
   const DeadlineScope scope(deadline);
+  const LoggedWait wait(dispatcher_.log(), "wait for a worker to leave");
   WorkerPtr worker;
   {
     MutexLock lock(mu_);
@@ -122,6 +123,7 @@ absl::Status Membership::RemoveWorker(const Device& device,
 }
 
 std::vector<WorkerStats> Membership::Stats(absl::Time deadline) const {
+  const LoggedWait wait(dispatcher_.log(), "wait for all work");
   const std::vector<WorkerPtr>& workers = topology().workers;
   std::vector<absl::StatusOr<AnswerPtr>> answers;
   answers.reserve(workers.size());

@@ -43,6 +43,7 @@ class SessionCore : public std::enable_shared_from_this<SessionCore> {
   bool embedded() const { return embedded_; }
 
   const TensorFactory& tensors() const { return tensors_; }
+  Dispatcher& dispatcher() const { return *dispatcher_; }
   Membership& members() { return members_; }
   OpIssuer& ops() { return ops_; }
   Uploader& uploader() { return uploader_; }

@@ -74,7 +74,10 @@ absl::Status TorchIssuer::Issue(const DeviceInfo& device,
 
 absl::StatusOr<std::string> TorchIssuer::Ask(
     const DeviceInfo& device, const TorchInstruction& instruction) const {
+  ClientLog& log = dispatcher_.log();
+  const LoggedWait wait(log, "wait for PyTorch");
   AnswerPtr answer;
+  WorkerPtr worker;
   {
     Transaction transaction(dispatcher_);
     FARHAND_ASSIGN_OR_RETURN(
@@ -85,9 +88,13 @@ absl::StatusOr<std::string> TorchIssuer::Ask(
                                          {/*data_bytes=*/0, token});
     transaction.Flush(*link);
     answer = link->awaited().AddAnswer(token);
+    worker = link->shared_worker();
   }
   FARHAND_RETURN_IF_ERROR(answer->Wait());
-  return answer->result()->data();
+  const std::string& result = answer->result()->data();
+  if (!result.empty())
+    log.AddFetch(worker->name, /*id=*/0, std::ssize(result), log.Now());
+  return result;
 }
 
 absl::Status TorchIssuer::Import(const TorchInstruction& instruction,

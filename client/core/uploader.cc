@@ -130,6 +130,7 @@ void Uploader::WriteLarge(const HostTensor& tensor, const DeviceInfo& device,
                   std::move(done));
     return;
   }
+  const LoggedWait wait(dispatcher_.log(), "wait for an upload");
   std::move(done)(
       RunBulkCall(dispatcher_, *link, size, deadline,
                   WriteAttempt(BorrowBytes(tensor.bytes().data(), size, tensor),

@@ -41,6 +41,7 @@ farhand_library(
     ],
     visibility = [
         "//client/core:__pkg__",
+        "//client/profiler:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [
@@ -48,6 +49,7 @@ farhand_library(
         "//base:sync",
         "//base:threads",
         "//base:version",
+        "//client/trace:client_log",
         "//ops",
         "//ops:signature_codec",
         "//proto:protocol",

@@ -44,6 +44,7 @@ class AskedQuestion {
 
   // Blocks for the answer. Fails with the worker's error, if it is one.
   absl::Status Wait(absl::Time deadline) const {
+    const LoggedWait wait(dispatcher_->log(), "wait for a name or file");
     return answer_->Wait(deadline);
   }
   // Requires that Wait() has succeeded.

@@ -9,6 +9,7 @@
 #include "base/mutex.h"
 #include "base/thread_pool.h"
 #include "client/stream/link_set.h"
+#include "client/trace/client_log.h"
 #include "remote_mgr/remote_mgr.h"
 
 namespace farhand::internal {
@@ -32,6 +33,8 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   // The session's handles. The table's references own nothing on the workers.
   RemoteMgr& handles() const { return *handles_; }
   Relays& relays() const { return *relays_; }
+  // It is on while the session is profiled.
+  ClientLog& log() { return log_; }
   const std::shared_ptr<PolledQueue>& queue() const { return queue_; }
   const std::shared_ptr<ThreadPool>& callbacks() const { return callbacks_; }
 
@@ -52,6 +55,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   const std::shared_ptr<ThreadPool> callbacks_;
   const std::shared_ptr<RemoteMgr> handles_ = RemoteMgr::Create();
   const std::shared_ptr<Relays> relays_;
+  ClientLog log_;
 
   // Guards the members below, and the links. A Transaction holds it from its
   // constructor to its destructor, which the annotations cannot express.

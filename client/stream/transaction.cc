@@ -31,6 +31,7 @@ Transaction::~Transaction() ABSL_NO_THREAD_SAFETY_ANALYSIS {
 const LinkPtr& Transaction::OpenLink(const WorkerPtr& worker) {
   const LinkPtr& link = links().Add(worker);
   v1::Hello hello = dispatcher_.hello_;
+  hello.set_profile(dispatcher_.log_.on());
   if (worker->index < std::ssize(dispatcher_.torch_secrets_))
     hello.set_torch_secret(dispatcher_.torch_secrets_[worker->index]);
   link->CreateStream(
@@ -67,7 +68,9 @@ absl::Status Transaction::AwaitRoom(absl::Span<const Need> needs,
     // While this thread sleeps, another may replace a link that gets lost.
     for (size_t i = 0; first && i < needs.size(); ++i)
       DropAfterwards(needs[i].link.shared_from_this());
-    if (const absl::Status woken = WaitOrCancel(deadline); !woken.ok()) {
+    if (const absl::Status woken =
+            WaitOrCancel("wait for earlier work", deadline);
+        !woken.ok()) {
       return WithContext(
           "waiting for earlier work on " + full->worker().label(), woken);
     }
@@ -87,7 +90,7 @@ absl::Status Transaction::AwaitWelcome(Link& link, absl::Time deadline) {
   while (link.alive() && !link.welcomed()) {
     FARHAND_RETURN_IF_ERROR(
         WithContext("waiting for " + link.worker().label() + " to answer",
-                    WaitOrCancel(deadline)));
+                    WaitOrCancel("wait for a connection", deadline)));
   }
   return link.status();
 }
@@ -97,8 +100,11 @@ bool Transaction::WaitForChange(absl::Time deadline)
   return dispatcher_.link_changed_.Wait(dispatcher_.mu_, deadline);
 }
 
-absl::Status Transaction::WaitOrCancel(absl::Time deadline)
-    ABSL_NO_THREAD_SAFETY_ANALYSIS {
+absl::Status Transaction::WaitOrCancel(
+    std::string_view name, absl::Time deadline) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  if (dispatcher_.log_.on() && wait_ == nullptr &&
+      deadline != absl::InfinitePast())
+    wait_ = std::make_unique<LoggedWait>(dispatcher_.log_, name);
   return dispatcher_.link_changed_.WaitOrCancel(dispatcher_.mu_, deadline);
 }
 

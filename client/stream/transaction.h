@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
@@ -110,13 +111,16 @@ class Transaction {
   using Links = absl::InlinedVector<LinkPtr, 1>;
 
   Link& Reopen(Link& lost);
-  absl::Status WaitOrCancel(absl::Time deadline);
+  // `name` is what a profile calls the wait.
+  absl::Status WaitOrCancel(std::string_view name, absl::Time deadline);
 
   Dispatcher& dispatcher_;
   absl::InlinedVector<Link*, 2> appended_;
   Links opened_;
   Links to_send_now_;
   std::vector<std::shared_ptr<const void>> to_drop_;
+  // It lasts until the mutex has been released.
+  std::unique_ptr<LoggedWait> wait_;
 };
 
 }  // namespace farhand::internal

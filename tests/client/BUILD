@@ -15,3 +15,9 @@ farhand_test(
         "//tools:embedded",
     ],
 )
+
+farhand_test(
+    name = "trace_test",
+    srcs = ["trace_test.cc"],
+    deps = ["//client/trace"],
+)

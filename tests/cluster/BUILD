@@ -86,3 +86,15 @@ farhand_test(
     also_on_fake_gpu = True,
     deps = ["//tests/support:cluster"],
 )
+
+farhand_test(
+    name = "profile_test",
+    srcs = ["profile_test.cc"],
+    also_on_fake_gpu = True,
+    data = ["//tests/support:fake_engine"],
+    deps = [
+        "//client/binding",
+        "//tests/support:cluster",
+        "//tests/support:traces",
+    ],
+)

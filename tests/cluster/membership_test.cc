@@ -175,6 +175,20 @@ TEST(Negotiation, AWorkerFromBeforeShardsLoadsOnlyWholeFiles) {
   EXPECT_THAT(Values<float>(whole), ElementsAre(1, 2));
 }
 
+TEST(Negotiation, AProfileNamesAWorkerFromBeforeProfiles) {
+  ASSERT_OK_AND_ASSIGN(const Session session,
+                       OtherRelease::Connect([](v1::Welcome& welcome) {
+                         welcome.set_version(kVersionWithProfiles - 1);
+                       }));
+  ASSERT_OK_AND_ASSIGN(Profile profile, Profile::Start(session, "/dev/null"));
+  const Tensor x = session.Fill({}, 4, DType::kFloat32, session.devices()[0]);
+  EXPECT_THAT(Values<float>(x), ElementsAre(4));
+  ASSERT_OK_AND_ASSIGN(const std::string summary, profile.Stop());
+  EXPECT_THAT(summary, testing::HasSubstr("\"9.9\", from before profiles"));
+  EXPECT_THAT(summary, testing::HasSubstr("wait for a fetch"));
+  EXPECT_THAT(summary, testing::Not(testing::HasSubstr("fill")));
+}
+
 TEST(Limits, PastTheSessionsOrHandlesNothingIsLost) {
   const Cluster cluster(1, {"--max_sessions=2", "--max_handles=3"});
   {

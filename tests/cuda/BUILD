@@ -110,3 +110,13 @@ stand_in_test(
         "@cuda//:headers",
     ],
 )
+
+stand_in_test(
+    name = "profile_test",
+    srcs = ["profile_test.cc"],
+    deps = [
+        ":on_stand_in",
+        "//tests/support:traces",
+        "@cuda//:headers",
+    ],
+)

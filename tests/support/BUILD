@@ -68,6 +68,16 @@ farhand_library(
 )
 
 farhand_library(
+    name = "traces",
+    srcs = ["traces.cc"],
+    hdrs = ["traces.h"],
+    deps = [
+        "@conda//:gtest",
+        "@conda//:json",
+    ],
+)
+
+farhand_library(
     name = "plain_call",
     hdrs = ["plain_call.h"],
     deps = [
