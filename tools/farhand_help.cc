@@ -27,7 +27,7 @@ std::vector<CommandHelp> Commands() {
        "Show each worker's memory and sessions.",
        "For each session it also shows what the oldest unfinished ops wait "
        "for.\nThe exit status is 1 if a worker does not answer.",
-       {"json"},
+       {"watch", "interval=DURATION", "json"},
        "farhand status --workers=gpu1:7070,gpu2:7070"},
       {"ls",
        "",

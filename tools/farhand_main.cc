@@ -17,6 +17,7 @@
 #include "tools/program.h"
 #include "tools/selftest/selftest.h"
 #include "tools/status/status.h"
+#include "tools/status/watch.h"
 #include "worker_cache/cluster/address.h"
 #include "worker_cache/cluster/discovery.h"
 
@@ -40,6 +41,10 @@ ABSL_FLAG(std::optional<std::string>, tls_key, std::nullopt,
 ABSL_FLAG(absl::Duration, timeout, absl::Seconds(5),
           "How long to wait for a worker's first answer.");
 ABSL_FLAG(bool, json, false, "Print JSON instead of a table.");
+ABSL_FLAG(bool, watch, false,
+          "Refresh until Ctrl-C, and add ops and bytes per second.");
+ABSL_FLAG(absl::Duration, interval, absl::Seconds(1),
+          "How often --watch refreshes.");
 ABSL_FLAG(bool, quick, false,
           "Use small sizes, just to see that the command works.");
 
@@ -70,6 +75,11 @@ ConnectOptions ConnectFlags() {
 
 absl::Status ShowStatus() {
   FARHAND_ASSIGN_OR_RETURN(const ClusterSpec cluster, Cluster());
+  if (absl::GetFlag(FLAGS_watch)) {
+    return WatchWorkers([&] { return InspectWorkers(cluster, ConnectFlags()); },
+                        absl::GetFlag(FLAGS_interval),
+                        absl::GetFlag(FLAGS_json));
+  }
   FARHAND_ASSIGN_OR_RETURN(const std::vector<WorkerStatus> workers,
                            InspectWorkers(cluster, ConnectFlags()));
   FARHAND_ASSIGN_OR_RETURN(const std::string text, absl::GetFlag(FLAGS_json)

@@ -98,3 +98,13 @@ farhand_test(
         "//tests/support:traces",
     ],
 )
+
+farhand_test(
+    name = "watch_test",
+    srcs = ["watch_test.cc"],
+    data = ["//tools:farhand"],
+    deps = [
+        "//tests/support:cluster",
+        "//tools/status",
+    ],
+)

@@ -5,11 +5,16 @@ farhand_library(
     srcs = [
         "format.cc",
         "status.cc",
+        "watch.cc",
     ],
-    hdrs = ["status.h"],
+    hdrs = [
+        "status.h",
+        "watch.h",
+    ],
     visibility = ["//:above_tools"],
     deps = [
         "//base:errors",
+        "//base:sync",
         "//client:session",
         "//client/core",
         "//proto:protocol",

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "base/errors.h"
@@ -42,7 +43,46 @@ std::string TroubleOf(const WorkerStatus& worker) {
                                   : worker.error.message());
 }
 
-void AppendSession(const v1::SessionReport& session, std::string& text) {
+std::string DeviceOf(const v1::NameReport& name,
+                     const std::vector<DeviceUse>& devices) {
+  return name.device() < devices.size() ? devices[name.device()].name : "?";
+}
+
+void AppendRates(const WorkerRates& rates, std::string& text) {
+  const auto speed = [](double bytes) {
+    return FormatBytes(static_cast<int64_t>(std::min(bytes, 0x1p62))) + "/s";
+  };
+  absl::StrAppendFormat(
+      &text, "  %.0f ops/s; clients %s in, %s out; peers %s in, %s out\n",
+      rates.ops, speed(rates.bytes_from_clients), speed(rates.bytes_to_clients),
+      speed(rates.bytes_from_peers), speed(rates.bytes_to_peers));
+}
+
+void AppendNames(const v1::WorkerReport& report, int longest_list,
+                 std::string& text) {
+  if (report.names() == 0) return;
+  absl::StrAppend(&text, "  published: ", Count(report.names(), "name"));
+  if (report.largest_names().empty()) {
+    text += ", whose sizes this worker is too old to give\n";
+    return;
+  }
+  const int shown = std::min(report.largest_names_size(), longest_list);
+  absl::StrAppend(&text, ", ",
+                  FormatBytes(static_cast<int64_t>(report.names_bytes())));
+  if (shown > 0 && std::cmp_less(shown, report.names()))
+    absl::StrAppend(&text, "; the ", shown, " largest");
+  text.push_back('\n');
+  const std::vector<DeviceUse> devices = DevicesOf(report);
+  for (int i = 0; i < shown; ++i) {
+    const v1::NameReport& name = report.largest_names(i);
+    absl::StrAppendFormat(&text, "    %10s on %s  %s\n",
+                          FormatBytes(static_cast<int64_t>(name.bytes())),
+                          DeviceOf(name, devices), Escape(name.name()));
+  }
+}
+
+void AppendSession(const v1::SessionReport& session, int longest_list,
+                   std::string& text) {
   absl::StrAppendFormat(&text, "  session %d, %s: %s, %s", session.number(),
                         Escape(session.client()),
                         Count(session.handles(), "handle"),
@@ -55,10 +95,10 @@ void AppendSession(const v1::SessionReport& session, std::string& text) {
         absl::FormatDuration(absl::Milliseconds(session.silent_ms())));
   }
   text.push_back('\n');
-  for (const std::string& tensor : session.largest())
-    absl::StrAppend(&text, "    holds ", Escape(tensor), "\n");
-  for (const std::string& wait : session.waits())
-    absl::StrAppend(&text, "    ", Escape(wait), "\n");
+  for (int i = 0; i < std::min(session.largest_size(), longest_list); ++i)
+    absl::StrAppend(&text, "    holds ", Escape(session.largest(i)), "\n");
+  for (int i = 0; i < std::min(session.waits_size(), longest_list); ++i)
+    absl::StrAppend(&text, "    ", Escape(session.waits(i)), "\n");
 }
 
 Value& Field(Value& object, const char* name) {
@@ -98,6 +138,27 @@ void WriteSession(const v1::SessionReport& session, Value& json) {
   SetList(Field(json, "waits"), session.waits(), WriteText);
 }
 
+void WriteNames(const v1::WorkerReport& report, Value& json) {
+  // An older worker gives only the count.
+  if (report.names() > 0 && report.largest_names().empty()) return;
+  SetNumber(json, "names_bytes", report.names_bytes());
+  const std::vector<DeviceUse> devices = DevicesOf(report);
+  SetList(Field(json, "largest_names"), report.largest_names(),
+          [&](const v1::NameReport& name, Value& entry) {
+            WriteText(name.name(), Field(entry, "name"));
+            WriteText(DeviceOf(name, devices), Field(entry, "device"));
+            SetNumber(entry, "bytes", name.bytes());
+          });
+}
+
+void WriteRates(const WorkerRates& rates, Value& json) {
+  SetNumber(json, "ops", rates.ops);
+  SetNumber(json, "bytes_from_clients", rates.bytes_from_clients);
+  SetNumber(json, "bytes_to_clients", rates.bytes_to_clients);
+  SetNumber(json, "bytes_from_peers", rates.bytes_from_peers);
+  SetNumber(json, "bytes_to_peers", rates.bytes_to_peers);
+}
+
 void WriteWorker(const WorkerStatus& worker, Value& json) {
   WriteText(worker.address, Field(json, "address"));
   if (const std::string trouble = TroubleOf(worker); !trouble.empty())
@@ -109,11 +170,15 @@ void WriteWorker(const WorkerStatus& worker, Value& json) {
   SetNumber(json, "ops_executed", worker.report.stats().ops_executed());
   SetList(Field(json, "devices"), DevicesOf(worker.report), WriteDevice);
   SetList(Field(json, "sessions"), worker.sessions, WriteSession);
+  WriteNames(worker.report, json);
+  if (worker.rates.has_value())
+    WriteRates(*worker.rates, Field(json, "per_second"));
 }
 
 }  // namespace
 
-std::string FormatAsText(const std::vector<WorkerStatus>& workers) {
+std::string FormatAsText(const std::vector<WorkerStatus>& workers,
+                         int longest_list) {
   std::string text;
   for (const WorkerStatus& worker : workers) {
     if (!worker.error.ok()) {
@@ -132,13 +197,15 @@ std::string FormatAsText(const std::vector<WorkerStatus>& workers) {
         Count(report.stats().ops_executed(), "op"));
     if (report.has_gpu_fault())
       absl::StrAppend(&text, "  ", TroubleOf(worker), "\n");
+    if (worker.rates.has_value()) AppendRates(*worker.rates, text);
     for (const DeviceUse& device : DevicesOf(report)) {
       absl::StrAppendFormat(&text, "  %s: %s of %s in use\n", device.name,
                             FormatBytes(device.bytes_in_use),
                             FormatBytes(device.memory_limit));
     }
     for (const v1::SessionReport& session : worker.sessions)
-      AppendSession(session, text);
+      AppendSession(session, longest_list, text);
+    AppendNames(report, longest_list, text);
   }
   return text;
 }

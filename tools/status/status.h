@@ -3,6 +3,7 @@
 #ifndef FARHAND_TOOLS_STATUS_STATUS_H_
 #define FARHAND_TOOLS_STATUS_STATUS_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,11 +14,21 @@
 
 namespace farhand::internal {
 
+// What a worker has done in each second since it was last asked.
+struct WorkerRates {
+  double ops = 0;
+  double bytes_from_clients = 0;
+  double bytes_to_clients = 0;
+  double bytes_from_peers = 0;
+  double bytes_to_peers = 0;
+};
+
 struct WorkerStatus {
   std::string address;
   absl::Status error;  // If it is not OK, the rest is empty.
   v1::WorkerReport report;
   std::vector<v1::SessionReport> sessions;  // Oldest first.
+  std::optional<WorkerRates> rates;         // Only for --watch.
 };
 
 // Asks all at once, and each only once. It opens no session, and returns within
@@ -25,8 +36,12 @@ struct WorkerStatus {
 absl::StatusOr<std::vector<WorkerStatus>> InspectWorkers(
     const ClusterSpec& cluster, const ConnectOptions& options);
 
-// Both escape all text that a worker gave.
-std::string FormatAsText(const std::vector<WorkerStatus>& workers);
+inline constexpr int kLongestStatusList = 10;
+
+// Both escape all text that a worker gave. The text shows at most
+// `longest_list` of a worker's names, and of each session's tensors and waits.
+std::string FormatAsText(const std::vector<WorkerStatus>& workers,
+                         int longest_list = kLongestStatusList);
 absl::StatusOr<std::string> FormatAsJson(
     const std::vector<WorkerStatus>& workers);
 
