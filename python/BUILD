@@ -20,6 +20,7 @@ NATIVE_DEPS = [
     "//tensor:files",
     "//embedded",
     "//client/binding",
+    "//client/profiler",
     "//worker_cache/cluster:discovery",
     "//worker_cache/cluster",
     "//worker_cache/grpc",

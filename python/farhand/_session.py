@@ -7,7 +7,7 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any, Self, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -17,6 +17,7 @@ from ._core import Array, Device
 from ._daemons import TORCH_FOLDER, Daemons, python_with_torch
 from ._dtypes import as_dtype
 from ._errors import Error
+from ._profile import Summary, profile
 from ._transfer import upload
 from ._types import ArrayLike, DeviceLike
 
@@ -177,6 +178,16 @@ class Session:
         if self not in _open:
             raise Error("the session is closed")
         return workers
+
+    def profile(
+        self, path: _File, /, *, timeout: float | None = None
+    ) -> AbstractContextManager[Summary]:
+        """Records the session's ops, transfers and waits within a `with` block.
+
+        The block's end waits up to `timeout` for that work, and writes a Chrome trace, which
+        Perfetto opens, to `path` on this host. Then print what `as` gave, for a summary.
+        """
+        return profile(self._connection, os.fspath(path), seconds(timeout))
 
     def close(self) -> None:
         """Frees the session's arrays. Later use of it or of them raises Error."""

@@ -13,6 +13,7 @@ void BindDTypes(nb::module_& module);
 void BindDlpack(nb::module_& module);
 void BindSession(nb::module_& module);
 void BindNamesAndFiles(nb::module_& module);
+void BindProfile(nb::module_& module);
 void BindTorch(nb::module_& module);
 void BindTransfers(nb::module_& module);
 void BindViews(nb::module_& module);

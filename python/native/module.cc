@@ -14,6 +14,7 @@ NB_MODULE(_core, module) {
   python::BindTransfers(module);
   python::BindCollectives(module);
   python::BindNamesAndFiles(module);
+  python::BindProfile(module);
   python::BindViews(module);
   python::BindDTypes(module);
   python::BindDlpack(module);

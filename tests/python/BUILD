@@ -1,6 +1,9 @@
 load("//third_party:python.bzl", "pytest")
 
-exports_files(["conftest.py"])
+exports_files([
+    "conftest.py",
+    "traces.py",
+])
 
 COMMON = ["conftest.py"]
 
@@ -79,6 +82,16 @@ pytest(
         "shards_test.py",
     ],
     data = COMMON + [
+        "//tools:farhand",
+        "//tools/bench:scripts",
+    ],
+)
+
+pytest(
+    name = "profile_test",
+    srcs = ["profile_test.py"],
+    data = COMMON + [
+        "traces.py",
         "//tools:farhand",
         "//tools/bench:scripts",
     ],

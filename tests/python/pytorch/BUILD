@@ -27,6 +27,13 @@ pytest(
 )
 
 pytest(
+    name = "profile_test",
+    srcs = ["torch_profile_test.py"],
+    data = COMMON + ["//tests/python:traces.py"],
+    with_torch = True,
+)
+
+pytest(
     name = "engines_test",
     srcs = ["engines_test.py"],
     data = COMMON,
