@@ -97,3 +97,25 @@ farhand_test(
         "//tests/support:cluster",
     ],
 )
+
+farhand_test(
+    name = "profile_test",
+    srcs = ["profile_test.cc"],
+    also_on_fake_gpu = True,
+    data = ["//tests/support:fake_engine"],
+    deps = [
+        "//client/binding",
+        "//tests/support:cluster",
+        "//tests/support:traces",
+    ],
+)
+
+farhand_test(
+    name = "watch_test",
+    srcs = ["watch_test.cc"],
+    data = ["//tools:farhand"],
+    deps = [
+        "//tests/support:cluster",
+        "//tools/status",
+    ],
+)
