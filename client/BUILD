@@ -41,6 +41,7 @@ farhand_library(
         "//base:errors",
         "//client/core",
         "//client/profiler",
+        "//client/trace:client_log",
         "//ops",
         "//proto:protocol",
         "//tensor",

@@ -12,13 +12,17 @@ namespace {
 
 using internal::Apply;
 
-Tensor Reduce(std::string_view op, const Tensor& x, const Shape& axes,
-              bool keepdims) {
+// These two are inlined, so that Apply() sees the user's return address.
+[[gnu::always_inline]] inline Tensor Reduce(std::string_view op,
+                                            const Tensor& x, const Shape& axes,
+                                            bool keepdims) {
   return Apply(op, {x}, {{"axes", axes}, {"keepdims", keepdims}});
 }
 
-Tensor FindExtreme(std::string_view op, const Tensor& x,
-                   std::optional<int64_t> axis, bool keepdims) {
+[[gnu::always_inline]] inline Tensor FindExtreme(std::string_view op,
+                                                 const Tensor& x,
+                                                 std::optional<int64_t> axis,
+                                                 bool keepdims) {
   Attrs attrs = {{"keepdims", keepdims}};
   if (axis.has_value()) attrs.emplace("axis", *axis);
   return Apply(op, {x}, attrs);

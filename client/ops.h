@@ -91,19 +91,25 @@ Tensor Real(const Tensor& x);
 Tensor Imag(const Tensor& x);
 Tensor Conj(const Tensor& x);
 
-inline Tensor operator+(const Operand& a, const Operand& b) {
+[[gnu::always_inline]] inline Tensor operator+(const Operand& a,
+                                               const Operand& b) {
   return Add(a, b);
 }
-inline Tensor operator-(const Operand& a, const Operand& b) {
+[[gnu::always_inline]] inline Tensor operator-(const Operand& a,
+                                               const Operand& b) {
   return Subtract(a, b);
 }
-inline Tensor operator*(const Operand& a, const Operand& b) {
+[[gnu::always_inline]] inline Tensor operator*(const Operand& a,
+                                               const Operand& b) {
   return Multiply(a, b);
 }
-inline Tensor operator/(const Operand& a, const Operand& b) {
+[[gnu::always_inline]] inline Tensor operator/(const Operand& a,
+                                               const Operand& b) {
   return Divide(a, b);
 }
-inline Tensor operator-(const Tensor& x) { return Negative(x); }
+[[gnu::always_inline]] inline Tensor operator-(const Tensor& x) {
+  return Negative(x);
+}
 
 // ---- Reductions, over every axis or those given. Negative axes count back
 // ----

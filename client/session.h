@@ -95,8 +95,7 @@ class Session {
   // the call returns once the worker has it. It also waits like that if there
   // is a `timeout` and the tensor has more than 64 KiB.
   Tensor Upload(const HostTensor& tensor, const Device& device,
-                absl::Duration timeout = absl::InfiniteDuration(),
-                internal::Caller caller = internal::Caller::current()) const;
+                absl::Duration timeout = absl::InfiniteDuration()) const;
 
   Tensor Fill(Shape shape, Scalar value, DType dtype,
               const Device& device) const;
@@ -113,62 +112,52 @@ class Session {
 
   // Returns once the tensor is ready and the name is visible. It stays where it
   // is, and replaces an older value on any of this session's workers.
-  absl::Status Publish(
-      std::string_view name, const Tensor& tensor,
-      absl::Duration timeout = absl::InfiniteDuration(),
-      internal::Caller caller = internal::Caller::current()) const;
+  absl::Status Publish(std::string_view name, const Tensor& tensor,
+                       absl::Duration timeout = absl::InfiniteDuration()) const;
 
   // Shares the tensor's memory, and keeps this value whatever becomes of the
   // name. NotFound if no worker has it.
   absl::StatusOr<Tensor> Lookup(
-      std::string_view name, absl::Duration timeout = absl::InfiniteDuration(),
-      internal::Caller caller = internal::Caller::current()) const;
+      std::string_view name,
+      absl::Duration timeout = absl::InfiniteDuration()) const;
 
   // Likewise NotFound. The memory is freed with the last handle.
   absl::Status Unpublish(
-      std::string_view name, absl::Duration timeout = absl::InfiniteDuration(),
-      internal::Caller caller = internal::Caller::current()) const;
+      std::string_view name,
+      absl::Duration timeout = absl::InfiniteDuration()) const;
 
   // In order of name.
   absl::StatusOr<std::vector<PublishedTensor>> Names(
-      absl::Duration timeout = absl::InfiniteDuration(),
-      internal::Caller caller = internal::Caller::current()) const;
+      absl::Duration timeout = absl::InfiniteDuration()) const;
 
   // ---- Files on a worker, by paths within its --data_dir. Each call returns
   // once the worker has finished, and no element passes through the client ----
 
   absl::StatusOr<Tensor> LoadNpy(
       std::string_view path, const Device& device,
-      absl::Duration timeout = absl::InfiniteDuration(),
-      internal::Caller caller = internal::Caller::current()) const;
+      absl::Duration timeout = absl::InfiniteDuration()) const;
   // Reads only `rows`, as LoadOptions::rows does.
   absl::StatusOr<Tensor> LoadNpyRows(
       std::string_view path, const Device& device, const Range& rows,
-      absl::Duration timeout = absl::InfiniteDuration(),
-      internal::Caller caller = internal::Caller::current()) const;
+      absl::Duration timeout = absl::InfiniteDuration()) const;
   // A file whose name matches "*index*.json" is the index of a sharded Hugging
   // Face checkpoint. Only the shards that hold the chosen keys need to be
   // there.
   absl::StatusOr<NamedTensors> LoadSafetensors(
       std::string_view path, const Device& device,
-      const LoadOptions& options = {},
-      internal::Caller caller = internal::Caller::current()) const;
+      const LoadOptions& options = {}) const;
 
   // On the worker of the tensor, or of the first by name. The file is replaced
   // in one step: whatever happens, it is the old or the new, and whole.
-  absl::Status SaveNpy(
-      std::string_view path, const Tensor& tensor,
-      absl::Duration timeout = absl::InfiniteDuration(),
-      internal::Caller caller = internal::Caller::current()) const;
+  absl::Status SaveNpy(std::string_view path, const Tensor& tensor,
+                       absl::Duration timeout = absl::InfiniteDuration()) const;
   absl::Status SaveSafetensors(
       std::string_view path, const NamedTensors& tensors,
-      absl::Duration timeout = absl::InfiniteDuration(),
-      internal::Caller caller = internal::Caller::current()) const;
+      absl::Duration timeout = absl::InfiniteDuration()) const;
 
   // One entry for each worker. Waits for all that this session has issued.
   std::vector<WorkerStats> Stats(
-      absl::Duration timeout = absl::InfiniteDuration(),
-      internal::Caller caller = internal::Caller::current()) const;
+      absl::Duration timeout = absl::InfiniteDuration()) const;
 
   // Frees the session's tensors, and fails every wait and all later use. Takes
   // at most two seconds, even if a worker is dead.

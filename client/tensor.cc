@@ -3,6 +3,7 @@
 #include "absl/base/no_destructor.h"
 #include "base/deadline_scope.h"
 #include "client/core/session_core.h"
+#include "client/trace/caller_scope.h"
 
 namespace farhand {
 namespace {
@@ -34,21 +35,20 @@ Device Tensor::device() const {
 }
 
 Tensor Tensor::To(const Device& device) const {
+  const internal::CallerScope caller;
   return session_ != nullptr ? session_->data().Move(*this, device) : *this;
 }
 
-absl::Status Tensor::Wait(absl::Duration timeout,
-                          internal::Caller caller) const {
-  const internal::CallerScope scope(caller);
+absl::Status Tensor::Wait(absl::Duration timeout) const {
+  const internal::CallerScope caller;
   if (session_ == nullptr) return status();
   return session_->data()
       .Wait(*this, internal::DeadlineAfter(timeout))
       .status();
 }
 
-absl::StatusOr<HostTensor> Tensor::Fetch(absl::Duration timeout,
-                                         internal::Caller caller) const {
-  const internal::CallerScope scope(caller);
+absl::StatusOr<HostTensor> Tensor::Fetch(absl::Duration timeout) const {
+  const internal::CallerScope caller;
   if (session_ == nullptr) return status();
   return session_->data().Fetch(*this, internal::DeadlineAfter(timeout));
 }

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <source_location>
 #include <string>
 #include <utility>
 #include <variant>
@@ -27,9 +26,6 @@ class SessionCore;
 class TensorAccess;
 class TensorHandle;
 struct DeviceInfo;
-// The last parameter of a call that waits, by which a Profile names the
-// caller's line. Leave it out.
-using Caller = std::source_location;
 }  // namespace internal
 
 // Python's start:stop:step.
@@ -93,14 +89,11 @@ class Tensor {
 
   // Blocks until the tensor exists. After DeadlineExceeded, or Cancelled by a
   // CancelScope, it is still usable.
-  absl::Status Wait(
-      absl::Duration timeout = absl::InfiniteDuration(),
-      internal::Caller caller = internal::Caller::current()) const;
+  absl::Status Wait(absl::Duration timeout = absl::InfiniteDuration()) const;
 
   // The same, then brings its elements here.
   absl::StatusOr<HostTensor> Fetch(
-      absl::Duration timeout = absl::InfiniteDuration(),
-      internal::Caller caller = internal::Caller::current()) const;
+      absl::Duration timeout = absl::InfiniteDuration()) const;
 
  private:
   friend class internal::TensorAccess;

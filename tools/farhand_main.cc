@@ -78,13 +78,13 @@ ConnectOptions ConnectFlags() {
 
 absl::Status ShowStatus() {
   FARHAND_ASSIGN_OR_RETURN(const ClusterSpec cluster, Cluster());
+  FARHAND_ASSIGN_OR_RETURN(const Inspector inspect,
+                           NewInspector(cluster, ConnectFlags()));
   if (absl::GetFlag(FLAGS_watch)) {
-    return WatchWorkers([&] { return InspectWorkers(cluster, ConnectFlags()); },
-                        absl::GetFlag(FLAGS_interval),
+    return WatchWorkers(inspect, absl::GetFlag(FLAGS_interval),
                         absl::GetFlag(FLAGS_json));
   }
-  FARHAND_ASSIGN_OR_RETURN(const std::vector<WorkerStatus> workers,
-                           InspectWorkers(cluster, ConnectFlags()));
+  const std::vector<WorkerStatus> workers = inspect();
   FARHAND_ASSIGN_OR_RETURN(const std::string text, absl::GetFlag(FLAGS_json)
                                                        ? FormatAsJson(workers)
                                                        : FormatAsText(workers));

@@ -53,6 +53,7 @@ farhand_library(
         "//client:types",
         "//client/ssh",
         "//client/stream",
+        "//client/trace:client_log",
         "//device:memory_pool",
         "//device/cpu:host_allocator",
         "//ops",

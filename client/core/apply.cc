@@ -20,7 +20,8 @@ absl::StatusOr<Tensors> ApplyOrRefuse(std::string_view op,
 }
 
 Tensor Apply(std::string_view op, absl::Span<const Operand> inputs,
-             const Attrs& attrs) {
+             const Attrs& attrs, const void* caller) {
+  const CallerScope scope(caller);
   absl::StatusOr<Tensors> outputs = ApplyOrRefuse(op, inputs, attrs);
   return outputs.ok() ? std::move(outputs->front())
                       : TensorAccess::Refused(outputs.status());

@@ -11,6 +11,7 @@
 #include "absl/types/span.h"
 #include "client/call_types.h"
 #include "client/core/tensor_access.h"
+#include "client/trace/caller_scope.h"
 
 namespace farhand::internal {
 
@@ -19,14 +20,18 @@ absl::StatusOr<Tensors> ApplyOrRefuse(std::string_view op,
                                       absl::Span<const Operand> inputs,
                                       const Attrs& attrs);
 
-// For an op with one output. A refusal becomes the error of the result.
+// For an op with one output. A refusal becomes the error of the result. For
+// `caller`, see CallerScope.
 Tensor Apply(std::string_view op, absl::Span<const Operand> inputs,
-             const Attrs& attrs = {});
+             const Attrs& attrs = {},
+             const void* caller = __builtin_return_address(0));
 
 // The same for an op with one input and several outputs.
 template <size_t kOutputs>
-std::array<Tensor, kOutputs> ApplyMany(std::string_view op, const Tensor& x,
-                                       const Attrs& attrs = {}) {
+std::array<Tensor, kOutputs> ApplyMany(
+    std::string_view op, const Tensor& x, const Attrs& attrs = {},
+    const void* caller = __builtin_return_address(0)) {
+  const CallerScope scope(caller);
   const absl::StatusOr<Tensors> outputs = ApplyOrRefuse(op, {x}, attrs);
   std::array<Tensor, kOutputs> tensors;
   for (size_t i = 0; i < kOutputs; ++i) {

@@ -67,6 +67,7 @@ absl::StatusOr<const DeviceInfo*> Membership::Resolve(
 
 absl::StatusOr<Topology> Membership::Join(absl::Span<const std::string> names,
                                           absl::Time deadline) {
+  const LoggedWait wait(dispatcher_.log(), "wait for a connection");
   const absl::Duration timeout = deadline - absl::Now();
   const absl::Status started = ssh_.Start(names, timeout);
   deadline = absl::Now() + timeout;

@@ -5,11 +5,14 @@ load("//third_party:cc.bzl", "farhand_library")
 farhand_library(
     name = "profiler",
     srcs = [
+        "caller_lines.cc",
+        "caller_lines.h",
         "profiled_worker.cc",
         "profiled_worker.h",
         "profiler.cc",
     ],
     hdrs = ["profiler.h"],
+    linkopts = ["-ldl"],
     visibility = [
         "//client:__pkg__",
         "//python:__pkg__",
@@ -19,6 +22,7 @@ farhand_library(
         "//base:sync",
         "//client:types",
         "//client/core",
+        "//client/process",
         "//client/stream",
         "//client/trace",
     ],

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/time/clock.h"
 #include "base/errors.h"
 #include "client/stream/transaction.h"
 #include "client/trace/worker_trace.h"
@@ -99,10 +100,10 @@ void ProfiledWorker::TakeEvents(std::vector<std::string>& notes) {
   WorkerTraceReader reader(process_, devices_);
   uint64_t cancelled = 0;
   for (bool more = true; more;) {
-    // If the worker falls silent, the link's lease ends the wait.
     const AnswerPtr answer = Ask(v1::PROFILE_TAKE);
-    if (!Await(answer, absl::InfiniteFuture())) {
-      Fail(absl::CancelledError("the wait was cancelled"));
+    if (const absl::Status taken = answer->Wait(absl::Now() + kLongestAnswer);
+        !taken.ok()) {
+      Fail(taken);
       break;
     }
     more = reader.Add(answer->result()->trace());

@@ -20,6 +20,9 @@ namespace farhand::internal {
 // leaves a note. Thread-compatible.
 class ProfiledWorker {
  public:
+  // How long a worker that has shown itself alive may take over one answer.
+  static constexpr absl::Duration kLongestAnswer = absl::Seconds(10);
+
   // `devices` names the worker's, such as "GPU:0". `origin` is the start of the
   // profile, by SteadyNanos().
   ProfiledWorker(Dispatcher& dispatcher, LinkPtr link,

@@ -7,6 +7,7 @@
 #include "absl/time/clock.h"
 #include "base/errors.h"
 #include "client/core/session_core.h"
+#include "client/profiler/caller_lines.h"
 #include "client/profiler/profiled_worker.h"
 #include "client/stream/transaction.h"
 #include "client/trace/chrome_trace.h"
@@ -53,7 +54,7 @@ absl::StatusOr<std::unique_ptr<Profiler>> Profiler::Start(
       !closed.ok())
     return closed;
   const std::optional<int64_t> origin = dispatcher.log().Start(
-      find_line != nullptr ? std::move(find_line) : CallerScope::Line);
+      find_line != nullptr ? std::move(find_line) : CallerAddress);
   if (!origin.has_value()) {
     return absl::FailedPreconditionError(
         "the session is already being profiled; it can have only one profile "
@@ -79,6 +80,7 @@ Profiler::Result Profiler::Finish(int fd) {
   SampleClocks(absl::Now() + kShortWait);
   for (const auto& worker : workers_) worker->Take(trace);
   trace.processes.front() = Release();
+  LookUpCallers(trace.processes.front());
 
   for (const TraceProcess& process : trace.processes) {
     if (process.dropped == 0) continue;
@@ -122,11 +124,12 @@ void Profiler::End() {
 }
 
 void Profiler::SampleClocks(absl::Time deadline) {
+  const absl::Time generous = absl::Now() + ProfiledWorker::kLongestAnswer;
   for (int round = 0; round < kClockSamples; ++round) {
     for (const auto& worker : workers_) worker->AskForClock();
-    // A worker that has just finished is alive, however slow its link is.
+    // A worker that has just finished is alive, though its link may be slow.
     for (const auto& worker : workers_)
-      worker->AwaitClock(worker->ended() ? absl::InfiniteFuture() : deadline);
+      worker->AwaitClock(worker->ended() ? generous : deadline);
   }
 }
 

@@ -5,7 +5,6 @@ load("//third_party:cc.bzl", "farhand_library")
 farhand_library(
     name = "ssh",
     srcs = [
-        "child_process.cc",
         "launch_script.cc",
         "launch_script.h",
         "ssh_worker.cc",
@@ -13,7 +12,6 @@ farhand_library(
         "worker_package.cc",
     ],
     hdrs = [
-        "child_process.h",
         "ssh_worker.h",
         "ssh_workers.h",
         "worker_package.h",
@@ -27,6 +25,7 @@ farhand_library(
         "//base:own_binary",
         "//base:progress_bar",
         "//base:threads",
+        "//client/process",
         "//proto:protocol",
         "//tensor:files",
         "//worker_cache",

@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "base/future.h"
-#include "client/ssh/child_process.h"
+#include "client/process/child_process.h"
 #include "client/ssh/worker_package.h"
 #include "worker_cache/cluster/address.h"
 #include "worker_cache/cluster/credentials.h"

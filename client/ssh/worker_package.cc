@@ -8,7 +8,7 @@
 #include "absl/time/clock.h"
 #include "base/errors.h"
 #include "base/own_binary.h"
-#include "client/ssh/child_process.h"
+#include "client/process/child_process.h"
 #include "worker_cache/ssh/handshake.h"
 
 namespace farhand::internal {

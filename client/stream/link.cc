@@ -52,6 +52,7 @@ Link::Link(WorkerPtr worker, uint32_t slot, const Link* predecessor)
 
 void Link::CreateStream(v1::Hello hello, std::shared_ptr<PolledQueue> queue,
                         SinkPtr<v1::RunResponse> replies) {
+  asked_for_profile_ = hello.profile();
   hello.set_task_name(worker_->name);
   hello.set_address(worker_->address);
   *hello.mutable_abandoned() = abandoned_session_;

@@ -89,6 +89,8 @@ class Link : public std::enable_shared_from_this<Link> {
 
   // ---- The life of the link ----
 
+  // Whether its Hello did.
+  bool asked_for_profile() const { return asked_for_profile_; }
   bool welcomed() const { return session_.has_value(); }
   // Takes over the worker's terms. Fails if it speaks no version of ours.
   absl::Status AcceptWelcome(const v1::Welcome& welcome);
@@ -162,6 +164,7 @@ class Link : public std::enable_shared_from_this<Link> {
   std::shared_ptr<OpStream> stream_;
 
   Terms terms_;
+  bool asked_for_profile_ = false;
   const Stopwatch age_;
   std::shared_ptr<LinkGauge> gauge_;
   std::optional<v1::SessionRef> session_;  // From the Welcome.

@@ -74,6 +74,10 @@ void ReplyHandler::ResolveHandle(const v1::Outcome& outcome) const {
 absl::Status ReplyHandler::AcceptWelcome(Transaction& transaction,
                                          const v1::Welcome& welcome) const {
   FARHAND_RETURN_IF_ERROR(link_->AcceptWelcome(welcome));
+  // A profile that ended before the welcome could not tell this worker so.
+  if (link_->asked_for_profile() && !dispatcher_->log().on() &&
+      link_->terms().version >= kVersionWithProfiles)
+    transaction.Batch(*link_).Append(v1::PROFILE, {0, v1::PROFILE_DISCARD});
   // Partners that were introduced earlier have been waiting for its session.
   for (const uint32_t slot : link_->partners()) {
     Link& partner = transaction.links().InSlot(slot);

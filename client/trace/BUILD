@@ -12,6 +12,7 @@ farhand_library(
     name = "client_log",
     srcs = ["client_log.cc"],
     hdrs = [
+        "caller_scope.h",
         "client_log.h",
         "trace.h",
     ],

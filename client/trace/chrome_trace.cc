@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <functional>
 #include <map>
@@ -24,6 +25,10 @@ std::string JsonString(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/true,
                                    nlohmann::json::error_handler_t::replace);
 }
+
+// Perfetto rounds starts and lengths apart, and drops an event that then
+// overlaps the next. So each is written this much shorter.
+constexpr int64_t kRoundingNanos = 2;
 
 std::string Microseconds(int64_t nanoseconds) {
   return absl::StrCat(nanoseconds / 1000, ".",
@@ -114,7 +119,8 @@ class ChromeTraceWriter {
     absl::StrAppend(&text_, R"({"ph":"X","name":)", quoted[event.name],
                     R"(,"pid":)", pid, R"(,"tid":)", tid, R"(,"ts":)",
                     Microseconds(event.span.start), R"(,"dur":)",
-                    Microseconds(event.span.duration()));
+                    Microseconds(std::max<int64_t>(
+                        event.span.duration() - kRoundingNanos, 0)));
     if (event.kind == TraceEvent::Kind::kOp) {
       text_ += R"(,"cat":"op","args":{"device":)";
     } else if (event.kind == TraceEvent::Kind::kWait) {

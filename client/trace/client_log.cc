@@ -16,12 +16,6 @@ constexpr size_t kLongestLine = 512;
 
 }  // namespace
 
-std::string CallerScope::Line() {
-  return innermost != nullptr
-             ? absl::StrCat(innermost->file_name(), ":", innermost->line())
-             : "";
-}
-
 std::optional<int64_t> ClientLog::Start(LineFinder find_line) {
   MutexLock lock(mu_);
   if (on_.exchange(true)) return std::nullopt;

@@ -5,10 +5,8 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <source_location>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "base/mutex.h"
 #include "client/trace/trace.h"
@@ -18,25 +16,6 @@ namespace farhand::internal {
 // Gives the line of the user's program that this thread is running, such as
 // "train.py:42", or "" if that is unknown. It is called with no lock held.
 using LineFinder = std::function<std::string()>;
-
-// While it lives, the waits of this thread belong to a C++ caller's line.
-class CallerScope {
- public:
-  explicit CallerScope(const std::source_location& caller)
-      : outer_(std::exchange(innermost, &caller)) {}
-  CallerScope(const CallerScope&) = delete;
-  CallerScope& operator=(const CallerScope&) = delete;
-  ~CallerScope() { innermost = outer_; }
-
-  // The LineFinder for C++ programs.
-  static std::string Line();
-
- private:
-  static constinit inline thread_local const std::source_location* innermost =
-      nullptr;
-
-  const std::source_location* const outer_;
-};
 
 // The client's part of a session's profile: its waits and its fetches. It keeps
 // the first kMaxTraceEvents, and counts the rest. Thread-safe.

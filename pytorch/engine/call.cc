@@ -119,7 +119,7 @@ void Call::Run() {
     if (output != nullptr) storages_.Reserve(*output);
   }
   const Timeline::Scope timed(timeline_, op_->handle.operator_name().name,
-                              device_);
+                              device_, stack_);
   op_->Run(stack_);
 }
 

@@ -30,13 +30,20 @@ void Timeline::Stop() {
   Send(/*wait=*/true);
 }
 
-void Timeline::Begin(std::string_view name, uint64_t device) {
+void Timeline::Begin(std::string_view name, uint64_t device,
+                     c10::ArrayRef<c10::IValue> arguments) {
   Pending& work = pending_.emplace_back();
   name.copy(work.span.name.data(), work.span.name.size());
   work.span.start = SteadyNanos();
   try {
     const c10::Device place = devices_.Use(device);
     work.span.device = static_cast<uint32_t>(device);
+    work.reads_another_gpu =
+        std::ranges::any_of(arguments, [&](const c10::IValue& value) {
+          return value.isTensor() && value.toTensor().defined() &&
+                 value.toTensor().is_cuda() &&
+                 value.toTensor().device() != place;
+        });
     if (place.is_cpu()) return;
     const c10::DeviceGuard on_gpu(place);
     const auto timed_event = [&] {
@@ -84,10 +91,20 @@ void Timeline::Send(bool wait) {
   } while (spans.size() == kMostSpansInAReply);
 }
 
+bool Timeline::Settle(Pending& work, bool wait) {
+  const int64_t earlier_work_ends = std::ranges::max(last_ends_);
+  if (work.events.has_value() && !SettleByEvents(work, wait)) return false;
+  // A copy from another GPU has first waited for the work there.
+  if (work.reads_another_gpu) {
+    work.span.start =
+        std::max(work.span.start, std::min(earlier_work_ends, work.span.end));
+  }
+  return true;
+}
+
 // The events say how long the work took, but not when. It began once it was
 // queued and the work before it had ended.
-bool Timeline::Settle(Pending& work, bool wait) {
-  if (!work.events.has_value()) return true;
+bool Timeline::SettleByEvents(Pending& work, bool wait) {
   Span& span = work.span;
   int64_t elapsed = span.end - span.start;
   try {

@@ -1,6 +1,7 @@
 #ifndef FARHAND_PYTORCH_ENGINE_TIMELINE_H_
 #define FARHAND_PYTORCH_ENGINE_TIMELINE_H_
 
+#include <ATen/core/ivalue.h>
 #include <c10/core/Event.h>
 #include <c10/core/Stream.h>
 
@@ -24,9 +25,11 @@ class Timeline {
   // failed if an exception ends the scope.
   class Scope {
    public:
-    Scope(Timeline& timeline, std::string_view name, uint64_t device)
+    // `arguments` are those of an op, if the work is one.
+    Scope(Timeline& timeline, std::string_view name, uint64_t device,
+          c10::ArrayRef<c10::IValue> arguments = {})
         : timeline_(timeline) {
-      if (timeline_.on_) timeline_.Begin(name, device);
+      if (timeline_.on_) timeline_.Begin(name, device, arguments);
     }
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
@@ -60,14 +63,17 @@ class Timeline {
   struct Pending {
     Span span;
     std::optional<GpuEvents> events;
+    bool reads_another_gpu = false;
   };
 
-  void Begin(std::string_view name, uint64_t device);
+  void Begin(std::string_view name, uint64_t device,
+             c10::ArrayRef<c10::IValue> arguments);
   void End();
   void Send(bool wait);
   // Moves the span to when the GPU ran the work. Returns false if that has yet
   // to finish.
   bool Settle(Pending& work, bool wait);
+  bool SettleByEvents(Pending& work, bool wait);
 
   Channel& channel_;
   Devices& devices_;

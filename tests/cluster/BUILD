@@ -1,3 +1,4 @@
+load("@conda//:prefix.bzl", "PREFIX")
 load("//third_party:cc.bzl", "farhand_test")
 
 farhand_test(
@@ -102,7 +103,13 @@ farhand_test(
     name = "profile_test",
     srcs = ["profile_test.cc"],
     also_on_fake_gpu = True,
+    # For the source lines. The precompiled headers then do not fit.
+    copts = [
+        "-g1",
+        "-Wno-error=invalid-pch",
+    ],
     data = ["//tests/support:fake_engine"],
+    local_defines = ["FARHAND_BUILD_PREFIX='\"%s\"'" % PREFIX],
     deps = [
         "//client/binding",
         "//tests/support:cluster",

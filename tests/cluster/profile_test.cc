@@ -1,3 +1,5 @@
+#include <cstdlib>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -21,6 +23,15 @@ constexpr const char* kTask1 = "/job:worker/task:1";
 
 class Profiling : public testing::Test {
  protected:
+  static void SetUpTestSuite() {
+    const std::string tools = testing::TempDir() + "tools";
+    std::filesystem::create_directory(tools);
+    std::filesystem::create_symlink(FARHAND_BUILD_PREFIX
+                                    "/bin/x86_64-conda-linux-gnu-addr2line",
+                                    tools + "/addr2line");
+    setenv("PATH", absl::StrCat(tools, ":", getenv("PATH")).c_str(), 1);
+  }
+
   Profile Start(const Session& session) const {
     return Profile::Start(session, path_).value();
   }
@@ -60,8 +71,9 @@ TEST_F(Profiling, ShowsOpsTransfersAndWaitsInTheirTrueOrder) {
     ExpectInOrder({trace.Only("receive"), trace.Only("add")});
     ExpectInOrder({trace.Only("send"), trace.Only("add")});
 
-    const std::string source = absl::StrCat(__FILE__, ":", line);
-    EXPECT_EQ(trace.Only("wait for a fetch").detail, source);
+    const std::string source = absl::StrCat("/profile_test.cc:", line);
+    EXPECT_THAT(trace.Only("wait for a fetch").detail,
+                testing::EndsWith(source));
     EXPECT_THAT(trace.All("wait for a result"), IsEmpty());
     EXPECT_THAT(summary, HasSubstr(source));
     EXPECT_THAT(summary,
@@ -72,6 +84,22 @@ TEST_F(Profiling, ShowsOpsTransfersAndWaitsInTheirTrueOrder) {
     EXPECT_THAT(summary, Not(HasSubstr("missing")));
   }
 }
+
+TEST_F(Profiling, AWaitForTheWindowHasTheOperatorsLine) {
+  const Cluster cluster(1);
+  Tensor x = Sum(BroadcastTo(cluster.Ones(4, 0), {int64_t{1} << 50, 1}));
+  Profile profile = Start(cluster.session());
+  const CancelScope give_up([] { return true; });
+  const int line = __LINE__ + 1;
+  while (x.status().ok()) x = x + x;
+  ASSERT_OK(profile.Stop(absl::ZeroDuration()));
+  EXPECT_THAT(ReadTrace(path_).Only("wait for earlier work").detail,
+              testing::EndsWith(absl::StrCat("/profile_test.cc:", line)));
+}
+
+// Default arguments do not apply through a pointer to a member.
+static_assert(std::is_same_v<decltype(&Tensor::Wait),
+                             absl::Status (Tensor::*)(absl::Duration) const>);
 
 TEST_F(Profiling, NoOpOfAChainOfHopsStartsBeforeTheLastHasEnded) {
   const Cluster cluster(3);

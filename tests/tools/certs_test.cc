@@ -43,16 +43,15 @@ class CertsTest : public testing::Test {
 TEST_F(CertsTest, ThePrintedLinesStartWorkersAndAClient) {
   const ReservedPort first;
   const ReservedPort second;
-  ExpectRun(
-      {"/bin/bash", "-c",
-       R"sh(PATH="$PWD/tools:$PATH"
+  ExpectRun({"/bin/bash", "-c",
+             R"sh(PATH="$PWD/tools:$PATH"
           trap 'kill $(jobs -p); wait' EXIT
           lines="$(farhand certs "$@" | sed '/^farhand-worker/s/$/ \&/')"
           eval "$lines"
           farhand ls --timeout=60s && farhand status)sh",
-       "bash", folder_, absl::StrCat("localhost:", first.number()),
-       absl::StrCat("127.0.0.1:", second.number())},
-      0, {absl::StrCat("localhost:", first.number(), "  up")});
+             "bash", folder_, absl::StrCat("localhost:", first.number()),
+             absl::StrCat("127.0.0.1:", second.number())},
+            0, {absl::StrCat("localhost:", first.number(), "  up")});
 }
 
 TEST_F(CertsTest, EveryFileIsPrivate) {

@@ -3,6 +3,7 @@
 #ifndef FARHAND_TOOLS_STATUS_STATUS_H_
 #define FARHAND_TOOLS_STATUS_STATUS_H_
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,10 +32,13 @@ struct WorkerStatus {
   std::optional<WorkerRates> rates;         // Only for --watch.
 };
 
-// Asks all at once, and each only once. It opens no session, and returns within
-// the options' timeout.
-absl::StatusOr<std::vector<WorkerStatus>> InspectWorkers(
-    const ClusterSpec& cluster, const ConnectOptions& options);
+// Asks all the workers at once, and each only once. It opens no session, and
+// returns within the options' timeout.
+using Inspector = std::function<std::vector<WorkerStatus>()>;
+
+// Starts workers for any SSH addresses, which last as long as the result.
+absl::StatusOr<Inspector> NewInspector(const ClusterSpec& cluster,
+                                       const ConnectOptions& options);
 
 inline constexpr int kLongestStatusList = 10;
 

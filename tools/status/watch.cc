@@ -112,9 +112,8 @@ std::vector<std::string> FitToScreen(const std::vector<WorkerStatus>& workers,
   return lines;
 }
 
-absl::Status WatchWorkers(
-    absl::FunctionRef<absl::StatusOr<std::vector<WorkerStatus>>()> inspect,
-    absl::Duration interval, bool json) {
+absl::Status WatchWorkers(const Inspector& inspect, absl::Duration interval,
+                          bool json) {
   if (interval < kShortestInterval || interval == absl::InfiniteDuration()) {
     return Invalid("--interval must be finite, and at least ",
                    absl::FormatDuration(kShortestInterval));
@@ -125,7 +124,7 @@ absl::Status WatchWorkers(
   for (Stopwatch since_earlier;;) {
     const absl::Duration elapsed = since_earlier.elapsed();
     since_earlier = Stopwatch();
-    FARHAND_ASSIGN_OR_RETURN(std::vector<WorkerStatus> workers, inspect());
+    std::vector<WorkerStatus> workers = inspect();
     AddRates(earlier, elapsed, workers);
     // If a worker is down, the first report may have been slow, and is news.
     const bool skipped =

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "tools/status/status.h"
@@ -31,11 +30,10 @@ std::vector<std::string> FitToScreen(const std::vector<WorkerStatus>& workers,
 
 // Shows what `inspect` gives on standard output, at each `interval`: in place
 // on a terminal, and otherwise one report after another. Ctrl-C ends the
-// process, with status 0. It returns only if `inspect` fails or the output is
+// process, with status 0. It returns only on failure, or if the output is
 // closed.
-absl::Status WatchWorkers(
-    absl::FunctionRef<absl::StatusOr<std::vector<WorkerStatus>>()> inspect,
-    absl::Duration interval, bool json);
+absl::Status WatchWorkers(const Inspector& inspect, absl::Duration interval,
+                          bool json);
 
 }  // namespace farhand::internal
 

@@ -24,16 +24,24 @@ void Recording::Add(const Event& event, TimeSpan span) {
                      event.kind == v1::Trace::OP
                          ? event.view_of
                          : static_cast<uint64_t>(event.bytes),
-                     Intern(event.name), static_cast<uint16_t>(event.device),
+                     Intern(event), static_cast<uint16_t>(event.device),
                      static_cast<uint8_t>(event.kind), event.failed});
 }
 
-uint16_t Recording::Intern(std::string_view name) {
-  name = name.substr(0, kLongestEventName);
-  if (names_.size() >= kMostEventNames && !names_.contains(name))
+uint16_t Recording::Intern(const Event& event) {
+  std::string_view name = event.name.substr(0, kLongestEventName);
+  // The paths of files must leave room for the names of ops.
+  const size_t most = kMostEventNames / (event.kind == v1::Trace::OP ? 1 : 2);
+  if (names_.size() >= most && !names_.contains(name))
     name = "(too many names)";
   return names_.try_emplace(name, static_cast<uint16_t>(names_.size()))
       .first->second;
+}
+
+void Recording::Discard() {
+  stopped_ = true;
+  events_ = {};
+  names_ = {};
 }
 
 v1::Trace Recording::Now() const {

@@ -37,6 +37,8 @@ class Recording {
   v1::Trace Now() const;
   // Removes as many events as one answer holds.
   v1::Trace Take();
+  // Frees the events and keeps no more, though tasks may still hold this.
+  void Discard();
 
  private:
   struct Stored {
@@ -49,7 +51,7 @@ class Recording {
     bool failed;
   };
 
-  uint16_t Intern(std::string_view name);
+  uint16_t Intern(const Event& event);
 
   const int64_t origin_ = SteadyNanos();
   std::deque<Stored> events_;

@@ -36,11 +36,10 @@ absl::Status ProfileHandler::Apply(uint64_t token, uint64_t step) {
   if (step < v1::PROFILE_BEGIN || step > v1::PROFILE_DISCARD)
     return Invalid("unknown profile step ", step);
   if (step == v1::PROFILE_BEGIN) {
-    Detach();
+    Discard();
     Begin();
   } else if (step == v1::PROFILE_DISCARD) {
-    Detach();
-    recording_ = nullptr;
+    Discard();
   } else if (recording_ == nullptr) {
     session_.replier.Answer(
         token, absl::StatusOr<std::string>(
@@ -58,6 +57,11 @@ absl::Status ProfileHandler::Apply(uint64_t token, uint64_t step) {
 
 void ProfileHandler::Begin() {
   session_.recording = recording_ = std::make_shared<Recording>();
+}
+
+void ProfileHandler::Discard() {
+  Detach();
+  if (recording_ != nullptr) std::exchange(recording_, nullptr)->Discard();
 }
 
 void ProfileHandler::Detach() {

@@ -22,6 +22,7 @@ class ProfileHandler {
 
  private:
   void Begin();
+  void Discard();
   // Keeps later entries out of the recording.
   void Detach();
 

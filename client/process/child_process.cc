@@ -1,4 +1,4 @@
-#include "client/ssh/child_process.h"
+#include "client/process/child_process.h"
 
 #include <poll.h>
 #include <spawn.h>

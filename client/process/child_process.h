@@ -1,5 +1,5 @@
-#ifndef FARHAND_CLIENT_SSH_CHILD_PROCESS_H_
-#define FARHAND_CLIENT_SSH_CHILD_PROCESS_H_
+#ifndef FARHAND_CLIENT_PROCESS_CHILD_PROCESS_H_
+#define FARHAND_CLIENT_PROCESS_CHILD_PROCESS_H_
 
 #include <sys/types.h>
 
@@ -77,4 +77,4 @@ class ChildProcess {
 
 }  // namespace farhand::internal
 
-#endif  // FARHAND_CLIENT_SSH_CHILD_PROCESS_H_
+#endif  // FARHAND_CLIENT_PROCESS_CHILD_PROCESS_H_
