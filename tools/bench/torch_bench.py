@@ -187,7 +187,7 @@ def main() -> None:
                 continue
             # A worker with several GPUs would move the far one's index.
             devices = ["farhand:0"] + (["farhand:1"] if "training" in name and not on_gpu else [])
-            runs = [partial(in_helper, name), *map(make(), devices)]
+            runs: list[Callable[[], object]] = [partial(in_helper, name), *map(make(), devices)]
             local, near, *far = median_seconds(runs, options.rounds, pause)
             line = f"{name:32} {local * 1e3:7.1f} ms local {near * 1e3:7.1f} ms remote"
             line += f" {local / near:5.0%} of local speed"
