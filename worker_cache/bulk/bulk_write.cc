@@ -84,7 +84,7 @@ class StripeWriter final : public Sink<v1::WriteResponse> {
   }
 
   void Close(absl::Status status) override {
-    ended_.Finish();
+    ended_.Finish(status);
     if (granted_offset_.has_value() && writes_->gauge() != nullptr)
       writes_->gauge()->NoteRoundTrip(call_.result()->pacer->quickest());
     std::exchange(writes_, nullptr)
@@ -112,7 +112,12 @@ class StripeWriter final : public Sink<v1::WriteResponse> {
       *writes->sent += static_cast<int64_t>(offset - stripe_.begin);
       CountChunks(target, writes->sent);
     }
-    ended_.OnResolved(writes->bytes({offset, stripe_.end}, std::move(target)));
+    // After a success the source has sent all, and ends by itself. Cancelling a
+    // relay's Read would report the end while its worker still held the tensor.
+    ended_.OnResolved([this, cancel = writes->bytes({offset, stripe_.end},
+                                                    std::move(target))] {
+      if (ended_.failed()) cancel();
+    });
   }
 
   const ByteRange stripe_;
