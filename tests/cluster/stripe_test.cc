@@ -115,9 +115,9 @@ TEST(StagedUpload, WaitsOnceTheStagingMemoryIsFull) {
   // still.
   const auto fill = [&] {
     const CancelScope no_waiting([] { return true; });
-    std::vector<Tensor> staged;
-    for (int i = 0; i < 10; ++i)
-      staged.push_back(cluster.session().Upload(host, cluster.device(0)));
+    std::vector<Tensor> staged(10);
+    for (Tensor& upload : staged)
+      upload = cluster.session().Upload(host, cluster.device(0));
     std::erase_if(staged, [](const Tensor& x) { return !x.status().ok(); });
     return staged;
   };

@@ -66,8 +66,8 @@ absl::Duration Pacer::quickest() const {
 }
 
 void Pacer::SendDue() {
-  for (bool sending = false; std::optional<v1::Chunk> due = TakeDue(sending);
-       sending = true)
+  for (std::optional<v1::Chunk> due = TakeDue(/*sending=*/false);
+       due.has_value(); due = TakeDue(/*sending=*/true))
     send_(*std::move(due));
   absl::AnyInvocable<void() &&> then;
   {
